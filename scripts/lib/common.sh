@@ -1,0 +1,50 @@
+# shellcheck shell=bash
+# Paths, messages and package installation for every script. Source it; do not run it.
+
+root=$(realpath "$(dirname "${BASH_SOURCE[0]}")/../..")
+# Holds absolute paths once filled: delete it rather than move it.
+deps=${MXKERNELS_DEPS_DIR:-$root/build/deps}
+export CMAKE_BUILD_PARALLEL_LEVEL=${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}
+
+say() { printf '== %s\n' "$*" >&2; }
+
+die() {
+  printf 'error: %s\n' "$*" >&2
+  exit 1
+}
+
+# quietly NAME COMMAND...: keeps the output in a log, and shows it only on failure.
+quietly() {
+  local log=$deps/logs/$1.log
+  shift
+  mkdir -p "$deps/logs"
+  "$@" >"$log" 2>&1 && return
+  tail -n 40 "$log" >&2
+  die "'$*' failed; the whole output is in $log"
+}
+
+# need_packages DEBIAN_PACKAGE...: installs those that are missing, or says how to.
+need_packages() {
+  if ! command -v dpkg-query >/dev/null; then
+    say "Not a Debian system. Assuming that the equivalents of these are installed: $*"
+    return
+  fi
+  local package missing=() as_root=()
+  for package in "$@"; do
+    [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] ||
+      missing+=("$package")
+  done
+  ((${#missing[@]})) || return 0
+
+  local advice="run this as root, then try again: apt-get update && apt-get install ${missing[*]}"
+  if ((EUID != 0)); then
+    sudo -n true 2>/dev/null || die "packages are missing; $advice"
+    as_root=(sudo -n)
+  fi
+  say "Installing ${missing[*]}"
+  # One unreachable source need not matter; the installation says whether it did.
+  "${as_root[@]}" apt-get -qq update || true
+  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+    apt-get -qq install --no-install-recommends "${missing[@]}" >/dev/null ||
+    die "could not install the missing packages; $advice"
+}
