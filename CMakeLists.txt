@@ -1,0 +1,22 @@
+cmake_minimum_required(VERSION 3.25)
+project(MXKernels VERSION 0.1.0 LANGUAGES CXX
+  DESCRIPTION "MXFP4 quantisation and GEMM for Kokkos applications")
+
+option(MXKernels_ENABLE_TESTS "Build the unit tests" ${PROJECT_IS_TOP_LEVEL})
+option(MXKernels_ENABLE_PERF_TESTS "Build the benchmarks" ${PROJECT_IS_TOP_LEVEL})
+option(MXKernels_ENABLE_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
+option(MXKernels_WARNINGS_AS_ERRORS "Fail on compiler warnings" OFF)
+
+set(CMAKE_CXX_EXTENSIONS OFF)
+if(PROJECT_IS_TOP_LEVEL)
+  if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+    set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+  endif()
+  enable_testing()
+endif()
+
+include(cmake/Dependencies.cmake)
+include(cmake/Targets.cmake)
+
+add_subdirectory(src)
+include(cmake/Install.cmake)

@@ -1,0 +1,29 @@
+# Nothing is downloaded here: Kokkos is the parent project's, or an installed one.
+if(NOT TARGET Kokkos::kokkos)
+  find_package(Kokkos QUIET)
+  if(NOT Kokkos_FOUND)
+    message(FATAL_ERROR "MXKernels needs Kokkos 3.4 or later. Set Kokkos_ROOT to its prefix, or "
+                        "use scripts/build, which builds one.")
+  endif()
+  if(Kokkos_VERSION VERSION_LESS 3.4)
+    message(FATAL_ERROR "MXKernels needs Kokkos 3.4 or later, but ${Kokkos_DIR} holds "
+                        "${Kokkos_VERSION}.")
+  endif()
+  message(STATUS "MXKernels: Kokkos ${Kokkos_VERSION} (${Kokkos_DEVICES}) from ${Kokkos_DIR}")
+endif()
+
+# Set by the presets, so that "hip" never quietly gives a host build.
+if(MXKernels_REQUIRED_BACKEND AND NOT Kokkos_ENABLE_${MXKernels_REQUIRED_BACKEND})
+  message(FATAL_ERROR "This preset needs a Kokkos with ${MXKernels_REQUIRED_BACKEND}, but "
+                      "${Kokkos_DIR} has ${Kokkos_DEVICES}. Set Kokkos_ROOT to another.")
+endif()
+
+# The tests' oracle and the benchmarks' baseline. The library does not use it.
+if(MXKernels_ENABLE_TESTS OR MXKernels_ENABLE_PERF_TESTS)
+  if(NOT TARGET Kokkos::kokkoskernels)
+    find_package(KokkosKernels QUIET HINTS ${Kokkos_DIR}/../KokkosKernels)
+  endif()
+  if(NOT TARGET Kokkos::kokkoskernels)
+    message(STATUS "MXKernels: no Kokkos Kernels, so no comparisons with KokkosBlas::gemm")
+  endif()
+endif()

@@ -1,0 +1,33 @@
+# Settings for this project's own targets. None but the language standard reaches a consumer.
+
+get_filename_component(mxkernels_compiler_name "${CMAKE_CXX_COMPILER}" NAME)
+
+function(mxkernels_configure_target target)
+  target_compile_features(${target} PUBLIC cxx_std_20)
+  target_include_directories(${target} PRIVATE ${MXKernels_SOURCE_DIR}/src)
+  # The contract is about NaN and the order of sums, whatever flags a parent project sets.
+  set(options -fno-fast-math)
+  if(MXKernels_IS_TOP_LEVEL)
+    list(APPEND options -Wall -Wextra -Wshadow)
+  endif()
+  if(MXKernels_WARNINGS_AS_ERRORS)
+    list(APPEND options -Werror)
+  endif()
+  target_compile_options(${target} PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:${options}>")
+endfunction()
+
+# For a target that does not link Kokkos, and so must not pass through a device compiler.
+function(mxkernels_configure_host_target target)
+  mxkernels_configure_target(${target})
+  if(mxkernels_compiler_name STREQUAL "nvcc_wrapper")
+    target_compile_options(${target} PRIVATE $<$<COMPILE_LANGUAGE:CXX>:--host-only>)
+  endif()
+endfunction()
+
+# A part is a set of the library's objects that is built without Kokkos and its flags.
+function(mxkernels_add_part target)
+  add_library(${target} OBJECT ${ARGN})
+  mxkernels_configure_host_target(${target})
+  set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE ON)
+  target_sources(MXKernels PRIVATE $<TARGET_OBJECTS:${target}>)
+endfunction()

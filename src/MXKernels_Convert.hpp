@@ -1,0 +1,48 @@
+// Between Views and matrices, and between layouts. Each call is asynchronous on `exec`.
+#pragma once
+
+#include "MXKernels_Matrix.hpp"
+#include "dispatch/calls.hpp"
+#include "dispatch/matrix_records.hpp"
+
+namespace MXKernels {
+
+/// Writes the quantised `view` to `matrix`, in the matrix's layout.
+template <class Exec, class View, class Quantized>
+void quantize(const Exec& exec, const View& view, const Quantized& matrix,
+              ScaleRule rule = ScaleRule::even) {
+  detail::run_quantize(detail::instance_of(exec),
+                       {.from = detail::dense_record<Exec, const void>(view),
+                        .to = detail::packed_output<Exec>(matrix),
+                        .rule = rule});
+}
+
+/// Writes the values of `matrix` to `view`.
+template <class Exec, class Quantized, class View>
+void dequantize(const Exec& exec, const Quantized& matrix, const View& view) {
+  detail::run_dequantize(detail::instance_of(exec), {.from = detail::packed_input<Exec>(matrix),
+                                                     .to = detail::dense_record<Exec, void>(view)});
+}
+
+/// Writes `from` to `to`, in the layout of `to`, without loss.
+template <class Exec, class From, class To>
+void repack(const Exec& exec, const From& from, const To& to) {
+  detail::run_repack(
+      detail::instance_of(exec),
+      {.from = detail::packed_input<Exec>(from), .to = detail::packed_output<Exec>(to)},
+      "MXKernels::repack");
+}
+
+/// Returns a new Matrix with the same values, in the layout that is fastest as B on `exec`.
+template <class Exec, class Quantized>
+[[nodiscard]] auto pack(const Exec& exec, const Quantized& matrix) {
+  const detail::PackedInput from = detail::packed_input<Exec>(matrix);
+  Matrix<typename Quantized::format, typename Quantized::memory_space> packed(
+      exec, "MXKernels::pack", from.rows, from.cols,
+      {.elements = ElementLayout::native, .scales = ScaleLayout::native});
+  detail::run_repack(detail::instance_of(exec),
+                     {.from = from, .to = detail::packed_output<Exec>(packed)}, "MXKernels::pack");
+  return packed;
+}
+
+}  // namespace MXKernels

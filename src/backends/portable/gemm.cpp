@@ -1,0 +1,133 @@
+// A team takes a 32 x 64 tile of C. For each block of K it expands both operands into its scratch,
+// a row to a thread, and then each thread adds to strips of one row of the tile's sums.
+#include "backends/epilogue.hpp"
+#include "backends/instance.hpp"
+#include "format/dense_blocks.hpp"
+#include "format/packed_blocks.hpp"
+#include "kernels.hpp"
+
+namespace MXKernels::detail::portable {
+namespace {
+
+constexpr int tile_rows = 32;
+constexpr int tile_cols = 64;
+// Teams loop over the tiles, since a league's size is an int and some backends allow less.
+constexpr Index most_teams = 1 << 15;
+
+template <class Real>
+struct Tiles {
+  Real a[block_size][tile_rows];
+  Real b[block_size][tile_cols];
+  Real sums[tile_rows][tile_cols];
+};
+
+template <class Real, int Width>
+KOKKOS_INLINE_FUNCTION void expand(const Block& block, Real (&tile)[block_size][Width], int at) {
+  for (int k = 0; k < block_size; ++k) {
+    tile[k][at] = decode_element<Real>(block.codes.code(k), block.scale);
+  }
+}
+
+template <class Exec, class Real>
+struct TiledGemm {
+  using Policy = Kokkos::TeamPolicy<Exec>;
+  using Team = typename Policy::member_type;
+
+  // Wide enough for a host's vector units, or narrow enough to occupy a GPU's threads.
+  static constexpr int strip = runs_on_host<Exec> ? 32 : 4;
+  static constexpr int strips_per_row = tile_cols / strip;
+
+  GemmProblem problem;
+
+  KOKKOS_INLINE_FUNCTION Index tiles_across() const { return ceil_div(problem.n(), tile_cols); }
+  KOKKOS_INLINE_FUNCTION Index tile_count() const {
+    return ceil_div(problem.m(), tile_rows) * tiles_across();
+  }
+
+  KOKKOS_INLINE_FUNCTION void stage_a(Tiles<Real>& tiles, int i, Index row, Index block) const {
+    if (problem.a_kind == OperandKind::weight_only) {
+      const int length = block_length(problem.k(), block);
+      for (int k = 0; k < block_size; ++k) {
+        tiles.a[k][i] =
+            k < length ? load_value<Real>(problem.a_dense, row, block * block_size + k) : 0;
+      }
+    } else {
+      expand(problem.a_kind == OperandKind::quantized
+                 ? quantize_block(problem.a_dense, row, block, problem.rule)
+                 : load_block(problem.a_packed, row, block),
+             tiles.a, i);
+    }
+  }
+
+  KOKKOS_INLINE_FUNCTION static void add_to_strip(Tiles<Real>& tiles, int i, int first,
+                                                  bool is_first_block) {
+    Real sums[strip];
+    for (int j = 0; j < strip; ++j) sums[j] = is_first_block ? 0 : tiles.sums[i][first + j];
+    for (int k = 0; k < block_size; ++k) {
+      for (int j = 0; j < strip; ++j) sums[j] += tiles.a[k][i] * tiles.b[k][first + j];
+    }
+    for (int j = 0; j < strip; ++j) tiles.sums[i][first + j] = sums[j];
+  }
+
+  KOKKOS_INLINE_FUNCTION void multiply_tile(const Team& team, Tiles<Real>& tiles, Index first_row,
+                                            Index first_col) const {
+    const auto rows = static_cast<int>(smaller<Index>(tile_rows, problem.m() - first_row));
+    const auto cols = static_cast<int>(smaller<Index>(tile_cols, problem.n() - first_col));
+    const Index blocks = blocks_in(problem.k());
+
+    for (Index block = 0; block < blocks; ++block) {
+      Kokkos::parallel_for(Kokkos::TeamThreadRange(team, tile_cols + rows), [&](int i) {
+        if (i < tile_cols) {
+          expand(i < cols ? load_block(problem.b, first_col + i, block) : Block{}, tiles.b, i);
+        } else {
+          stage_a(tiles, i - tile_cols, first_row + i - tile_cols, block);
+        }
+      });
+      team.team_barrier();
+      Kokkos::parallel_for(Kokkos::TeamThreadRange(team, rows * strips_per_row), [&](int i) {
+        add_to_strip(tiles, i / strips_per_row, i % strips_per_row * strip, block == 0);
+      });
+      team.team_barrier();
+    }
+    Kokkos::parallel_for(Kokkos::TeamThreadRange(team, rows * cols), [&](int i) {
+      const Real product = blocks > 0 ? tiles.sums[i / cols][i % cols] : 0;
+      store_result(problem.epilogue, problem.c, first_row + i / cols, first_col + i % cols,
+                   product);
+    });
+  }
+
+  KOKKOS_INLINE_FUNCTION void operator()(const Team& team) const {
+    auto& tiles = *static_cast<Tiles<Real>*>(team.team_shmem().get_shmem(sizeof(Tiles<Real>)));
+    for (Index tile = team.league_rank(); tile < tile_count(); tile += team.league_size()) {
+      multiply_tile(team, tiles, tile / tiles_across() * tile_rows,
+                    tile % tiles_across() * tile_cols);
+    }
+  }
+};
+
+template <class Real, class Exec>
+void multiply(const Exec& exec, const GemmProblem& problem) {
+  const TiledGemm<Exec, Real> gemm{problem};
+  const auto teams = static_cast<int>(smaller(gemm.tile_count(), most_teams));
+  if (teams == 0) return;
+  Kokkos::TeamPolicy<Exec> policy(exec, teams, runs_on_host<Exec> ? 1 : 128);
+  policy.set_scratch_size(0, Kokkos::PerTeam(sizeof(Tiles<Real>)));
+  Kokkos::parallel_for("MXKernels::gemm", policy, gemm);
+}
+
+}  // namespace
+
+void launch(const GemmProblem& problem, const Context& context) {
+  const bool needs_double =
+      problem.a_kind == OperandKind::weight_only && problem.a_dense.type == ScalarType::f64;
+  const auto run = [&](const auto& exec) {
+    if (needs_double) {
+      multiply<double>(exec, problem);
+    } else {
+      multiply<float>(exec, problem);
+    }
+  };
+  std::visit(run, context.instance->space);
+}
+
+}  // namespace MXKernels::detail::portable

@@ -1,0 +1,9 @@
+#pragma once
+
+#include "backends/backend.hpp"
+
+namespace MXKernels::detail::reference {
+
+const Backend& backend();
+
+}  // namespace MXKernels::detail::reference

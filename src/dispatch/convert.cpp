@@ -1,0 +1,41 @@
+#include "backends/portable/backend.hpp"
+#include "calls.hpp"
+#include "choice.hpp"
+#include "context.hpp"
+#include "region.hpp"
+#include "tuned.hpp"
+#include "validate.hpp"
+
+namespace MXKernels::detail {
+namespace {
+
+template <class Problem>
+void convert(const char* call, const Instance& instance, const Problem& problem,
+             KernelTable<Problem> Backend::* table) {
+  const Region call_region(call);
+  validate(call, problem);
+  if (problem.to.rows == 0 || problem.to.cols == 0) return;
+
+  const Context context = context_of(instance);
+  const Kernel<Problem>* tuned =
+      cheapest_kernel(tuned_backend(context.device).*table, problem, context.device, 0);
+  const Kernel<Problem>& kernel = tuned != nullptr ? *tuned : (portable::backend().*table).front();
+  const Region kernel_region(kernel.name);
+  kernel.launch(problem, context);
+}
+
+}  // namespace
+
+void run_quantize(const Instance& instance, const QuantizeProblem& problem) {
+  convert("MXKernels::quantize", instance, problem, &Backend::quantize);
+}
+
+void run_dequantize(const Instance& instance, const DequantizeProblem& problem) {
+  convert("MXKernels::dequantize", instance, problem, &Backend::dequantize);
+}
+
+void run_repack(const Instance& instance, const RepackProblem& problem, const char* call) {
+  convert(call, instance, problem, &Backend::repack);
+}
+
+}  // namespace MXKernels::detail

@@ -1,0 +1,34 @@
+// What a Matrix knows beside its Views, and the checks on it.
+#pragma once
+
+#include "../format/extents.hpp"
+#include "../format/options.hpp"
+#include "../format/packed.hpp"
+
+namespace MXKernels::detail {
+
+struct MatrixShape {
+  Index rows = 0;
+  Index cols = 0;
+  Layout layout;
+  Packing element_packing = Packing::row_major;
+  Packing scale_packing = Packing::row_major;
+};
+
+// A caller's View of bytes.
+struct ViewShape {
+  Index rows;
+  Index bytes_per_row;
+  Index pitch;
+  bool has_data;
+};
+
+// These two throw std::invalid_argument for a matrix that cannot be.
+MatrixShape shape_to_allocate(Index rows, Index cols, Layout layout, Packing native);
+MatrixShape shape_to_wrap(Index rows, Index cols, Layout layout, const ViewShape& elements,
+                          const ViewShape& scales);
+
+Extents allocated_elements(const MatrixShape& shape);
+Extents allocated_scales(const MatrixShape& shape);
+
+}  // namespace MXKernels::detail

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <Kokkos_Core.hpp>
+
+namespace MXKernels::detail {
+
+// A Kokkos Tools region. With no tool listening, it does not even build the name's string.
+class Region {
+ public:
+  explicit Region(const char* name) : open_(Kokkos::Profiling::profileLibraryLoaded()) {
+    if (open_) Kokkos::Profiling::pushRegion(name);
+  }
+  ~Region() {
+    if (open_) Kokkos::Profiling::popRegion();
+  }
+  Region(const Region&) = delete;
+  Region& operator=(const Region&) = delete;
+
+ private:
+  bool open_;
+};
+
+}  // namespace MXKernels::detail

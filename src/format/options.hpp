@@ -1,0 +1,26 @@
+// The choices that a caller makes about a quantised matrix.
+#pragma once
+
+#include <cstdint>
+
+namespace MXKernels {
+
+/// With a block's largest magnitude m * 2^e (1 <= m < 2), its scale is 2^(e - 2), doubled:
+enum class ScaleRule : std::uint8_t {
+  even,        ///< at m >= 1.75, as aiter's Triton quantiser and Quark do
+  floor,       ///< never, as the OCP specification has it
+  ratio_ceil,  ///< at m > 1.5, so that no element saturates
+  ceil,        ///< at m > 1
+};
+
+/// `native` is the fastest on one backend. It may change in any release, so never store it.
+enum class ElementLayout : std::uint8_t { row_major, aiter, native };
+enum class ScaleLayout : std::uint8_t { row_major, aiter, native };
+
+struct Layout {
+  ElementLayout elements = ElementLayout::row_major;
+  ScaleLayout scales = ScaleLayout::row_major;
+  bool operator==(const Layout&) const = default;
+};
+
+}  // namespace MXKernels
