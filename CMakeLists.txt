@@ -20,3 +20,10 @@ include(cmake/Targets.cmake)
 
 add_subdirectory(src)
 include(cmake/Install.cmake)
+
+if(MXKernels_ENABLE_TESTS)
+  add_subdirectory(unit_tests)
+endif()
+if(MXKernels_ENABLE_PERF_TESTS)
+  add_subdirectory(perf_tests)
+endif()

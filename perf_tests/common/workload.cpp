@@ -1,0 +1,155 @@
+#include "workload.hpp"
+
+#include <Kokkos_Random.hpp>
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <sstream>
+#include <stdexcept>
+
+namespace MXKernels::perf {
+namespace {
+
+using Host = Kokkos::DefaultHostExecutionSpace;
+
+template <class Function>
+auto with_a(const Workload& workload, const Function& function) {
+  if (workload.kind == KindOfA::quantized) return function(quantized<mxfp4>(workload.a));
+  if (workload.kind == KindOfA::prequantized) return function(workload.quantized_a);
+  return function(workload.a);
+}
+
+Matrix<mxfp4> quantize_as(const RowMajor<bfloat16>& values, Layout layout) {
+  const Matrix<mxfp4> matrix(Exec{}, "matrix", static_cast<std::int64_t>(values.extent(0)),
+                             static_cast<std::int64_t>(values.extent(1)), layout);
+  quantize(Exec{}, values, matrix);
+  Kokkos::fence();
+  return matrix;
+}
+
+RowMajor<float> values_of(const Matrix<mxfp4>& matrix) {
+  const RowMajor<float> values("values", matrix.rows(), matrix.cols());
+  dequantize(Exec{}, matrix, values);
+  Kokkos::fence();
+  return values;
+}
+
+struct FillNormal {
+  RowMajor<bfloat16> values;
+  Kokkos::Random_XorShift64_Pool<Exec> pool;
+  static constexpr std::int64_t run = 256;
+
+  KOKKOS_FUNCTION void operator()(std::int64_t item) const {
+    auto random = pool.get_state();
+    const auto end = detail::smaller((item + 1) * run, static_cast<std::int64_t>(values.size()));
+    for (std::int64_t i = item * run; i < end; ++i) {
+      values.data()[i] = bfloat16(static_cast<float>(random.normal()));
+    }
+    pool.free_state(random);
+  }
+};
+
+}  // namespace
+
+RowMajor<bfloat16> random_normal(std::int64_t rows, std::int64_t cols, std::uint64_t seed) {
+  const RowMajor<bfloat16> values("values", rows, cols);
+  const std::int64_t items = detail::ceil_div(rows * cols, FillNormal::run);
+  Kokkos::parallel_for(Kokkos::RangePolicy<Exec, Kokkos::IndexType<std::int64_t>>(0, items),
+                       FillNormal{values, Kokkos::Random_XorShift64_Pool<Exec>(seed)});
+  Kokkos::fence();
+  return values;
+}
+
+Workload::Workload(const Shape& shape, KindOfA kind_of_a, Layout layout)
+    : kind(kind_of_a),
+      a(random_normal(shape.m, shape.k, 1)),
+      quantized_a(quantize_as(a, {})),
+      b(quantize_as(random_normal(shape.n, shape.k, 2), layout)),
+      c("C", shape.m, shape.n) {}
+
+void Workload::multiply(const Exec& exec, const GemmOptions& options) const {
+  with_a(*this, [&](const auto& operand) { gemm(exec, operand, b, c, options); });
+}
+
+std::vector<std::string> Workload::kernels(const std::string& wanted,
+                                           const Workspace& workspace) const {
+  const std::vector<KernelInfo> listed = with_a(*this, [&](const auto& operand) {
+    return gemm_kernels(Exec{}, operand, b, c, {.workspace = workspace});
+  });
+  std::vector<std::string> names;
+  std::string all_names;
+  for (const auto& [name, workspace_bytes] : listed) {
+    const bool is_tuned = name != "portable" && name != "reference";
+    if (wanted == "all" ? names.empty() || is_tuned
+                        : names.empty() && name.find(wanted) != std::string::npos) {
+      names.push_back(name);
+    }
+    all_names += " " + name;
+  }
+  if (names.empty()) {
+    throw std::invalid_argument("no kernel's name holds '" + wanted +
+                                "'; these can run:" + all_names);
+  }
+  return names;
+}
+
+void Workload::check(const Exec& exec, const GemmOptions& options) const {
+  Kokkos::deep_copy(c, bfloat16(std::numeric_limits<float>::quiet_NaN()));
+  multiply(exec, options);
+  exec.fence();
+  check_result(options.kernel);
+}
+
+void Workload::check_result(const std::string& kernel) const {
+  const auto host_a = Kokkos::create_mirror_view_and_copy(Kokkos::HostSpace{}, a);
+  const auto host_c = Kokkos::create_mirror_view_and_copy(Kokkos::HostSpace{}, c);
+  const auto host_b = create_mirror_and_copy(Kokkos::HostSpace{}, b);
+  const auto refuse = [&](const auto&... reason) {
+    std::ostringstream message;
+    message << kernel << " is wrong on " << a.extent(0) << 'x' << b.rows() << 'x' << b.cols();
+    ((message << ": ") << ... << reason);
+    throw std::runtime_error(message.str());
+  };
+  const auto is_nan = [](float value) { return std::isnan(value); };
+  if (std::any_of(host_c.data(), host_c.data() + host_c.size(), is_nan)) refuse("C holds NaN");
+
+  const std::size_t samples = std::min<std::size_t>(a.extent(0), 32);
+  const auto row_of = [&](std::size_t i) {
+    return i == 0 ? 0 : i * (a.extent(0) - 1) / (samples - 1);
+  };
+  const Kokkos::View<bfloat16**, Kokkos::LayoutRight, Host> rows("rows", samples, b.cols());
+  for (std::size_t i = 0; i < samples; ++i) {
+    std::copy_n(&host_a(row_of(i), 0), b.cols(), &rows(i, 0));
+  }
+  const Kokkos::View<double**, Host> expected("expected", samples, b.rows());
+  if (kind == KindOfA::weight_only) {
+    gemm(Host{}, rows, host_b, expected, {.kernel = "reference"});
+  } else {
+    gemm(Host{}, quantized<mxfp4>(rows), host_b, expected, {.kernel = "reference"});
+  }
+
+  // The rounding to bfloat16, and ample room for fp32 sums of values near 1.
+  const double slack = static_cast<double>(b.cols()) * 0x1p-20;
+  for (std::size_t i = 0; i < samples; ++i) {
+    for (std::int64_t j = 0; j < b.rows(); ++j) {
+      const double got = host_c(row_of(i), j);
+      if (std::abs(got - expected(i, j)) > 0x1p-8 * std::abs(expected(i, j)) + slack) {
+        refuse("C(", row_of(i), ", ", j, ") is ", got, ", not ", expected(i, j));
+      }
+    }
+  }
+}
+
+RowMajor<float> Workload::values_of_a() const {
+  if (kind != KindOfA::weight_only) return values_of(quantized_a);
+  const auto narrow = Kokkos::create_mirror_view_and_copy(Kokkos::HostSpace{}, a);
+  const RowMajor<float> values("values", a.extent(0), a.extent(1));
+  const auto wide = Kokkos::create_mirror_view(values);
+  std::copy_n(narrow.data(), narrow.size(), wide.data());
+  Kokkos::deep_copy(values, wide);
+  return values;
+}
+
+RowMajor<float> Workload::values_of_b() const { return values_of(b); }
+
+}  // namespace MXKernels::perf

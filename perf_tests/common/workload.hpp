@@ -1,0 +1,45 @@
+// Random operands on the default execution space, and the check that comes before any timing.
+#pragma once
+
+#include <MXKernels.hpp>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "options.hpp"
+
+namespace MXKernels::perf {
+
+using Exec = Kokkos::DefaultExecutionSpace;
+template <class Scalar>
+using RowMajor = Kokkos::View<Scalar**, Kokkos::LayoutRight, Exec::memory_space>;
+
+RowMajor<bfloat16> random_normal(std::int64_t rows, std::int64_t cols, std::uint64_t seed);
+
+struct Workload {
+  Workload(const Shape& shape, KindOfA kind_of_a, Layout layout);
+
+  // Enqueues C = A * B^T. An empty name leaves the choice of kernel to the library.
+  void multiply(const Exec& exec, const GemmOptions& options) const;
+
+  // Those that the --kernel option asks for. Throws if there is none.
+  std::vector<std::string> kernels(const std::string& wanted, const Workspace& workspace) const;
+
+  // Fills C with NaN, multiplies, and calls check_result.
+  void check(const Exec& exec, const GemmOptions& options) const;
+
+  // Throws unless all of C is written, and 32 rows spread over it agree with `reference`.
+  void check_result(const std::string& kernel) const;
+
+  // The values that are multiplied, for a peer that takes plain numbers.
+  RowMajor<float> values_of_a() const;
+  RowMajor<float> values_of_b() const;
+
+  KindOfA kind;
+  RowMajor<bfloat16> a;
+  Matrix<mxfp4> quantized_a;
+  Matrix<mxfp4> b;
+  RowMajor<bfloat16> c;
+};
+
+}  // namespace MXKernels::perf

@@ -1,0 +1,49 @@
+// The main job on the default execution space beside KokkosBlas::gemm, by the wall clock: one call
+// and a fence at a time, on the same operands, so with warm caches.
+#include <iostream>
+
+#include "common/blas_baseline.hpp"
+#include "common/summary.hpp"
+#include "common/workload.hpp"
+#include "support/device_present.hpp"
+
+namespace MXKernels::perf {
+namespace {
+
+int run(const Options& options) {
+  if (test::device_is_missing()) {
+    std::cout << "skipped: this machine has no " << Exec::name() << " device\n";
+    return skipped_status;
+  }
+  const Kokkos::ScopeGuard kokkos;
+  const Exec exec;
+  const Workspace workspace(exec);
+  Summary summary;
+  for (const Shape& shape : options.shapes) {
+    const Workload workload(shape, options.a, options.layout);
+    for (const std::string& kernel : workload.kernels(options.kernel, workspace)) {
+      // Where the library would choose this kernel, its choosing is timed too.
+      const GemmOptions call{.workspace = workspace,
+                             .kernel = options.kernel.empty() ? "" : kernel};
+      workload.check(exec, {.workspace = workspace, .kernel = kernel});
+      summary.add({.shape = shape.name(), .kernel = kernel, .flop = shape.flop()},
+                  [=](benchmark::State& state) {
+                    while (state.KeepRunning()) {
+                      workload.multiply(exec, call);
+                      exec.fence();
+                    }
+                  });
+    }
+    add_blas_baseline(summary, shape.name(), workload);
+  }
+  std::cout << "Kokkos::" << Exec::name() << ", concurrency " << exec.concurrency() << '\n';
+  summary.run();
+  return 0;
+}
+
+}  // namespace
+}  // namespace MXKernels::perf
+
+int main(int argc, char** argv) {
+  return MXKernels::perf::run_main(argc, argv, {}, MXKernels::perf::run);
+}

@@ -1,0 +1,60 @@
+find_package(GTest REQUIRED)
+find_package(nlohmann_json REQUIRED)
+include(GoogleTest)
+
+set(MXKERNELS_VECTORS "${PROJECT_SOURCE_DIR}/../shared/vectors"
+  CACHE PATH "Folder of aiter's outputs; their tests are skipped without it")
+configure_file(support/vectors_folder.hpp.in generated/vectors_folder.hpp)
+
+# Most test code is built without Kokkos: it then passes through no device compiler.
+function(mxkernels_add_test_library target type)
+  add_library(${target} ${type} ${ARGN})
+  mxkernels_configure_host_target(${target})
+  target_include_directories(${target} PRIVATE ${MXKernels_SOURCE_DIR}/unit_tests)
+  target_link_libraries(${target} PUBLIC GTest::gmock)
+endfunction()
+
+# An executable with our main, and a CTest entry for each of its tests.
+function(mxkernels_add_test target)
+  add_executable(${target} ${ARGN})
+  mxkernels_configure_target(${target})
+  target_include_directories(${target} PRIVATE ${MXKernels_SOURCE_DIR}/unit_tests)
+  target_link_libraries(${target} PRIVATE mxkernels_test_main)
+  gtest_discover_tests(${target} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES
+    TEST_PREFIX ${target}. PROPERTIES LABELS unit ENVIRONMENT OMP_PROC_BIND=false)
+endfunction()
+
+mxkernels_add_test_library(mxkernels_test_support STATIC
+  support/buffer.cpp
+  support/compare.cpp
+  support/model.cpp
+  support/operands.cpp
+  support/target.cpp
+  support/vectors.cpp)
+target_include_directories(mxkernels_test_support PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
+target_link_libraries(mxkernels_test_support PRIVATE nlohmann_json::nlohmann_json)
+
+add_library(mxkernels_test_main STATIC support/kokkos_blas.cpp support/main.cpp)
+mxkernels_configure_target(mxkernels_test_main)
+target_link_libraries(mxkernels_test_main PUBLIC mxkernels_test_support MXKernels)
+if(TARGET Kokkos::kokkoskernels)
+  target_link_libraries(mxkernels_test_main PRIVATE Kokkos::kokkoskernels)
+  target_compile_definitions(mxkernels_test_main PRIVATE MXKERNELS_HAS_KOKKOS_KERNELS)
+endif()
+
+# Link it, and define targets(), to run the suite on something new.
+mxkernels_add_test_library(mxkernels_contract_suite OBJECT
+  contract/convert_test.cpp
+  contract/fixture.cpp
+  contract/gemm_shapes_test.cpp
+  contract/gemm_values_test.cpp
+  contract/vectors_test.cpp)
+
+mxkernels_add_test(contract_test support/kokkos_targets.cpp)
+target_link_libraries(contract_test PRIVATE mxkernels_contract_suite)
+
+foreach(backend simulator x86 cuda)
+  if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${backend}/CMakeLists.txt)
+    add_subdirectory(${backend})
+  endif()
+endforeach()

@@ -1,0 +1,88 @@
+// Runs one case over every form of operand and every kernel that a target lists.
+#pragma once
+
+#include <gtest/gtest.h>
+
+#include <functional>
+#include <memory>
+#include <vector>
+
+#include "support/compare.hpp"
+#include "support/operands.hpp"
+#include "support/target.hpp"
+
+namespace MXKernels::test {
+
+inline constexpr ScaleRule all_rules[] = {ScaleRule::even, ScaleRule::floor, ScaleRule::ratio_ceil,
+                                          ScaleRule::ceil};
+inline constexpr ScalarType all_types[] = {ScalarType::bf16, ScalarType::f32, ScalarType::f64};
+
+struct GemmForm {
+  OperandKind kind = OperandKind::quantized;
+  DenseForm a = {};
+  PackedForm a_packed = {};
+  PackedForm b = packed_as(Packing::aiter);
+  DenseForm c = {};
+};
+
+inline constexpr GemmForm main_job{};
+
+struct GemmCase {
+  Table a;  // the values that the caller has, before any quantisation
+  BlockTable b;
+  ScaleRule rule = ScaleRule::even;
+  Epilogue epilogue = {};
+  Table c = {};  // C before the call; NaN if empty
+};
+
+enum class Kernels : std::uint8_t { all, tuned };
+
+inline bool is_tuned(const ListedKernel& kernel) {
+  return kernel.name != "portable" && kernel.name != "reference";
+}
+
+class Contract : public testing::TestWithParam<TargetFactory> {
+ protected:
+  void SetUp() override;
+  void TearDown() override;
+
+  Target& target() { return *target_; }
+
+  // Each kind of A, type, layout and misalignment, in at least one combination.
+  std::vector<GemmForm> gemm_forms() const;
+  std::vector<GemmForm> gemm_forms(OperandKind kind) const;
+  std::vector<PackedForm> packed_forms() const;
+  static std::vector<DenseForm> dense_forms(ScalarType type);
+
+  // Calls `inspect` with the C of each listed kernel, the chosen one first.
+  using Inspection = std::function<void(const ListedKernel&, const Table& c)>;
+  void run_gemm_kernels(const GemmCase& test, const GemmForm& form, const Inspection& inspect,
+                        Kernels which = Kernels::all);
+
+  // Against the model.
+  void expect_gemm(const GemmCase& test, const std::vector<GemmForm>& forms);
+  void expect_gemm(const GemmCase& test) { expect_gemm(test, gemm_forms()); }
+  // Against a product that is known otherwise.
+  void expect_gemm(const GemmCase& test, const std::vector<GemmForm>& forms,
+                   const Product& expected);
+
+  void expect_quantize(const Table& values, const DenseForm& from, const PackedForm& to,
+                       ScaleRule rule, const BlockTable& expected);
+  void expect_dequantize(const BlockTable& blocks, const PackedForm& from, const DenseForm& to,
+                         const Table& expected);
+  void expect_repack(const BlockTable& blocks, const PackedForm& from, const PackedForm& to);
+
+ private:
+  void run(const AnyProblem& problem, const ListedKernel& kernel);
+
+  std::unique_ptr<Target> target_;
+  bool ran_a_kernel_ = false;
+};
+
+// The model's product for this kind of A.
+Product model_product(const GemmCase& test, OperandKind kind);
+
+// A product that must come out bit for bit.
+Product exactly(const Table& values);
+
+}  // namespace MXKernels::test

@@ -1,0 +1,177 @@
+// Every enabled execution space as a Target.
+#include <gtest/gtest.h>
+
+#include <MXKernels.hpp>
+#include <algorithm>
+#include <cstring>
+
+#include "backends/portable/backend.hpp"
+#include "buffer.hpp"
+#include "dispatch/choice.hpp"
+#include "dispatch/context.hpp"
+#include "dispatch/tuned.hpp"
+#include "dispatch/workspace.hpp"
+#include "kokkos_runtime.hpp"
+#include "target.hpp"
+
+namespace MXKernels::test {
+namespace {
+
+using DeviceSpace = Kokkos::DefaultExecutionSpace::memory_space;
+using DeviceBytes = Kokkos::View<std::uint8_t*, DeviceSpace>;
+
+template <class Space>
+Kokkos::View<std::uint8_t*, Space, Kokkos::MemoryUnmanaged> bytes_at(const void* data, Index size) {
+  return Kokkos::View<std::uint8_t*, Space, Kokkos::MemoryUnmanaged>(
+      static_cast<std::uint8_t*>(const_cast<void*>(data)), size);
+}
+
+template <class Space>
+bool is_all_ff(const void* data, Index size) {
+  std::vector<std::uint8_t> copy(size);
+  Kokkos::deep_copy(bytes_at<Kokkos::HostSpace>(copy.data(), size), bytes_at<Space>(data, size));
+  return std::all_of(copy.begin(), copy.end(), [](std::uint8_t byte) { return byte == 0xFF; });
+}
+
+constexpr Index guard_bytes = 4096;
+
+// An operand's copy on the device, as well aligned as on the host, with NaN on both sides.
+class DeviceCopy {
+ public:
+  DeviceCopy(const Footprint& host, bool is_output)
+      : host_(host),
+        is_output_(is_output),
+        memory_(Kokkos::view_alloc(Kokkos::WithoutInitializing, "operand"),
+                host.span() + 2 * guard_bytes + 16) {
+    Kokkos::deep_copy(memory_, std::uint8_t{0xFF});
+    for_each_part([](const auto& on_host, const auto& here) { Kokkos::deep_copy(here, on_host); });
+  }
+
+  std::uint8_t* data() const {
+    return memory_.data() + guard_bytes + reinterpret_cast<std::uintptr_t>(host_.data) % 16;
+  }
+
+  void copy_back() const {
+    if (!is_output_) return;
+    for_each_part([](const auto& on_host, const auto& here) { Kokkos::deep_copy(on_host, here); });
+    EXPECT_TRUE(is_all_ff<DeviceSpace>(data() - guard_bytes, guard_bytes)) << "before an output";
+    EXPECT_TRUE(is_all_ff<DeviceSpace>(data() + host_.span(), guard_bytes)) << "after an output";
+  }
+
+ private:
+  template <class Copy>
+  void for_each_part(const Copy& copy) const {
+    const auto part = [&](Index offset, Index size) {
+      copy(bytes_at<Kokkos::HostSpace>(static_cast<const char*>(host_.data) + offset, size),
+           bytes_at<DeviceSpace>(data() + offset, size));
+    };
+    if (is_sparse(host_)) {
+      for_each_run(host_, [&](Index run) { part(run, host_.run_bytes); });
+    } else {
+      part(0, host_.span());
+    }
+  }
+
+  Footprint host_;
+  bool is_output_;
+  DeviceBytes memory_;
+};
+
+auto table_of(const Backend& backend, const QuantizeProblem& /*tag*/) { return backend.quantize; }
+auto table_of(const Backend& backend, const RepackProblem& /*tag*/) { return backend.repack; }
+auto table_of(const Backend& backend, const DequantizeProblem& /*tag*/) {
+  return backend.dequantize;
+}
+
+template <class Exec>
+class KokkosTarget : public Target {
+ public:
+  Packing native() const override { return native_packing(instance_); }
+
+  bool is_tuned() const override {
+    const Architecture architecture = context_.device.architecture;
+    return architecture != Architecture::other_host && architecture != Architecture::other_device;
+  }
+
+  // The copies on a device are aligned as the originals are, so the originals give the same list.
+  std::vector<ListedKernel> kernels(const AnyProblem& problem) override {
+    return std::visit([&](const auto& held) { return list(held); }, problem);
+  }
+
+  void run(const AnyProblem& problem, const ListedKernel& kernel) override {
+    std::vector<DeviceCopy> copies;
+    const auto to_device = [&](const Footprint& bytes, bool is_output) {
+      return copies.emplace_back(bytes, is_output).data();
+    };
+    std::visit([&](const auto& held) { launch(held, kernel); },
+               runs_on_host<Exec> ? problem : relocate(problem, to_device));
+    Kokkos::fence();
+    for (const DeviceCopy& copy : copies) copy.copy_back();
+  }
+
+ private:
+  std::vector<ListedKernel> list(const GemmProblem& problem) const {
+    std::vector<ListedKernel> listed;
+    for (const KernelInfo& kernel : list_gemm_kernels(instance_, problem, workspace_, "")) {
+      listed.push_back({kernel.name, kernel.workspace_bytes});
+    }
+    return listed;
+  }
+
+  void launch(const GemmProblem& problem, const ListedKernel& kernel) const {
+    using Space = typename Exec::memory_space;
+    const auto asked = static_cast<Index>(kernel.workspace_bytes);
+    const Workspace workspace(Exec{}, asked + guard_bytes);
+    const std::byte* scratch = WorkspaceState::scratch_for("test", workspace, instance_).data;
+    Kokkos::deep_copy(bytes_at<Space>(scratch, asked + guard_bytes), std::uint8_t{0xFF});
+    run_gemm(instance_, problem, workspace, kernel.name);
+    EXPECT_TRUE(is_all_ff<Space>(scratch + asked, guard_bytes)) << "after the workspace";
+  }
+
+  // The interface cannot force a conversion's kernel, so these go to the tables.
+  template <class Problem>
+  std::vector<Candidate<Problem>> candidates(const Problem& problem) const {
+    auto ranked = rank_kernels(table_of(tuned_backend(context_.device), problem), problem,
+                               context_.device, 0);
+    ranked.push_back({table_of(portable::backend(), problem).data(), {}});
+    return ranked;
+  }
+
+  template <class Problem>
+  std::vector<ListedKernel> list(const Problem& problem) const {
+    std::vector<ListedKernel> listed;
+    for (const auto& candidate : candidates(problem)) listed.push_back({candidate.kernel->name, 0});
+    return listed;
+  }
+
+  template <class Problem>
+  void launch(const Problem& problem, const ListedKernel& kernel) const {
+    for (const auto& candidate : candidates(problem)) {
+      if (candidate.kernel->name == kernel.name) return candidate.kernel->launch(problem, context_);
+    }
+    FAIL() << kernel.name << " cannot run the problem for which it was listed";
+  }
+
+  Instance instance_ = instance_of(Exec{});
+  Context context_ = context_of(instance_);
+  Workspace workspace_ = Workspace(Exec{});
+};
+
+template <class Exec>
+std::unique_ptr<Target> make_target() {
+  if (!start_kokkos()) return nullptr;
+  return std::make_unique<KokkosTarget<Exec>>();
+}
+
+template <class... Spaces>
+std::vector<TargetFactory> targets_of(const std::variant<Spaces...>* /*tag*/) {
+  return {{Spaces::name(), make_target<Spaces>}...};
+}
+
+}  // namespace
+
+std::vector<TargetFactory> targets() {
+  return targets_of(static_cast<decltype(Instance::space)*>(nullptr));
+}
+
+}  // namespace MXKernels::test

@@ -1,0 +1,98 @@
+#include "operands.hpp"
+
+#include "format/packed_blocks.hpp"
+
+namespace MXKernels::test {
+namespace {
+
+Buffer allocate(Plane<std::uint8_t>& plane, Packing packing, Extents extents,
+                const PackedForm& form) {
+  plane.packing = packing;
+  plane.pitch = extents.bytes_per_row + (packing == Packing::row_major ? form.padding : 0);
+  // Only the library allocates a native layout, so that one is always aligned.
+  const bool wrappable = packing == Packing::row_major || packing == Packing::aiter;
+  Buffer buffer(footprint(plane, extents), wrappable ? form.misalignment : 0);
+  plane.data = buffer.data();
+  return buffer;
+}
+
+const char* name_of(Packing packing) {
+  if (packing == Packing::row_major) return "row_major";
+  return packing == Packing::aiter ? "aiter" : "native";
+}
+
+}  // namespace
+
+std::ostream& operator<<(std::ostream& out, const DenseForm& form) {
+  constexpr const char* types[] = {"bfloat16", "float", "double"};
+  constexpr const char* orders[] = {"LayoutRight", "LayoutLeft", "LayoutStride"};
+  return out << types[static_cast<int>(form.type)] << ' ' << orders[static_cast<int>(form.order)]
+             << " padded " << form.padding << " misaligned " << form.misalignment;
+}
+
+std::ostream& operator<<(std::ostream& out, const PackedForm& form) {
+  return out << name_of(form.elements) << '/' << name_of(form.scales) << " padded " << form.padding
+             << " misaligned " << form.misalignment;
+}
+
+HostDense::HostDense(Index rows, Index cols, const DenseForm& form)
+    : record_{.type = form.type, .rows = rows, .cols = cols} {
+  if (form.order == Order::left) {
+    record_.row_stride = 1;
+    record_.col_stride = rows + form.padding;
+  } else {
+    record_.col_stride = form.order == Order::strided ? 3 : 1;
+    record_.row_stride = cols * record_.col_stride + form.padding;
+  }
+  buffer_ = Buffer(footprint(record_), form.misalignment * size_of(form.type));
+  record_.data = buffer_.data();
+}
+
+HostDense::HostDense(const Table& table, const DenseForm& form)
+    : HostDense(table.rows, table.cols, form) {
+  for (Index row = 0; row < table.rows; ++row) {
+    for (Index col = 0; col < table.cols; ++col) store_value(record_, row, col, table(row, col));
+  }
+}
+
+DenseInput HostDense::input() const {
+  const auto& [data, type, rows, cols, row_stride, col_stride] = record_;
+  return {data, type, rows, cols, row_stride, col_stride};
+}
+
+Table HostDense::table() const {
+  return {record_.rows, record_.cols,
+          [&](Index row, Index col) { return load_value<double>(record_, row, col); }};
+}
+
+HostPacked::HostPacked(Index rows, Index cols, const PackedForm& form)
+    : record_{.elements = {}, .scales = {}, .rows = rows, .cols = cols},
+      elements_(allocate(record_.elements, form.elements,
+                         element_extents(form.elements, rows, cols), form)),
+      scales_(allocate(record_.scales, form.scales, scale_extents(form.scales, rows, cols), form)) {
+}
+
+HostPacked::HostPacked(const BlockTable& table, const PackedForm& form)
+    : HostPacked(table.rows, table.cols, form) {
+  for (Index row = 0; row < table.rows; ++row) {
+    for (Index block = 0; block < blocks_in(table.cols); ++block) {
+      store_block(record_, row, block, table(row, block));
+    }
+  }
+}
+
+BlockTable HostPacked::table() const {
+  BlockTable table(record_.rows, record_.cols);
+  for (Index row = 0; row < table.rows; ++row) {
+    for (Index block = 0; block < blocks_in(table.cols); ++block) {
+      table(row, block) = load_block(input(), row, block);
+    }
+  }
+  return table;
+}
+
+bool HostPacked::only_the_operand_was_written() const {
+  return elements_.only_the_operand_was_written() && scales_.only_the_operand_was_written();
+}
+
+}  // namespace MXKernels::test

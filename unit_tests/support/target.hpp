@@ -1,0 +1,61 @@
+// What the contract suite runs on: a Kokkos execution space, or the simulator.
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <memory>
+#include <ostream>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "backends/problem.hpp"
+#include "dispatch/footprint.hpp"
+
+namespace MXKernels::test {
+
+using namespace detail;
+
+// Its pointers are to host memory.
+using AnyProblem = std::variant<GemmProblem, QuantizeProblem, DequantizeProblem, RepackProblem>;
+
+struct ListedKernel {
+  std::string name;
+  std::size_t workspace_bytes = 0;
+};
+
+class Target {
+ public:
+  static constexpr std::size_t default_workspace_bytes = std::size_t{64} << 20;
+
+  virtual ~Target() = default;
+
+  virtual Packing native() const = 0;
+
+  // Whether the main job should reach something better than `portable`.
+  virtual bool is_tuned() const = 0;
+
+  // All that can run the problem with the default workspace, the chosen one first.
+  virtual std::vector<ListedKernel> kernels(const AnyProblem& problem) = 0;
+
+  // Gives the kernel just the workspace that it asked for, full of NaN, and waits for the outputs.
+  virtual void run(const AnyProblem& problem, const ListedKernel& kernel) = 0;
+};
+
+struct TargetFactory {
+  std::string name;
+  // Returns null where the device or a tool is missing; the tests then report a skip.
+  std::function<std::unique_ptr<Target>()> make;
+
+  friend void PrintTo(const TargetFactory& factory, std::ostream* out) { *out << factory.name; }
+};
+
+// Each executable that links the suite defines this. It is called before main.
+std::vector<TargetFactory> targets();
+
+// Gets each non-empty operand's bytes, and returns the address to use for them.
+using Relocation = std::function<void*(const Footprint& bytes, bool is_output)>;
+
+AnyProblem relocate(AnyProblem problem, const Relocation& move);
+
+}  // namespace MXKernels::test
