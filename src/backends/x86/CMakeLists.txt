@@ -1,1 +1,22 @@
-mxkernels_add_part(mxkernels_x86 backend.cpp cpu.cpp)
+mxkernels_add_part(mxkernels_x86
+  backend.cpp
+  convert.cpp
+  cpu.cpp
+  dense_access.cpp
+  gemm.cpp
+  packed_access.cpp
+  plan.cpp
+  tile.cpp)
+
+# Only these files may hold instructions that some x86-64 processor lacks.
+mxkernels_add_part(mxkernels_x86_simd
+  simd/a_blocks.cpp
+  simd/decode.cpp
+  simd/encode.cpp
+  simd/multiply_avx2.cpp
+  simd/multiply_avx512.cpp
+  simd/transpose.cpp
+  simd/update.cpp)
+target_compile_options(mxkernels_x86_simd PRIVATE -mavx2 -mfma)
+set_source_files_properties(simd/multiply_avx512.cpp PROPERTIES
+  COMPILE_OPTIONS "-mavx512f;-mavx512bw;-mavx512dq;-mavx512vl;-mavx512vnni")

@@ -1,10 +1,122 @@
 #include "backend.hpp"
 
-namespace MXKernels::detail::x86 {
+#include "convert.hpp"
+#include "gemm.hpp"
+#include "packed_access.hpp"
 
-const Backend& backend() {
-  static constexpr Backend tables{.native = Packing::x86};
-  return tables;
+namespace MXKernels::detail::x86 {
+namespace {
+
+// One arithmetic on one instruction set.
+template <class ABlock>
+struct Tile {
+  Architecture needs;
+  Multiply<ABlock> multiply;
+  TileCosts costs;
+};
+
+// Cycles are counts of vector operations over the ports that take them: three, or two at 512 bits.
+constexpr Tile<IntegerBlock> avx2_int8{
+    .needs = Architecture::x86_avx2,
+    .multiply = multiply_avx2,
+    .costs = {sizeof(IntegerBlock), /*rows_at_once=*/4, /*decode_cycles=*/31, /*row_cycles=*/25}};
+constexpr Tile<IntegerBlock> avx512_int8{
+    .needs = Architecture::x86_avx512_vnni,
+    .multiply = multiply_avx512,
+    .costs = {sizeof(IntegerBlock), /*rows_at_once=*/4, /*decode_cycles=*/23, /*row_cycles=*/10}};
+constexpr Tile<FloatBlock> avx2_f32{
+    .needs = Architecture::x86_avx2,
+    .multiply = multiply_avx2,
+    .costs = {sizeof(FloatBlock), /*rows_at_once=*/6, /*decode_cycles=*/213, /*row_cycles=*/64}};
+constexpr Tile<FloatBlock> avx512_f32{
+    .needs = Architecture::x86_avx512_vnni,
+    .multiply = multiply_avx512,
+    .costs = {sizeof(FloatBlock), /*rows_at_once=*/8, /*decode_cycles=*/96, /*row_cycles=*/32}};
+
+bool can_run(const Device& device, Architecture needed) {
+  return device.architecture == needed || device.architecture == Architecture::x86_avx512_vnni;
 }
+
+bool takes_a(const Tile<IntegerBlock>& /*tile*/, const GemmProblem& problem) {
+  return problem.a_kind == OperandKind::quantized ||
+         (problem.a_kind == OperandKind::prequantized && is_accessible(problem.a_packed));
+}
+
+// A double would have to be rounded.
+bool takes_a(const Tile<FloatBlock>& /*tile*/, const GemmProblem& problem) {
+  return problem.a_kind == OperandKind::weight_only && problem.a_dense.type != ScalarType::f64;
+}
+
+template <const auto& tile, Staging staging>
+struct Gemm {
+  static Plan plan(const GemmProblem& problem, const Device& device) {
+    const Shape shape{.rows = problem.m(),
+                      .panels = ceil_div(problem.n(), panel_width),
+                      .blocks = blocks_in(problem.k())};
+    return make_plan(shape, tile.costs, staging, device.processors);
+  }
+
+  static std::optional<Estimate> estimate(const GemmProblem& problem, const Device& device) {
+    if (!can_run(device, tile.needs) || !takes_a(tile, problem) || !is_accessible(problem.b)) {
+      return std::nullopt;
+    }
+    const Plan chosen = plan(problem, device);
+    return Estimate{.cost = chosen.cycles, .workspace_bytes = chosen.workspace_bytes};
+  }
+
+  static void launch(const GemmProblem& problem, const Context& context) {
+    run_plan(plan(problem, context.device), tile.multiply, problem, context);
+  }
+};
+
+template <const auto& tile, Staging staging>
+constexpr Kernel<GemmProblem> gemm_kernel(const char* name) {
+  using Functions = Gemm<tile, staging>;
+  return {.name = name, .estimate = Functions::estimate, .launch = Functions::launch};
+}
+
+constexpr Kernel<GemmProblem> gemm_kernels[] = {
+    gemm_kernel<avx512_int8, Staging::workspace>("avx512_int8_gemm"),
+    gemm_kernel<avx512_int8, Staging::stack>("avx512_int8_gemm_stack"),
+    gemm_kernel<avx512_f32, Staging::workspace>("avx512_f32_gemm"),
+    gemm_kernel<avx512_f32, Staging::stack>("avx512_f32_gemm_stack"),
+    gemm_kernel<avx2_int8, Staging::workspace>("avx2_int8_gemm"),
+    gemm_kernel<avx2_int8, Staging::stack>("avx2_int8_gemm_stack"),
+    gemm_kernel<avx2_f32, Staging::workspace>("avx2_f32_gemm"),
+    gemm_kernel<avx2_f32, Staging::stack>("avx2_f32_gemm_stack"),
+};
+
+using x86::is_accessible;
+
+template <class Void>
+bool is_accessible(const Dense<Void>& /*matrix*/) {
+  return true;
+}
+
+template <class Problem>
+std::optional<Estimate> estimate_conversion(const Problem& problem, const Device& device) {
+  if (can_run(device, Architecture::x86_avx2) && is_accessible(problem.from) &&
+      is_accessible(problem.to)) {
+    return Estimate{};
+  }
+  return std::nullopt;
+}
+
+constexpr Kernel<QuantizeProblem> quantize_kernels[] = {
+    {.name = "avx2_quantize", .estimate = estimate_conversion, .launch = convert}};
+constexpr Kernel<DequantizeProblem> dequantize_kernels[] = {
+    {.name = "avx2_dequantize", .estimate = estimate_conversion, .launch = convert}};
+constexpr Kernel<RepackProblem> repack_kernels[] = {
+    {.name = "avx2_repack", .estimate = estimate_conversion, .launch = convert}};
+
+constexpr Backend tables{.native = Packing::x86,
+                         .gemm = gemm_kernels,
+                         .quantize = quantize_kernels,
+                         .dequantize = dequantize_kernels,
+                         .repack = repack_kernels};
+
+}  // namespace
+
+const Backend& backend() { return tables; }
 
 }  // namespace MXKernels::detail::x86

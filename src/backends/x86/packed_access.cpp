@@ -1,0 +1,178 @@
+#include "packed_access.hpp"
+
+#include <cstring>
+
+#include "format/packed_blocks.hpp"
+
+namespace MXKernels::detail::x86 {
+namespace {
+
+constexpr int word_bytes = 4;
+
+// In an accessible layout, the words of a block are evenly spaced, and so are a row's blocks.
+template <class Byte>
+struct RowWords {
+  Byte* first;
+  Index word_step;
+  Index block_step;
+};
+
+template <class Byte>
+RowWords<Byte> words_of(const Plane<Byte>& elements, Index row, Index block) {
+  return with_layout(elements.packing, [&](auto layout) {
+    return RowWords<Byte>{
+        .first = elements.data + layout.element_offset(elements.pitch, row, block, 0),
+        .word_step = layout.element_offset(elements.pitch, 0, 0, word_bytes),
+        .block_step = layout.element_offset(elements.pitch, 0, 1, 0)};
+  });
+}
+
+// The words of an array of Blocks.
+template <class Byte, class SomeBlock>
+RowWords<Byte> words_of(SomeBlock* blocks) {
+  return {.first = reinterpret_cast<Byte*>(blocks),
+          .word_step = word_bytes,
+          .block_step = sizeof(Block)};
+}
+
+template <class Byte>
+RowWords<Byte> words_in_panel(Byte* elements, Index row) {
+  return words_of(Plane<Byte>{.data = elements, .packing = Packing::x86}, row, 0);
+}
+
+void copy_words(RowWords<const std::uint8_t> from, RowWords<std::uint8_t> to, Index blocks) {
+  const bool are_whole = from.word_step == word_bytes && to.word_step == word_bytes;
+  for (Index block = 0; block < blocks; ++block) {
+    const std::uint8_t* source = from.first + block * from.block_step;
+    std::uint8_t* target = to.first + block * to.block_step;
+    if (are_whole) {
+      std::memcpy(target, source, block_bytes);
+      continue;
+    }
+    for (int w = 0; w < block_bytes / word_bytes; ++w) {
+      std::memcpy(target + w * to.word_step, source + w * from.word_step, word_bytes);
+    }
+  }
+}
+
+// Calls visit(the place of a block in `blocks`, its scale).
+template <class Byte, class Visit>
+void for_each_scale(Plane<Byte> scales, Index row, Range blocks, Visit visit) {
+  with_layout(scales.packing, [=](auto layout) {
+    // Tells the compiler that divisions are shifts.
+    if (blocks.begin < 0) return;
+    for (Index block = blocks.begin; block < blocks.end; ++block) {
+      visit(block - blocks.begin, scales.data[layout.scale_offset(scales.pitch, row, block)]);
+    }
+  });
+}
+
+template <class Byte>
+BlockGrid<Byte> grid_of(const Plane<Byte>& elements, Index row, Index block) {
+  const RowWords<Byte> words = words_of(elements, row, block);
+  return {.data = words.first,
+          .half_step = words_of(elements, row + 16, block).first - words.first,
+          .row_step = words_of(elements, row + 1, block).first - words.first,
+          .block_step = words.block_step};
+}
+
+const std::uint8_t* read_elements(const Plane<const std::uint8_t>& elements, const Patch& patch,
+                                  std::uint8_t* buffer) {
+  const auto [rows, blocks] = patch;
+  if (elements.packing == Packing::x86) return words_of(elements, rows.begin, blocks.begin).first;
+  if (rows.size() == panel_width) {
+    gather_elements(grid_of(elements, rows.begin, blocks.begin), blocks.size(), buffer);
+    return buffer;
+  }
+  std::memset(buffer, 0, blocks.size() * panel_block_bytes);
+  for (Index i = 0; i < rows.size(); ++i) {
+    copy_words(words_of(elements, rows.begin + i, blocks.begin), words_in_panel(buffer, i),
+               blocks.size());
+  }
+  return buffer;
+}
+
+const std::uint8_t* read_scales(const Plane<const std::uint8_t>& scales, const Patch& patch,
+                                std::uint8_t* buffer) {
+  const auto [rows, blocks] = patch;
+  if (scales.packing == Packing::x86) return &scale_at(scales, rows.begin, blocks.begin);
+  if (scales.packing == Packing::aiter) {
+    const Index skipped = blocks.begin % scale_tile_blocks;
+    for (Index i = 0; i < skipped + blocks.size(); i += scale_tile_blocks) {
+      gather_aiter_scales(&scale_at(scales, rows.begin, blocks.begin - skipped + i),
+                          buffer + i * panel_width);
+    }
+    return buffer + skipped * panel_width;
+  }
+  for_each_piece(blocks, scale_tile_blocks, [&](Range tile) {
+    std::uint8_t* to = buffer + (tile.begin - blocks.begin) * panel_width;
+    if (rows.size() == panel_width && tile.size() == scale_tile_blocks) {
+      gather_row_major_scales(&scale_at(scales, rows.begin, tile.begin), scales.pitch, to);
+      return;
+    }
+    std::memset(to, 0, tile.size() * panel_width);
+    for (Index i = 0; i < rows.size(); ++i) {
+      for_each_scale(scales, rows.begin + i, tile,
+                     [=](Index at, std::uint8_t scale) { to[at * panel_width + i] = scale; });
+    }
+  });
+  return buffer;
+}
+
+void write_elements(const Plane<std::uint8_t>& elements, const Patch& patch,
+                    const std::uint8_t* from) {
+  const auto [rows, blocks] = patch;
+  if (rows.size() < panel_width) {
+    for (Index i = 0; i < rows.size(); ++i) {
+      copy_words(words_in_panel(from, i), words_of(elements, rows.begin + i, blocks.begin),
+                 blocks.size());
+    }
+  } else if (elements.packing == Packing::x86) {
+    std::memcpy(words_of(elements, rows.begin, blocks.begin).first, from,
+                blocks.size() * panel_block_bytes);
+  } else {
+    scatter_elements(from, blocks.size(), grid_of(elements, rows.begin, blocks.begin));
+  }
+}
+
+void write_scales(const Plane<std::uint8_t>& scales, const Patch& patch, const std::uint8_t* from) {
+  const auto [rows, blocks] = patch;
+  if (rows.size() == panel_width && scales.packing == Packing::x86) {
+    std::memcpy(&scale_at(scales, rows.begin, blocks.begin), from, blocks.size() * panel_width);
+    return;
+  }
+  for (Index i = 0; i < rows.size(); ++i) {
+    for_each_scale(scales, rows.begin + i, blocks,
+                   [=](Index at, std::uint8_t& scale) { scale = from[at * panel_width + i]; });
+  }
+}
+
+}  // namespace
+
+void read_blocks(const PackedInput& matrix, Index row, Range blocks, Block* to) {
+  copy_words(words_of(matrix.elements, row, blocks.begin), words_of<std::uint8_t>(to),
+             blocks.size());
+  for_each_scale(matrix.scales, row, blocks,
+                 [=](Index at, std::uint8_t scale) { to[at].scale = scale; });
+}
+
+void write_blocks(const PackedOutput& matrix, Index row, Range blocks, const Block* from) {
+  copy_words(words_of<const std::uint8_t>(from), words_of(matrix.elements, row, blocks.begin),
+             blocks.size());
+  for_each_scale(matrix.scales, row, blocks,
+                 [=](Index at, std::uint8_t& scale) { scale = from[at].scale; });
+}
+
+Panel PanelReader::read(const PackedInput& matrix, Index panel, Range blocks) {
+  const Patch patch{.rows = rows_of_panel(panel, matrix.rows), .blocks = blocks};
+  return {.elements = read_elements(matrix.elements, patch, elements_),
+          .scales = read_scales(matrix.scales, patch, scales_)};
+}
+
+void write_panel(const PackedOutput& matrix, Index panel, Range blocks, const Panel& from) {
+  const Patch patch{.rows = rows_of_panel(panel, matrix.rows), .blocks = blocks};
+  write_elements(matrix.elements, patch, from.elements);
+  write_scales(matrix.scales, patch, from.scales);
+}
+
+}  // namespace MXKernels::detail::x86

@@ -1,0 +1,76 @@
+// Dequantises by table. A value has one bit of mantissa, so in every type all but its top 16 bits
+// are zero, and two byte shuffles find those. No arithmetic is done, so the MXCSR does not matter.
+#include "format/codec.hpp"
+#include "kernels.hpp"
+#include "vectors.hpp"
+
+namespace MXKernels::detail::x86 {
+namespace {
+
+// By scale and code.
+struct TopBits {
+  std::uint8_t low[256][16];
+  std::uint8_t high[256][16];
+};
+
+template <class Real>
+consteval TopBits tabulate() {
+  TopBits table{};
+  for (int scale = 0; scale < 256; ++scale) {
+    for (std::uint32_t code = 0; code < 16; ++code) {
+      const auto bits = bit_cast<typename Ieee<Real>::Bits>(decode_element<Real>(code, scale));
+      table.low[scale][code] = static_cast<std::uint8_t>(bits >> (8 * sizeof(Real) - 16));
+      table.high[scale][code] = static_cast<std::uint8_t>(bits >> (8 * sizeof(Real) - 8));
+    }
+  }
+  return table;
+}
+
+constexpr TopBits float_table = tabulate<float>();
+constexpr TopBits double_table = tabulate<double>();
+
+void store_eight(bfloat16* to, __m128i tops) { store(to, tops); }
+
+void store_eight(float* to, __m128i tops) {
+  store(to, _mm256_slli_epi32(_mm256_cvtepu16_epi32(tops), 16));
+}
+
+void store_eight(double* to, __m128i tops) {
+  store(to, _mm256_slli_epi64(_mm256_cvtepu16_epi64(tops), 48));
+  store(to + 4, _mm256_slli_epi64(_mm256_cvtepu16_epi64(_mm_srli_si128(tops, 8)), 48));
+}
+
+template <class Stored>
+void decode(const Block* from, int count, const TopBits& table, Stored* values) {
+  const __m128i nibble = _mm_set1_epi8(0x0F);
+  for (int i = 0; i < count; ++i) {
+    const auto bytes = load<__m128i>(&from[i].codes);
+    const auto low_table = load<__m128i>(table.low[from[i].scale]);
+    const auto high_table = load<__m128i>(table.high[from[i].scale]);
+    const __m128i even = bytes & nibble;
+    const __m128i odd = _mm_srli_epi16(bytes, 4) & nibble;
+    const __m128i halves[] = {_mm_unpacklo_epi8(even, odd), _mm_unpackhi_epi8(even, odd)};
+    for (const __m128i codes : halves) {
+      const __m128i low = _mm_shuffle_epi8(low_table, codes);
+      const __m128i high = _mm_shuffle_epi8(high_table, codes);
+      store_eight(values, _mm_unpacklo_epi8(low, high));
+      store_eight(values + 8, _mm_unpackhi_epi8(low, high));
+      values += 16;
+    }
+  }
+}
+
+}  // namespace
+
+void decode_blocks(const Block* from, int count, ScalarType type, void* values) {
+  switch (type) {
+    case ScalarType::bf16:
+      return decode(from, count, float_table, static_cast<bfloat16*>(values));
+    case ScalarType::f32:
+      return decode(from, count, float_table, static_cast<float*>(values));
+    case ScalarType::f64:
+      return decode(from, count, double_table, static_cast<double*>(values));
+  }
+}
+
+}  // namespace MXKernels::detail::x86

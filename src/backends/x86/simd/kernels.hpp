@@ -1,0 +1,84 @@
+// All the code that is built with AVX flags: leaf functions over contiguous memory. Call them only
+// after detect_architecture; those without an instruction set in their name need AVX2 and FMA.
+//
+// The linker keeps one copy of an inline function, whichever flags built it. So the files in this
+// folder use no templates from std, and all that their headers define is static or always inlined.
+#pragma once
+
+#include <cstdint>
+
+#include "backends/problem.hpp"
+#include "format/native_x86.hpp"
+
+namespace MXKernels::detail::x86 {
+
+// A panel is this many rows of B, and so columns of C.
+inline constexpr int panel_width = X86Layout::panel_rows;
+inline constexpr int panel_block_bytes = panel_width * block_bytes;
+
+// Consecutive blocks of a panel, in the order of X86Layout.
+struct Panel {
+  const std::uint8_t* elements;
+  const std::uint8_t* scales;
+};
+
+// One row of C's sums under a panel.
+struct alignas(64) SumRow {
+  float values[panel_width];
+};
+
+// A quantised block of A, as integer_tile.hpp wants it.
+struct IntegerBlock {
+  // Twice an element is an integer in -12..12. B's get this added, to make them unsigned.
+  static constexpr int weight_offset = 12;
+  // What a 1 in the sums stands for.
+  static constexpr float sum_unit = 0x1p21F;
+
+  std::int8_t doubled[block_size];  // the 16 even elements, then the 16 odd ones
+  std::uint32_t start;              // the bits of `origin`, less weight_offset * sum of `doubled`
+  float origin;                     // 1.5 times the scale, or NaN
+};
+
+// A block of a weight-only A.
+struct FloatBlock {
+  static constexpr float sum_unit = 1;
+
+  float values[block_size];
+};
+
+// sums[i] += A's row i times the panel, for each of `rows`. a[block * rows + i] is a block of A.
+void multiply_avx2(const IntegerBlock* a, int rows, const Panel& b, Index blocks, SumRow* sums);
+void multiply_avx2(const FloatBlock* a, int rows, const Panel& b, Index blocks, SumRow* sums);
+void multiply_avx512(const IntegerBlock* a, int rows, const Panel& b, Index blocks, SumRow* sums);
+void multiply_avx512(const FloatBlock* a, int rows, const Panel& b, Index blocks, SumRow* sums);
+
+// C = epilogue(unit * sums). The rows of `c` are contiguous, and a whole panel wide.
+void update_rows(const Epilogue& epilogue, const SumRow* sums, float unit, const DenseOutput& c);
+
+// Between `count` whole blocks and contiguous values.
+void encode_blocks(ScalarType type, const void* values, int count, ScaleRule rule, Block* to);
+void decode_blocks(const Block* from, int count, ScalarType type, void* values);
+
+// Write to[0], to[stride], and so on. The values are bfloat16 or float.
+void expand_blocks(const Block* from, int count, IntegerBlock* to, Index stride);
+void widen_blocks(ScalarType type, const void* values, int count, FloatBlock* to, Index stride);
+
+// A whole panel's elements in a layout that keeps a block's 16 bytes together. Block b of row r
+// is at data + r / 16 * half_step + r % 16 * row_step + b * block_step.
+template <class Byte>
+struct BlockGrid {
+  Byte* data;
+  Index half_step;
+  Index row_step;
+  Index block_step;
+};
+
+void gather_elements(const BlockGrid<const std::uint8_t>& from, int blocks, std::uint8_t* panel);
+void scatter_elements(const std::uint8_t* panel, int blocks, const BlockGrid<std::uint8_t>& to);
+
+// These fetch a whole panel's scales for this many blocks: one tile of aiter's layout.
+inline constexpr int scale_tile_blocks = 8;
+void gather_aiter_scales(const std::uint8_t* tile, std::uint8_t* panel);
+void gather_row_major_scales(const std::uint8_t* first, Index pitch, std::uint8_t* panel);
+
+}  // namespace MXKernels::detail::x86

@@ -1,0 +1,59 @@
+// The tiles in 16 registers of 256 bits.
+#include "float_tile.hpp"
+#include "integer_tile.hpp"
+
+namespace MXKernels::detail::x86 {
+namespace {
+
+struct Avx2 {
+  using Floats [[gnu::vector_size(32)]] = float;
+  using Words [[gnu::vector_size(32)]] = std::uint32_t;
+  static constexpr int lanes = 8;
+  static constexpr int float_rows = 6;
+
+  static Floats fma(Floats a, Floats b, Floats c) { return _mm256_fmadd_ps(a, b, c); }
+
+  static Words widen_bytes(const std::uint8_t* bytes) {
+    return Words(_mm256_cvtepu8_epi32(_mm_loadu_si64(bytes)));
+  }
+
+  static Words look_up_bytes(__m128i table, Words indices) {
+    return Words(_mm256_shuffle_epi8(_mm256_broadcastsi128_si256(table), __m256i(indices)));
+  }
+
+  // A dot product is two 16-bit halves until its end: each is at most 16 * 24 * 12.
+  static Words begin_dot(std::uint32_t /*start*/) { return Words{}; }
+
+  static Words add_to_dot(Words dot, Words unsigned_bytes, Words signed_bytes) {
+    __m256i sum = _mm256_add_epi16(
+        __m256i(dot), _mm256_maddubs_epi16(__m256i(unsigned_bytes), __m256i(signed_bytes)));
+    // Without this the compilers regroup the additions, and spill the products that wait for them.
+    asm volatile("" : "+x"(sum));
+    return Words(sum);
+  }
+
+  static Words end_dot(Words dot, std::uint32_t start) {
+    return Words(_mm256_madd_epi16(__m256i(dot), _mm256_set1_epi16(1))) + start;
+  }
+
+  // The permutation sees only the three bits of magnitude. The whole code, moved to the top, brings
+  // the sign; the table has the other three bits flipped beforehand.
+  static Floats decode_lowest_nibble(Words codes) {
+    const Words table =
+        Words(Floats{0, 0.5, 1, 1.5, 2, 3, 4, 6}) ^ (Words{0, 1, 2, 3, 4, 5, 6, 7} << 28);
+    return Floats(Words(_mm256_permutevar8x32_epi32(__m256i(table), __m256i(codes))) ^
+                  (codes << 28));
+  }
+};
+
+}  // namespace
+
+void multiply_avx2(const IntegerBlock* a, int rows, const Panel& b, Index blocks, SumRow* sums) {
+  walk_panel<Avx2, IntegerStrip<Avx2>>(a, rows, b, blocks, sums);
+}
+
+void multiply_avx2(const FloatBlock* a, int rows, const Panel& b, Index blocks, SumRow* sums) {
+  walk_panel<Avx2, FloatStrip<Avx2>>(a, rows, b, blocks, sums);
+}
+
+}  // namespace MXKernels::detail::x86

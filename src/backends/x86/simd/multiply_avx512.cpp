@@ -1,0 +1,51 @@
+// The tiles in 32 registers of 512 bits, with VNNI.
+#include "float_tile.hpp"
+#include "integer_tile.hpp"
+
+namespace MXKernels::detail::x86 {
+namespace {
+
+struct Avx512 {
+  using Floats [[gnu::vector_size(64)]] = float;
+  using Words [[gnu::vector_size(64)]] = std::uint32_t;
+  static constexpr int lanes = 16;
+  static constexpr int float_rows = 8;
+  // GCC 12 warns of an uninitialised variable in the unmasked forms of some intrinsics.
+  static constexpr __mmask16 every_lane = 0xFFFF;
+
+  static Floats fma(Floats a, Floats b, Floats c) { return _mm512_fmadd_ps(a, b, c); }
+
+  static Words widen_bytes(const std::uint8_t* bytes) {
+    return Words(_mm512_maskz_cvtepu8_epi32(every_lane, load<__m128i>(bytes)));
+  }
+
+  static Words look_up_bytes(__m128i table, Words indices) {
+    return Words(
+        _mm512_shuffle_epi8(_mm512_maskz_broadcast_i32x4(every_lane, table), __m512i(indices)));
+  }
+
+  static Words begin_dot(std::uint32_t start) { return Words{} + start; }
+
+  static Words add_to_dot(Words dot, Words unsigned_bytes, Words signed_bytes) {
+    return Words(_mm512_dpbusd_epi32(__m512i(dot), __m512i(unsigned_bytes), __m512i(signed_bytes)));
+  }
+
+  static Words end_dot(Words dot, std::uint32_t /*start*/) { return dot; }
+
+  static Floats decode_lowest_nibble(Words codes) {
+    const Floats table = {0, 0.5, 1, 1.5, 2, 3, 4, 6, -0.0, -0.5, -1, -1.5, -2, -3, -4, -6};
+    return _mm512_maskz_permutexvar_ps(every_lane, __m512i(codes), table);
+  }
+};
+
+}  // namespace
+
+void multiply_avx512(const IntegerBlock* a, int rows, const Panel& b, Index blocks, SumRow* sums) {
+  walk_panel<Avx512, IntegerStrip<Avx512>>(a, rows, b, blocks, sums);
+}
+
+void multiply_avx512(const FloatBlock* a, int rows, const Panel& b, Index blocks, SumRow* sums) {
+  walk_panel<Avx512, FloatStrip<Avx512>>(a, rows, b, blocks, sums);
+}
+
+}  // namespace MXKernels::detail::x86

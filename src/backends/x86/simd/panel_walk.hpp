@@ -1,0 +1,84 @@
+// What the integer and the float tile have in common. B stands still and A moves: a strip of a
+// panel's block is decoded once, and every row of A then passes over it. So B is never unpacked to
+// more than one block, and one loop serves every M. The sums stay in the first-level cache.
+//
+//                            one block of the panel, decoded
+//                          +-------------+-------------+
+//                     32 k | lane=column | lane=column |     a strip is two vectors: the whole
+//                          +-------------+-------------+     panel in AVX-512, half in AVX2
+//     a few rows of A,     +-------------+-------------+
+//     broadcast       -->  |  registers  |  registers  | --> sums
+//                          +-------------+-------------+
+//     the next rows ...
+//
+// `Isa` gives the vector types and the few operations that the compilers' operators lack. It lives
+// in an unnamed namespace, which keeps every instantiation over it inside its own file.
+#pragma once
+
+#include "kernels.hpp"
+#include "vectors.hpp"
+
+namespace MXKernels::detail::x86 {
+
+inline constexpr int strip_vectors = 2;
+inline constexpr int block_words = block_bytes / 4;
+
+// One block of a strip, still encoded.
+template <class Isa>
+struct EncodedStrip {
+  using Floats = typename Isa::Floats;
+  using Words = typename Isa::Words;
+
+  const std::uint8_t* elements;
+  const std::uint8_t* scales;
+
+  Words word(int index, int vector) const {
+    return load<Words>(elements + 4 * (index * panel_width + vector * Isa::lanes));
+  }
+
+  // As an exponent, byte 0 flushes to zero and 255 gives Inf, which Inf * 0 + Inf turns into NaN.
+  Floats scale(int vector) const {
+    const auto power = bit_cast<Floats>(Isa::widen_bytes(scales + vector * Isa::lanes) << 23);
+    return Isa::fma(power, Floats{}, power);
+  }
+};
+
+// Takes rows Rows at a time, and what is left in ever smaller powers of two.
+template <int Rows, class Strip, class ABlock>
+[[gnu::always_inline]] static inline void pass_rows(const Strip& strip, const ABlock* a, int rows,
+                                                    SumRow* sums, int column) {
+  for (; rows >= Rows; rows -= Rows, a += Rows, sums += Rows) {
+    strip.template add_products<Rows>(a, sums, column);
+  }
+  if constexpr (Rows > 1) {
+    constexpr int fewer = Rows > 4 ? 4 : Rows / 2;
+    if (rows > 0) pass_rows<fewer>(strip, a, rows, sums, column);
+  }
+}
+
+// The hardware's prefetchers stop at the end of each page.
+static inline void prefetch_ahead(const std::uint8_t* elements, const std::uint8_t* scales) {
+  constexpr int blocks_ahead = 8;
+  for (int line = 0; line < panel_block_bytes; line += 64) {
+    __builtin_prefetch(elements + blocks_ahead * panel_block_bytes + line, 0, 2);
+  }
+  __builtin_prefetch(scales + 2 * blocks_ahead * panel_width, 0, 2);
+}
+
+template <class Isa, class Strip, class ABlock>
+static void walk_panel(const ABlock* a, int rows, const Panel& b, Index blocks, SumRow* sums) {
+  const std::uint8_t* elements = b.elements;
+  const std::uint8_t* scales = b.scales;
+  for (Index block = 0; block < blocks; ++block) {
+    prefetch_ahead(elements, scales);
+    for (int column = 0; column < panel_width; column += strip_vectors * Isa::lanes) {
+      const Strip strip({.elements = elements + 4 * column, .scales = scales + column});
+      pass_rows<Strip::rows_at_once>(strip, a, rows, sums, column);
+    }
+    a += rows;
+    elements += panel_block_bytes;
+    scales += panel_width;
+  }
+}
+
+}  // namespace MXKernels::detail::x86

@@ -1,0 +1,41 @@
+// Loads, stores and constants for the files in this folder.
+#pragma once
+
+#include <immintrin.h>
+
+#include <cstdint>
+
+#include "format/storage.hpp"
+
+namespace MXKernels::detail::x86 {
+
+template <class Vector>
+static inline Vector load(const void* from) {
+  Vector vector;
+  __builtin_memcpy(&vector, from, sizeof(vector));
+  return vector;
+}
+
+template <class Vector>
+static inline void store(void* to, Vector vector) {
+  __builtin_memcpy(to, &vector, sizeof(vector));
+}
+
+static inline __m256 load_eight(const float* from) { return load<__m256>(from); }
+
+static inline __m256 load_eight(const bfloat16* from) {
+  return _mm256_castsi256_ps(_mm256_slli_epi32(_mm256_cvtepu16_epi32(load<__m128i>(from)), 16));
+}
+
+// AVX2 packs and shuffles each 128-bit half apart, which leaves the middle quarters swapped.
+static inline __m256i in_order(__m256i packed) {
+  return _mm256_permute4x64_epi64(packed, 0b11'01'10'00);
+}
+
+// Twice the value of each code, plus `offset`: a table for a byte shuffle.
+static inline __m128i doubled_values(char offset) {
+  return _mm_add_epi8(_mm_setr_epi8(0, 1, 2, 3, 4, 6, 8, 12, 0, -1, -2, -3, -4, -6, -8, -12),
+                      _mm_set1_epi8(offset));
+}
+
+}  // namespace MXKernels::detail::x86

@@ -1,0 +1,73 @@
+#include "tile.hpp"
+
+#include "dense_access.hpp"
+#include "packed_access.hpp"
+
+namespace MXKernels::detail::x86 {
+namespace {
+
+Index place_in(const Patch& patch, Index row, Index block) {
+  return (block - patch.blocks.begin) * patch.rows.size() + row - patch.rows.begin;
+}
+
+}  // namespace
+
+void stage_a(const GemmProblem& problem, const Patch& patch, IntegerBlock* to) {
+  Block run[longest_run];
+  const auto expand_run = [&](Index row, Range blocks) {
+    expand_blocks(run, blocks.size(), to + place_in(patch, row, blocks.begin), patch.rows.size());
+  };
+  if (problem.a_kind == OperandKind::quantized) {
+    for_each_run(problem.a_dense, patch, [&](Index row, Range blocks, const void* values) {
+      encode_blocks(problem.a_dense.type, values, blocks.size(), problem.rule, run);
+      expand_run(row, blocks);
+    });
+    return;
+  }
+  for_each_piece(patch.blocks, longest_run, [&](Range blocks) {
+    for (Index row = patch.rows.begin; row < patch.rows.end; ++row) {
+      read_blocks(problem.a_packed, row, blocks, run);
+      expand_run(row, blocks);
+    }
+  });
+}
+
+void stage_a(const GemmProblem& problem, const Patch& patch, FloatBlock* to) {
+  for_each_run(problem.a_dense, patch, [&](Index row, Range blocks, const void* values) {
+    widen_blocks(problem.a_dense.type, values, blocks.size(),
+                 to + place_in(patch, row, blocks.begin), patch.rows.size());
+  });
+}
+
+template <class ABlock>
+void accumulate(Multiply<ABlock> multiply, const ABlock* a, const Patch& patch,
+                const PackedInput& b, Range panels, SumRow* sums) {
+  const Index rows = patch.rows.size();
+  PanelReader reader;
+  for (Index panel = panels.begin; panel < panels.end; ++panel, sums += rows) {
+    for_each_piece(patch.blocks, PanelReader::most_blocks, [&](Range blocks) {
+      multiply(a + place_in(patch, patch.rows.begin, blocks.begin), rows,
+               reader.read(b, panel, blocks), blocks.size(), sums);
+    });
+  }
+}
+
+template void accumulate(Multiply<IntegerBlock>, const IntegerBlock*, const Patch&,
+                         const PackedInput&, Range, SumRow*);
+template void accumulate(Multiply<FloatBlock>, const FloatBlock*, const Patch&, const PackedInput&,
+                         Range, SumRow*);
+
+void store_sums(const GemmProblem& problem, Range rows, Range panels, const SumRow* sums,
+                float unit) {
+  static_assert(panel_width == block_size, "a panel of C is addressed as a block");
+  const Access access = problem.epilogue.beta == 0 ? Access::write : Access::update;
+  for_each_piece(panels, 1, [&](Range panel) {
+    const Patch patch{.rows = rows, .blocks = panel};
+    for_each_contiguous(problem.c, patch, access, [&](const Patch& piece, const DenseOutput& c) {
+      update_rows(problem.epilogue, sums + (piece.rows.begin - rows.begin), unit, c);
+    });
+    sums += rows.size();
+  });
+}
+
+}  // namespace MXKernels::detail::x86

@@ -1,0 +1,25 @@
+// The steps of one tile of C, apart from which thread takes it and where its memory lies.
+#pragma once
+
+#include "patch.hpp"
+#include "simd/kernels.hpp"
+
+namespace MXKernels::detail::x86 {
+
+template <class ABlock>
+using Multiply = void (*)(const ABlock* a, int rows, const Panel& b, Index blocks, SumRow* sums);
+
+// Writes a patch of A in the order that a Multiply reads: all rows of one block, then the next.
+void stage_a(const GemmProblem& problem, const Patch& patch, IntegerBlock* to);
+void stage_a(const GemmProblem& problem, const Patch& patch, FloatBlock* to);
+
+// Adds a staged patch of A times the panels of B to `sums`: all rows of one panel, then the next.
+template <class ABlock>
+void accumulate(Multiply<ABlock> multiply, const ABlock* a, const Patch& patch,
+                const PackedInput& b, Range panels, SumRow* sums);
+
+// The one way in which results reach C. A 1 in the sums stands for `unit`.
+void store_sums(const GemmProblem& problem, Range rows, Range panels, const SumRow* sums,
+                float unit);
+
+}  // namespace MXKernels::detail::x86
