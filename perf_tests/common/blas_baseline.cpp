@@ -13,37 +13,54 @@ Floats transposed(const RowMajor<float>& values) {
   return Floats(values.data(), values.extent(1), values.extent(0));
 }
 
-void time_blas(benchmark::State& state, const Workload& workload, bool b_is_k_contiguous) {
-  const RowMajor<float> a = workload.values_of_a();
-  const RowMajor<float> c("C", workload.c.extent(0), workload.c.extent(1));
-  const Floats b("B", b_is_k_contiguous ? workload.b.cols() : workload.b.rows(),
-                 b_is_k_contiguous ? workload.b.rows() : workload.b.cols());
-  if (b_is_k_contiguous) {
-    dequantize(Exec{}, workload.b, RowMajor<float>(b.data(), b.extent(1), b.extent(0)));
-  } else {
-    dequantize(Exec{}, workload.b, b);
+struct BlasProduct {
+  BlasProduct(const Workload& workload, bool k_contiguous)
+      : b_is_k_contiguous(k_contiguous),
+        a(workload.values_of_a()),
+        b("B", workload.b.rows(), workload.b.cols()),
+        c("C", workload.c.extent(0), workload.c.extent(1)) {
+    if (b_is_k_contiguous) {
+      dequantize(Exec{}, workload.b, b);
+    } else {
+      dequantize(Exec{}, workload.b, b_by_columns());
+    }
+    Kokkos::fence();
   }
-  const auto multiply = [&] {  // C^T = B * A^T
-    KokkosBlas::gemm(b_is_k_contiguous ? "T" : "N", "N", 1.0F, b, transposed(a), 0.0F,
+
+  Floats b_by_columns() const { return Floats(b.data(), b.extent(0), b.extent(1)); }
+
+  // C^T = B * A^T
+  void operator()() const {
+    KokkosBlas::gemm(b_is_k_contiguous ? "T" : "N", "N", 1.0F,
+                     b_is_k_contiguous ? transposed(b) : b_by_columns(), transposed(a), 0.0F,
                      transposed(c));
     Kokkos::fence();
-  };
-  Kokkos::fence();
-  multiply();
-  while (state.KeepRunning()) multiply();
-}
+  }
+
+  bool b_is_k_contiguous;
+  RowMajor<float> a;
+  RowMajor<float> b;
+  RowMajor<float> c;
+};
 
 }  // namespace
 
 void add_blas_baseline(Summary& summary, const std::string& shape_name, const Workload& workload) {
+  constexpr const char* name = "KokkosBlas::gemm";
   const Shape shape{workload.quantized_a.rows(), workload.b.rows(), workload.b.cols()};
   for (const bool b_is_k_contiguous : {true, false}) {
+    const BlasProduct multiply(workload, b_is_k_contiguous);
+    multiply();
+    convert(multiply.c, workload.c);
+    workload.check_result(name);
     summary.add({.shape = shape_name,
-                 .kernel = "KokkosBlas::gemm",
+                 .kernel = name,
                  .is_baseline = true,
                  .setting = b_is_k_contiguous ? "k_contiguous" : "n_contiguous",
                  .flop = shape.flop()},
-                [=](benchmark::State& state) { time_blas(state, workload, b_is_k_contiguous); });
+                [=](benchmark::State& state) {
+                  while (state.KeepRunning()) multiply();
+                });
   }
 }
 

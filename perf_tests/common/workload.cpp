@@ -142,11 +142,8 @@ void Workload::check_result(const std::string& kernel) const {
 
 RowMajor<float> Workload::values_of_a() const {
   if (kind != KindOfA::weight_only) return values_of(quantized_a);
-  const auto narrow = Kokkos::create_mirror_view_and_copy(Kokkos::HostSpace{}, a);
   const RowMajor<float> values("values", a.extent(0), a.extent(1));
-  const auto wide = Kokkos::create_mirror_view(values);
-  std::copy_n(narrow.data(), narrow.size(), wide.data());
-  Kokkos::deep_copy(values, wide);
+  convert(a, values);
   return values;
 }
 

@@ -16,6 +16,14 @@ using RowMajor = Kokkos::View<Scalar**, Kokkos::LayoutRight, Exec::memory_space>
 
 RowMajor<bfloat16> random_normal(std::int64_t rows, std::int64_t cols, std::uint64_t seed);
 
+template <class From, class To>
+void convert(const RowMajor<From>& from, const RowMajor<To>& to) {
+  const auto host_from = Kokkos::create_mirror_view_and_copy(Kokkos::HostSpace{}, from);
+  const auto host_to = Kokkos::create_mirror_view(to);
+  for (std::size_t i = 0; i < from.size(); ++i) host_to.data()[i] = To(host_from.data()[i]);
+  Kokkos::deep_copy(to, host_to);
+}
+
 struct Workload {
   Workload(const Shape& shape, KindOfA kind_of_a, Layout layout);
 
