@@ -21,7 +21,7 @@ function(mxkernels_add_test target)
   target_include_directories(${target} PRIVATE ${MXKernels_SOURCE_DIR}/unit_tests)
   target_link_libraries(${target} PRIVATE mxkernels_test_main)
   gtest_discover_tests(${target} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES
-    TEST_PREFIX ${target}. PROPERTIES LABELS unit ENVIRONMENT OMP_PROC_BIND=false)
+    TEST_FILTER "*:-*.DISABLED_*" TEST_PREFIX ${target}. PROPERTIES LABELS unit ENVIRONMENT OMP_PROC_BIND=false)
 endfunction()
 
 mxkernels_add_test_library(mxkernels_test_support STATIC
@@ -52,6 +52,26 @@ mxkernels_add_test_library(mxkernels_contract_suite OBJECT
 
 mxkernels_add_test(contract_test support/kokkos_targets.cpp)
 target_link_libraries(contract_test PRIVATE mxkernels_contract_suite)
+
+mxkernels_add_test_library(mxkernels_core_tests OBJECT
+  core/choice_test.cpp
+  core/footprint_test.cpp
+  core/storage_test.cpp)
+mxkernels_add_test(core_test $<TARGET_OBJECTS:mxkernels_core_tests>)
+
+add_subdirectory(api)
+
+if(Kokkos_DIR)
+  # A GPU build may have no device to run on; its example is run from examples/.
+  add_test(NAME consumer.installed
+    COMMAND ${CMAKE_COMMAND}
+      -DBUILD_DIR=${PROJECT_BINARY_DIR} -DWORK_DIR=${CMAKE_CURRENT_BINARY_DIR}/consumer
+      -DGENERATOR=${CMAKE_GENERATOR} -DCOMPILER=${CMAKE_CXX_COMPILER} -DFLAGS=${CMAKE_CXX_FLAGS}
+      -DLINKER_FLAGS=${CMAKE_EXE_LINKER_FLAGS}
+      -DRUN=$<NOT:$<OR:$<BOOL:${Kokkos_ENABLE_CUDA}>,$<BOOL:${Kokkos_ENABLE_HIP}>>>
+      -P ${CMAKE_CURRENT_SOURCE_DIR}/consumer/install_and_build.cmake)
+  set_tests_properties(consumer.installed PROPERTIES LABELS unit)
+endif()
 
 foreach(backend simulator x86 cuda)
   if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${backend}/CMakeLists.txt)

@@ -48,3 +48,13 @@ need_packages() {
     apt-get -qq install --no-install-recommends "${missing[@]}" >/dev/null ||
     die "could not install the missing packages; $advice"
 }
+
+is_backend() { [[ $1 =~ ^(host|cuda|hip)$ ]]; }
+
+# run_ctest BUILD_DIR CTEST_OPTION...: all but the benchmarks and the tests that need 6 GiB.
+run_ctest() {
+  # Tests run side by side, so each takes few threads, and none may spin while it waits.
+  OMP_NUM_THREADS=${OMP_NUM_THREADS:-3} OMP_WAIT_POLICY=passive \
+    ctest --test-dir "$1" --label-exclude 'perf|large' --parallel "$(($(nproc) < 8 ? $(nproc) : 8))" \
+    --output-on-failure --no-tests=error "${@:2}"
+}

@@ -1,0 +1,112 @@
+// Calls on several instances at once, and in graphs.
+#include <array>
+#include <thread>
+
+#include "gpu_stream.hpp"
+
+namespace MXKernels::test {
+namespace {
+
+constexpr Index m = 8;
+constexpr Index n = 64;
+constexpr Index k = 2048;
+
+#ifdef MXKERNELS_GPU
+// CTest gives each test a process, and this file comes first: these are the kernels' first calls.
+TEST_F(Api, ATunedKernelsFirstCallIsCapturedAndReplayedWithNewA) {
+  const Table weights = normal_table(n, k, 2);
+  const Right<bfloat16> a("A", m, k);
+  const Right<float> c("C", m, n);
+  const auto expect_fresh_results = [&](const auto& operand, const Quantized& b, bool quantizes) {
+    for (const KernelInfo& kernel :
+         gemm_kernels(Exec{}, operand, b, c, {.workspace = Workspace(Exec{})})) {
+      if (kernel.name == "portable") continue;
+      GpuStream stream;
+      const Exec exec = stream.instance();
+      const GemmOptions options{.workspace = Workspace(exec, kernel.workspace_bytes),
+                                .kernel = kernel.name};
+      Kokkos::fence();
+      stream.capture([&] { gemm(exec, operand, b, c, options); });
+      for (const std::uint32_t seed : {5, 6}) {
+        const Table values = normal_table(m, k, seed);
+        write(a, values);
+        stream.replay();
+        EXPECT_TRUE(
+            keeps_contract(read(c), ScalarType::f32,
+                           multiply(quantizes ? round_trip(values) : values, round_trip(weights))))
+            << kernel.name;
+      }
+    }
+  };
+  for (const Layout layout : {aiter, native}) {
+    const Quantized b = quantized_matrix(weights, layout);
+    expect_fresh_results(quantized<mxfp4>(a), b, true);
+    expect_fresh_results(a, b, false);
+  }
+}
+#endif
+
+// One instance's share of the test below. Each call adds to C, so none can go wrong unseen.
+struct Job {
+  static constexpr int calls = 1000;
+
+  Job(const Exec& instance, std::uint32_t seed)
+      : exec(instance),
+        workspace(exec, 1 << 22),
+        a(view_of<Right<bfloat16>>(normal_table(m, k, seed))),
+        b(quantized_matrix(normal_table(n, k, seed + 1), native)),
+        c("C", m, n),
+        expected(multiply(round_trip(read(a)), values_of(b)).values) {
+    for (double& value : expected.values) value *= calls;
+  }
+
+  void run(const std::string& kernel) const {
+    for (int call = 0; call < calls; ++call) {
+      gemm(exec, quantized<mxfp4>(a), b, c,
+           {.beta = call == 0 ? 0.F : 1.F, .workspace = workspace, .kernel = kernel});
+    }
+  }
+
+  Exec exec;
+  Workspace workspace;
+  Right<bfloat16> a;
+  Quantized b;
+  Right<double> c;
+  Table expected;
+};
+
+[[maybe_unused]] void expect_independent(const Exec& first, const Exec& second) {
+  const std::array<Job, 2> jobs = {Job(first, 1), Job(second, 3)};
+  const Job& job = jobs[0];
+  const auto a = quantized<mxfp4>(job.a);
+  EXPECT_THAT([&] { gemm(second, a, job.b, job.c, {.workspace = job.workspace}); },
+              is_refused("workspace belongs to another instance"));
+
+  const auto kernels = gemm_kernels(first, a, job.b, job.c, {.workspace = job.workspace});
+  for (const KernelInfo& kernel : kernels) {
+    const bool is_fallback = kernel.name == "portable" || kernel.name == "reference";
+    if (is_fallback && &kernel != &kernels.front()) continue;  // slow, and they use no workspace
+    std::thread other([&] { jobs[1].run(kernel.name); });
+    job.run(kernel.name);
+    other.join();
+    for (const Job& done : jobs) {
+      EXPECT_TRUE(same_values(read(done.c), done.expected, ScalarType::f64)) << kernel.name;
+    }
+  }
+}
+
+TEST_F(Api, TwoInstancesRunAtOnce) {
+#if defined(MXKERNELS_GPU)
+  const std::array<GpuStream, 2> streams;
+  expect_independent(streams[0].instance(), streams[1].instance());
+#elif KOKKOS_VERSION >= 40200
+  if (Exec{}.concurrency() < 2) GTEST_SKIP() << "one thread cannot be partitioned";
+  const auto halves = Kokkos::Experimental::partition_space(Exec{}, 1, 1);
+  expect_independent(halves[0], halves[1]);
+#else
+  GTEST_SKIP() << "this Kokkos has one host instance";
+#endif
+}
+
+}  // namespace
+}  // namespace MXKernels::test
