@@ -9,7 +9,8 @@ using Bytes = Kokkos::View<char*, Space>;
 
 template <class Void>
 Bytes bytes_of(const Dense<Void>& matrix) {
-  return Bytes(static_cast<char*>(const_cast<void*>(matrix.data)), footprint(matrix).span());
+  const Footprint bytes = footprint(matrix);
+  return Bytes(const_cast<char*>(static_cast<const char*>(bytes.data)), bytes.span());
 }
 
 }  // namespace

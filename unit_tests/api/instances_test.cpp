@@ -99,7 +99,8 @@ TEST_F(Api, TwoInstancesRunAtOnce) {
 #if defined(MXKERNELS_GPU)
   const std::array<GpuStream, 2> streams;
   expect_independent(streams[0].instance(), streams[1].instance());
-#elif KOKKOS_VERSION >= 40200
+#elif KOKKOS_VERSION >= 40200 && defined(KOKKOS_ENABLE_OPENMP)
+  omp_set_max_active_levels(2);  // else partition_space returns the default instance twice
   if (Exec{}.concurrency() < 2) GTEST_SKIP() << "one thread cannot be partitioned";
   const auto halves = Kokkos::Experimental::partition_space(Exec{}, 1, 1);
   expect_independent(halves[0], halves[1]);

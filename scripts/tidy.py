@@ -1,0 +1,80 @@
+"""Runs clang-tidy on the given files, each with the flags of the first build that compiles it."""
+
+import json
+import os
+import shlex
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+BUILDS = ("host", "hip", "cuda")
+SOURCE_SUFFIXES = (".cpp", ".hip", ".cu")
+# nvcc's other flags mean nothing to clang.
+SHARED_PREFIXES = ("-I", "-D", "-isystem")
+
+
+def flags_for_clang(command: str, directory: Path) -> list[str]:
+    words = shlex.split(command)
+    if not any("nvcc" in word or word.startswith("-arch=sm_") for word in words):
+        end = words.index("-o")
+        return [*words[1:end], "-Wno-unknown-warning-option"]
+
+    if "--options-file" in words:
+        words += shlex.split((directory / words[words.index("--options-file") + 1]).read_text())
+    kept = [
+        word.replace("-isystem=", "-isystem")
+        for before, word in zip(words, words[1:], strict=False)
+        if word.startswith(SHARED_PREFIXES) or before == "-isystem"
+    ]
+    # Kokkos's headers pick their CUDA dialect by the compiler, so the host's pass is the one read.
+    return [
+        *kept,
+        "-x",
+        "cuda",
+        "--cuda-host-only",
+        "--cuda-gpu-arch=sm_90a",
+        "-std=c++20",
+        "-fopenmp",
+        "-Wno-unknown-cuda-version",
+    ]
+
+
+def known_flags() -> dict[Path, list[str]]:
+    flags: dict[Path, list[str]] = {}
+    for build in BUILDS:
+        database = ROOT / "build" / build / "compile_commands.json"
+        if database.exists():
+            for entry in json.loads(database.read_text()):
+                command = flags_for_clang(entry["command"], Path(entry["directory"]))
+                flags.setdefault(Path(entry["file"]).resolve(), command)
+    return flags
+
+
+def is_clean(source: Path, flags: list[str]) -> bool:
+    result = subprocess.run(
+        ["clang-tidy-22", "--quiet", str(source), "--", *flags],
+        capture_output=True,
+        text=True,
+        check=False,
+    )
+    if result.returncode != 0:
+        print(result.stdout + result.stderr, flush=True)
+    return result.returncode == 0
+
+
+def main(names: list[str]) -> int:
+    flags = known_flags()
+    sources = [Path(name).resolve() for name in names if name.endswith(SOURCE_SUFFIXES)]
+    for source in sources:
+        if source not in flags:
+            print(f"SKIPPED clang-tidy on {source.relative_to(ROOT)}: no build here compiles it")
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        results = list(pool.map(lambda s: is_clean(s, flags[s]), filter(flags.get, sources)))
+    print(f"clang-tidy: {results.count(True)} of {len(results)} files are clean")
+    return 0 if all(results) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:]))
