@@ -1,11 +1,14 @@
 #include "summary.hpp"
 
 #include <algorithm>
+#include <chrono>
 #include <cmath>
 #include <iomanip>
 #include <iostream>
 #include <map>
 #include <sstream>
+#include <thread>
+#include <utility>
 
 namespace MXKernels::perf {
 namespace {
@@ -111,7 +114,11 @@ benchmark::internal::Benchmark* Summary::add(const Entry& entry,
                                              const std::function<void(benchmark::State&)>& body,
                                              Clock clock) {
   entries_.push_back(entry);
-  const auto with_rates = [entry, body](benchmark::State& state) {
+  const auto with_rates = [this, entry, body, clock](benchmark::State& state) {
+    // A library's threads spin for a while after its last call, and would slow the next library.
+    if (std::exchange(last_kernel_, entry.kernel) != entry.kernel && clock == Clock::wall) {
+      std::this_thread::sleep_for(std::chrono::milliseconds(150));
+    }
     body(state);
     const auto rate = [](double amount) {
       return benchmark::Counter(amount, benchmark::Counter::kIsIterationInvariantRate);
@@ -124,7 +131,7 @@ benchmark::internal::Benchmark* Summary::add(const Entry& entry,
   return clock == Clock::wall ? registered->UseRealTime() : registered->UseManualTime();
 }
 
-void Summary::run() const {
+void Summary::run() {
   Collector collector;
   benchmark::RunSpecifiedBenchmarks(&collector);
   const std::vector<Result> results = fastest_settings(entries_, collector);

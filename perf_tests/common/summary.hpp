@@ -35,10 +35,11 @@ class Summary {
                                       Clock clock = Clock::wall);
 
   // Runs them all, and prints the median of each one's repetitions.
-  void run() const;
+  void run();
 
  private:
   std::vector<Entry> entries_;
+  std::string last_kernel_;
 };
 
 }  // namespace MXKernels::perf
