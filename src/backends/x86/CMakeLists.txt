@@ -6,6 +6,7 @@ mxkernels_add_part(mxkernels_x86
   gemm.cpp
   packed_access.cpp
   plan.cpp
+  sharing.cpp
   tile.cpp)
 
 # Only these files may hold instructions that some x86-64 processor lacks.

@@ -1,26 +1,24 @@
 #include "convert.hpp"
 
-#include "backends/host_threads.hpp"
 #include "dense_access.hpp"
 #include "packed_access.hpp"
+#include "sharing.hpp"
 
 namespace MXKernels::detail::x86 {
 namespace {
 
-// Fewer take less time than waking a thread does.
-constexpr Index least_blocks_per_task = 512;
+constexpr double block_cycles = 16;
 
 // Shares the matrix among the threads, as patches that each lie in one panel.
 template <class Visit>
 void for_each_patch(const Context& context, Index rows, Index cols, const Visit& visit) {
   const Index blocks = blocks_in(cols);
-  const Index cells = ceil_div(rows, panel_width) * blocks;
-  const Index tasks =
-      std::clamp<Index>(rows * blocks / least_blocks_per_task, 1, context.device.processors);
-  for_each_task(context, tasks, [&](Index task) {
-    for_each_line(share_of(cells, tasks, task), blocks, [&](Index panel, Range part) {
-      visit(Patch{.rows = rows_of_panel(panel, rows), .blocks = part});
-    });
+  const Index panels = ceil_div(rows, panel_width);
+  const double cell_cycles = block_cycles * static_cast<double>(ceil_div(rows, panels));
+  const Sharing sharing =
+      plan_sharing(panels * blocks, cell_cycles, context.device.processors, longest_run);
+  share_grid(context, sharing, panels, blocks, [&](Index panel, Range part) {
+    visit(Patch{.rows = rows_of_panel(panel, rows), .blocks = part});
   });
 }
 

@@ -3,8 +3,6 @@
 
 #include <algorithm>
 
-#include "backends/host_threads.hpp"
-
 namespace MXKernels::detail::x86 {
 namespace {
 
@@ -17,36 +15,30 @@ class Slab {
 
   void run() const {
     if (plan_.workspace_bytes > 0) {
-      share(plan_.staging_tasks, groups_, blocks_, [&](Index group, Range blocks) {
+      share_grid(context_, plan_.staging, groups_, blocks_, [&](Index group, Range blocks) {
         const Patch patch{.rows = rows_of(group), .blocks = blocks};
         stage_a(problem_, patch, staged(patch));
       });
     }
     if (plan_.splits == 1) {
-      share(plan_.tasks, groups_, panels_, [&](Index group, Range panels) {
+      share_grid(context_, plan_.multiplying, groups_, panels_, [&](Index group, Range panels) {
         for_each_piece(panels, plan_.tile_panels, [&](Range tile) { finish_tile(group, tile); });
       });
       return;
     }
-    share(plan_.tasks, groups_ * plan_.splits, panels_, [&](Index line, Range panels) {
-      const Index group = line / plan_.splits;
-      const Index split = line % plan_.splits;
-      const Patch patch{.rows = rows_of(group), .blocks = share_of(blocks_, plan_.splits, split)};
-      sum(patch, panels, partial_sums(group, split, panels));
-    });
-    share(plan_.adding_tasks, groups_, panels_,
-          [&](Index group, Range panels) { add_splits(group, panels); });
+    share_grid(context_, plan_.multiplying, groups_ * plan_.splits, panels_,
+               [&](Index line, Range panels) {
+                 const Index group = line / plan_.splits;
+                 const Index split = line % plan_.splits;
+                 const Patch patch{.rows = rows_of(group),
+                                   .blocks = share_of(blocks_, plan_.splits, split)};
+                 sum(patch, panels, partial_sums(group, split, panels));
+               });
+    share_grid(context_, plan_.adding, groups_, panels_,
+               [&](Index group, Range panels) { add_splits(group, panels); });
   }
 
  private:
-  // One parallel pass over a grid: calls visit(line, a part of it).
-  template <class Visit>
-  void share(Index tasks, Index lines, Index line_length, const Visit& visit) const {
-    for_each_task(context_, tasks, [&](Index task) {
-      for_each_line(share_of(lines * line_length, tasks, task), line_length, visit);
-    });
-  }
-
   Range rows_of(Index group) const {
     const Index begin = rows_.begin + group * plan_.group_rows;
     return {.begin = begin, .end = std::min(begin + plan_.group_rows, rows_.end)};

@@ -169,6 +169,25 @@ Panel PanelReader::read(const PackedInput& matrix, Index panel, Range blocks) {
           .scales = read_scales(matrix.scales, patch, scales_)};
 }
 
+Lookahead look_ahead(const PackedInput& matrix, Index panel, Index block) {
+  constexpr Index half = panel_block_bytes / 2;
+  const Index row = panel * panel_width;
+  const Index pitch = matrix.elements.pitch;
+  Lookahead next{.elements = words_of(matrix.elements, row, block).first,
+                 .step = 2 * half,
+                 .gap = half,
+                 .scales = &scale_at(matrix.scales, row, block)};
+  if (matrix.elements.packing == Packing::aiter) {  // a block of both tiles of 16 rows
+    next.step = half;
+    next.gap = 16 * pitch;
+  } else if (matrix.elements.packing == Packing::row_major) {  // all the blocks of two rows
+    static_assert(PanelReader::most_blocks * block_bytes == half);
+    next.step = 2 * pitch;
+    next.gap = pitch;
+  }
+  return next;
+}
+
 void write_panel(const PackedOutput& matrix, Index panel, Range blocks, const Panel& from) {
   const Patch patch{.rows = rows_of_panel(panel, matrix.rows), .blocks = blocks};
   write_elements(matrix.elements, patch, from.elements);

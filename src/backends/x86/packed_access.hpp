@@ -36,6 +36,9 @@ class PanelReader {
   alignas(64) std::uint8_t scales_[(most_blocks + scale_tile_blocks) * panel_width];
 };
 
+// What a read from that block on will touch.
+Lookahead look_ahead(const PackedInput& matrix, Index panel, Index block);
+
 // Leaves the padding alone.
 void write_panel(const PackedOutput& matrix, Index panel, Range blocks, const Panel& from);
 

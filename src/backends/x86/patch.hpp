@@ -37,6 +37,7 @@ void for_each_piece(Range range, Index longest, const Visit& visit) {
 // The cells of a grid are numbered line by line. Calls visit(line, its part of `cells`).
 template <class Visit>
 void for_each_line(Range cells, Index line_length, const Visit& visit) {
+  if (cells.size() == 0) return;
   for (Index line = cells.begin / line_length; line * line_length < cells.end; ++line) {
     visit(line, Range{.begin = std::max<Index>(cells.begin - line * line_length, 0),
                       .end = std::min(cells.end - line * line_length, line_length)});

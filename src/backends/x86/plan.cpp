@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "dense_access.hpp"
+
 namespace MXKernels::detail::x86 {
 namespace {
 
@@ -15,24 +17,8 @@ constexpr Index chunk_bytes = Index{256} << 10;
 constexpr Index slab_bytes = Index{16} << 20;
 constexpr Index least_split_blocks = 8;
 
-constexpr double parallel_pass_cycles = 4000;
 constexpr double stage_block_cycles = 25;
 constexpr double store_row_cycles = 20;
-
-struct Pass {
-  Index tasks;
-  double cycles;
-};
-
-// Equal items on all threads, or on the calling one if that is sooner done.
-Pass share_out(Index items, double item_cycles, int threads) {
-  const Index tasks = std::min<Index>(items, threads);
-  const double alone = static_cast<double>(items) * item_cycles;
-  const double shared =
-      parallel_pass_cycles + static_cast<double>(ceil_div(items, tasks)) * item_cycles;
-  return shared < alone ? Pass{.tasks = tasks, .cycles = shared}
-                        : Pass{.tasks = 1, .cycles = alone};
-}
 
 // The size of the fewest equal pieces of about `most` or less, a multiple of `step` if several.
 Index even_piece(Index total, Index most, Index step) {
@@ -53,28 +39,24 @@ Plan complete(Plan plan, const Shape& shape, const TileCosts& costs, Staging sta
     const Index sharing = std::min({plan.tile_panels, shape.panels, ceil_div(cells, threads)});
     block_cycles += rows * stage_block_cycles / static_cast<double>(sharing);
   } else {
-    const Pass stage = share_out(groups * shape.blocks, rows * stage_block_cycles, threads);
-    plan.staging_tasks = stage.tasks;
-    plan.cycles += stage.cycles;
+    plan.staging =
+        plan_sharing(groups * shape.blocks, rows * stage_block_cycles, threads, longest_run);
     plan.workspace_bytes =
         round_up(plan.slab_rows * shape.blocks * costs.a_block_bytes, alignof(SumRow));
   }
 
   const auto split_blocks = static_cast<double>(ceil_div(shape.blocks, plan.splits));
-  const Pass multiply =
-      share_out(cells, split_blocks * block_cycles + rows * store_row_cycles, threads);
-  plan.tasks = multiply.tasks;
-  plan.cycles += multiply.cycles;
+  plan.multiplying = plan_sharing(cells, split_blocks * block_cycles + rows * store_row_cycles,
+                                  threads, staging == Staging::stack ? 2 * plan.tile_panels : 1);
 
   if (plan.splits > 1) {
-    const Pass add = share_out(groups * shape.panels,
+    plan.adding = plan_sharing(groups * shape.panels,
                                rows * store_row_cycles * static_cast<double>(plan.splits), threads);
-    plan.adding_tasks = add.tasks;
-    plan.cycles += add.cycles;
     plan.partial_sums_offset = plan.workspace_bytes;
     plan.workspace_bytes += cells * plan.group_rows * sizeof(SumRow);
   }
-  plan.cycles *= static_cast<double>(ceil_div(shape.rows, plan.slab_rows));
+  plan.cycles = (plan.staging.cycles + plan.multiplying.cycles + plan.adding.cycles) *
+                static_cast<double>(ceil_div(shape.rows, plan.slab_rows));
   return plan;
 }
 

@@ -1,13 +1,14 @@
 // How a product is cut up and shared among threads: a pure function of its shape.
 //
 // The rows of A are taken a slab at a time, and a slab is cut into groups. A cell is one group, one
-// split of K and one panel of B. Each task takes an equal run of cells, with panels running
-// fastest, so that the group stays in its cache while B streams by.
+// split of K and one panel of B. Threads take runs of cells in which panels change fastest, so that
+// the group stays in cache while B streams by.
 #pragma once
 
 #include <cstddef>
 #include <cstdint>
 
+#include "sharing.hpp"
 #include "simd/kernels.hpp"
 
 namespace MXKernels::detail::x86 {
@@ -42,9 +43,9 @@ struct Plan {
   Index splits = 1;        // if more, the sums meet in the workspace, in a pass of their own
   Index tile_panels = 0;   // the panels whose sums a task holds at once
   Index chunk_blocks = 0;  // how far along K it goes before it turns to the next of those
-  Index staging_tasks = 1;
-  Index tasks = 1;
-  Index adding_tasks = 1;
+  Sharing staging = {};
+  Sharing multiplying = {};
+  Sharing adding = {};
   std::size_t partial_sums_offset = 0;  // in the workspace, after A
   std::size_t workspace_bytes = 0;
   double cycles = 0;  // a rough figure, for comparing plans

@@ -43,11 +43,20 @@ template <class ABlock>
 void accumulate(Multiply<ABlock> multiply, const ABlock* a, const Patch& patch,
                 const PackedInput& b, Range panels, SumRow* sums) {
   const Index rows = patch.rows.size();
+  const Index last_panel = (b.rows - 1) / panel_width;
   PanelReader reader;
   for (Index panel = panels.begin; panel < panels.end; ++panel, sums += rows) {
     for_each_piece(patch.blocks, PanelReader::most_blocks, [&](Range blocks) {
-      multiply(a + place_in(patch, patch.rows.begin, blocks.begin), rows,
-               reader.read(b, panel, blocks), blocks.size(), sums);
+      const Lookahead next =
+          blocks.end < patch.blocks.end
+              ? look_ahead(b, panel, blocks.end)
+              : look_ahead(b, std::min(panel + 1, last_panel), patch.blocks.begin);
+      multiply({.a = a + place_in(patch, patch.rows.begin, blocks.begin),
+                .rows = static_cast<int>(rows),
+                .blocks = static_cast<int>(blocks.size()),
+                .b = reader.read(b, panel, blocks),
+                .next = next,
+                .sums = sums});
     });
   }
 }

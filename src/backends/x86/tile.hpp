@@ -7,7 +7,7 @@
 namespace MXKernels::detail::x86 {
 
 template <class ABlock>
-using Multiply = void (*)(const ABlock* a, int rows, const Panel& b, Index blocks, SumRow* sums);
+using Multiply = void (*)(const PanelProduct<ABlock>&);
 
 // Writes a patch of A in the order that a Multiply reads: all rows of one block, then the next.
 void stage_a(const GemmProblem& problem, const Patch& patch, IntegerBlock* to);

@@ -10,8 +10,10 @@ namespace {
 
 using Bf16 = IeeeFormat<std::uint16_t, 7, 127>;
 using Words [[gnu::vector_size(32)]] = std::uint32_t;
-using Halves [[gnu::vector_size(32)]] = std::uint16_t;
+using Halves [[gnu::vector_size(32)]] = std::int16_t;
 using Bytes [[gnu::vector_size(32)]] = std::int8_t;
+
+constexpr int prefetch_bytes = 2048;
 
 Words eight_floats(const float* values) { return load<Words>(values); }
 
@@ -33,33 +35,55 @@ Words eight_floats(const double* values) {
 Halves sixteen_halves(const bfloat16* values) { return load<Halves>(values); }
 
 template <class Real>
-Halves sixteen_halves(const Real* values) {
-  const auto shorten = [](Words bits) {
-    return __m256i((bits | ((bits & 0xFFFFU) + 0xFFFFU)) >> 16);
-  };
-  return Halves(in_order(
-      _mm256_packus_epi32(shorten(eight_floats(values)), shorten(eight_floats(values + 8)))));
+[[gnu::always_inline]] inline Halves sixteen_halves(const Real* values) {
+  const __m256i lows_first = _mm256_broadcastsi128_si256(
+      _mm_setr_epi8(0, 1, 4, 5, 8, 9, 12, 13, 2, 3, 6, 7, 10, 11, 14, 15));
+  const __m256i first = _mm256_shuffle_epi8(__m256i(eight_floats(values)), lows_first);
+  const __m256i second = _mm256_shuffle_epi8(__m256i(eight_floats(values + 8)), lows_first);
+  const __m256i cut = _mm256_min_epu16(_mm256_unpacklo_epi64(first, second), _mm256_set1_epi16(1));
+  return Halves(in_order(_mm256_unpackhi_epi64(first, second) | cut));
 }
 
 int largest_of(Halves first, Halves second) {
   const __m256i both = _mm256_max_epu16(__m256i(first), __m256i(second));
   const __m128i eight =
       _mm_max_epu16(_mm256_castsi256_si128(both), _mm256_extracti128_si256(both, 1));
-  return ~_mm_cvtsi128_si32(_mm_minpos_epu16(~eight)) & 0xFFFF;
+  return 0xFFFF - (_mm_cvtsi128_si32(_mm_minpos_epu16(~eight)) & 0xFFFF);
 }
 
-// Eight ranks to a binade, counted from `lowest`. An even rank is exact; an odd one lies between.
-__m256i ranks_of(Halves magnitudes, int lowest) {
-  const auto above =
-      Halves(_mm256_subs_epu16(__m256i(magnitudes), _mm256_set1_epi16(static_cast<short>(lowest))));
-  return __m256i((above | ((above & 15) + 15)) >> 4);
+// Saturates. Like all that follows from it, the result is not yet in_order.
+Bytes narrow(Halves first, Halves second) {
+  return Bytes(_mm256_packs_epi16(__m256i(first), __m256i(second)));
 }
 
-// With rank 0 at an eighth of the scale, the ties .25 .75 1.25 1.75 2.5 3.5 5 have the ranks
-// 8 20 26 30 34 38 42, and every other one goes up. A true comparison is -1.
-Bytes magnitude_codes(Bytes rank) {
-  return -((rank > 8) + (rank > 19) + (rank > 26) + (rank > 29) + (rank > 34) + (rank > 37) +
-           (rank > 42));
+// Zero where the index is negative.
+Bytes look_up(__m128i table, Bytes indices) {
+  return Bytes(_mm256_shuffle_epi8(_mm256_broadcastsi128_si256(table), __m256i(indices)));
+}
+
+// A magnitude's code is the number of ties that it has passed. In steps of a quarter of a binade,
+// counted from the bits of half the scale, they lie at
+//
+//   tie    .25  .75  1.25  1.75  2.5  3.5   5
+//   step    -4    2     5     7    9   11  13
+//
+// Those at 2, 7 and 11 round up, so reaching them is enough; the others must be exceeded.
+Bytes magnitude_codes(Halves first, Halves second, int scale) {
+  const auto half_scale = static_cast<std::int16_t>((scale - 1) << Bf16::mantissa_bits);
+  first -= half_scale;
+  second -= half_scale;
+  const Bytes reached = narrow(first >> 5, second >> 5);
+  const Bytes exceeded = narrow((first - 1) >> 5, (second - 1) >> 5);
+  return look_up(_mm_setr_epi8(0, 0, 1, 1, 1, 1, 1, 2, 2, 2, 2, 3, 3, 3, 3, 3), reached) +
+         look_up(_mm_setr_epi8(0, 0, 0, 0, 0, 1, 1, 1, 1, 2, 2, 2, 2, 3, 3, 3), exceeded) -
+         (exceeded >= -4);  // a true comparison is -1
+}
+
+void store_codes(Codes& to, Bytes codes) {
+  const __m256i pairs = _mm256_maddubs_epi16(__m256i(codes), _mm256_set1_epi16(0x1001));
+  const __m256i words = _mm256_permutevar8x32_epi32(_mm256_packus_epi16(pairs, pairs),
+                                                    _mm256_setr_epi32(0, 4, 1, 5, 0, 0, 0, 0));
+  store(&to, _mm256_castsi256_si128(words));
 }
 
 // For NaN, Inf and the ends of the range.
@@ -70,27 +94,28 @@ Bytes magnitude_codes(Bytes rank) {
 
 template <class Stored>
 void encode(ScalarType type, const Stored* values, int count, ScaleRule rule, Block* to) {
-  // From this scale up, an eighth of it has an exponent field and the lowest tie is normal.
+  // Between these, the lowest tie is normal and the largest magnitude is finite.
   constexpr int least_scale = 3;
+  constexpr int most_scale = 252;
   const int bump = scale_bump<int>(rule, Bf16::unit);
   for (int i = 0; i < count; ++i, values += block_size) {
+    for (std::size_t line = 0; line < block_size * sizeof(Stored); line += 64) {
+      __builtin_prefetch(reinterpret_cast<const char*>(values) + prefetch_bytes + line);
+    }
     const Halves first = sixteen_halves(values);
     const Halves second = sixteen_halves(values + 16);
     const int largest = largest_of(first & 0x7FFF, second & 0x7FFF);
-    const int scale = larger(((largest + bump) >> Bf16::mantissa_bits) - 2, 0);
-    if (largest >= Bf16::infinity || (scale < least_scale && largest != 0)) {
+    const int scale = ((largest + bump) >> Bf16::mantissa_bits) - 2;
+    const Bytes signs = (narrow(first, second) < 0) & 8;
+    if (least_scale <= scale && scale <= most_scale) [[likely]] {
+      store_codes(to[i].codes, signs | magnitude_codes(first & 0x7FFF, second & 0x7FFF, scale));
+      to[i].scale = static_cast<std::uint8_t>(scale);
+    } else if (largest == 0) {
+      store_codes(to[i].codes, signs);
+      to[i].scale = 0;
+    } else {
       to[i] = encode_rare(type, values, rule);
-      continue;
     }
-    const int eighth = larger(scale - least_scale, 0) << Bf16::mantissa_bits;
-    const auto ranks = Bytes(
-        _mm256_packs_epi16(ranks_of(first & 0x7FFF, eighth), ranks_of(second & 0x7FFF, eighth)));
-    const Bytes signs = (Bytes(_mm256_packs_epi16(__m256i(first), __m256i(second))) < 0) & 8;
-    const __m256i pairs = _mm256_maddubs_epi16(in_order(__m256i(magnitude_codes(ranks) | signs)),
-                                               _mm256_set1_epi16(0x1001));
-    store(&to[i].codes,
-          _mm_packus_epi16(_mm256_castsi256_si128(pairs), _mm256_extracti128_si256(pairs, 1)));
-    to[i].scale = static_cast<std::uint8_t>(scale);
   }
 }
 

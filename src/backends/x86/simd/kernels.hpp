@@ -46,11 +46,31 @@ struct FloatBlock {
   float values[block_size];
 };
 
-// sums[i] += A's row i times the panel, for each of `rows`. a[block * rows + i] is a block of A.
-void multiply_avx2(const IntegerBlock* a, int rows, const Panel& b, Index blocks, SumRow* sums);
-void multiply_avx2(const FloatBlock* a, int rows, const Panel& b, Index blocks, SumRow* sums);
-void multiply_avx512(const IntegerBlock* a, int rows, const Panel& b, Index blocks, SumRow* sums);
-void multiply_avx512(const FloatBlock* a, int rows, const Panel& b, Index blocks, SumRow* sums);
+// The part of B that will be wanted next, to be prefetched a little with each block: the hardware's
+// prefetchers stop at the end of each page, and idle while a gathered copy is multiplied.
+struct Lookahead {
+  // Step i takes half a block's bytes at elements + i * step, and as many at `gap` after them.
+  const std::uint8_t* elements;
+  Index step;
+  Index gap;
+  const std::uint8_t* scales;
+};
+
+// sums[i] += row i of A times the panel.
+template <class ABlock>
+struct PanelProduct {
+  const ABlock* a;  // all rows of one block, then of the next
+  int rows;
+  int blocks;
+  Panel b;
+  Lookahead next;
+  SumRow* sums;
+};
+
+void multiply_avx2(const PanelProduct<IntegerBlock>& product);
+void multiply_avx2(const PanelProduct<FloatBlock>& product);
+void multiply_avx512(const PanelProduct<IntegerBlock>& product);
+void multiply_avx512(const PanelProduct<FloatBlock>& product);
 
 // C = epilogue(unit * sums). The rows of `c` are contiguous, and a whole panel wide.
 void update_rows(const Epilogue& epilogue, const SumRow* sums, float unit, const DenseOutput& c);

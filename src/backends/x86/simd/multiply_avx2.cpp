@@ -48,12 +48,12 @@ struct Avx2 {
 
 }  // namespace
 
-void multiply_avx2(const IntegerBlock* a, int rows, const Panel& b, Index blocks, SumRow* sums) {
-  walk_panel<Avx2, IntegerStrip<Avx2>>(a, rows, b, blocks, sums);
+void multiply_avx2(const PanelProduct<IntegerBlock>& product) {
+  walk_panel<Avx2, IntegerStrip<Avx2>>(product);
 }
 
-void multiply_avx2(const FloatBlock* a, int rows, const Panel& b, Index blocks, SumRow* sums) {
-  walk_panel<Avx2, FloatStrip<Avx2>>(a, rows, b, blocks, sums);
+void multiply_avx2(const PanelProduct<FloatBlock>& product) {
+  walk_panel<Avx2, FloatStrip<Avx2>>(product);
 }
 
 }  // namespace MXKernels::detail::x86

@@ -1,4 +1,10 @@
 // The tiles in 32 registers of 512 bits, with VNNI.
+
+// This pass gives each size of row group its own copy of the decoded strip, and spills them.
+#if defined(__GNUC__) && !defined(__clang__)
+#pragma GCC optimize("no-tree-pre")
+#endif
+
 #include "float_tile.hpp"
 #include "integer_tile.hpp"
 
@@ -40,12 +46,12 @@ struct Avx512 {
 
 }  // namespace
 
-void multiply_avx512(const IntegerBlock* a, int rows, const Panel& b, Index blocks, SumRow* sums) {
-  walk_panel<Avx512, IntegerStrip<Avx512>>(a, rows, b, blocks, sums);
+void multiply_avx512(const PanelProduct<IntegerBlock>& product) {
+  walk_panel<Avx512, IntegerStrip<Avx512>>(product);
 }
 
-void multiply_avx512(const FloatBlock* a, int rows, const Panel& b, Index blocks, SumRow* sums) {
-  walk_panel<Avx512, FloatStrip<Avx512>>(a, rows, b, blocks, sums);
+void multiply_avx512(const PanelProduct<FloatBlock>& product) {
+  walk_panel<Avx512, FloatStrip<Avx512>>(product);
 }
 
 }  // namespace MXKernels::detail::x86

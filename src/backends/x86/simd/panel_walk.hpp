@@ -56,28 +56,29 @@ template <int Rows, class Strip, class ABlock>
   }
 }
 
-// The hardware's prefetchers stop at the end of each page.
-static inline void prefetch_ahead(const std::uint8_t* elements, const std::uint8_t* scales) {
-  constexpr int blocks_ahead = 8;
-  for (int line = 0; line < panel_block_bytes; line += 64) {
-    __builtin_prefetch(elements + blocks_ahead * panel_block_bytes + line, 0, 2);
+// Into the second-level cache.
+static inline void prefetch_step(Lookahead& next) {
+  for (int line = 0; line < panel_block_bytes / 2; line += 64) {
+    __builtin_prefetch(next.elements + line, 0, 2);
+    __builtin_prefetch(next.elements + next.gap + line, 0, 2);
   }
-  __builtin_prefetch(scales + 2 * blocks_ahead * panel_width, 0, 2);
+  __builtin_prefetch(next.scales, 0, 2);
+  next.elements += next.step;
+  next.scales += panel_width;
 }
 
 template <class Isa, class Strip, class ABlock>
-static void walk_panel(const ABlock* a, int rows, const Panel& b, Index blocks, SumRow* sums) {
-  const std::uint8_t* elements = b.elements;
-  const std::uint8_t* scales = b.scales;
-  for (Index block = 0; block < blocks; ++block) {
-    prefetch_ahead(elements, scales);
+static void walk_panel(const PanelProduct<ABlock>& product) {
+  auto [a, rows, blocks, b, next, sums] = product;
+  for (int block = 0; block < blocks; ++block) {
+    prefetch_step(next);
     for (int column = 0; column < panel_width; column += strip_vectors * Isa::lanes) {
-      const Strip strip({.elements = elements + 4 * column, .scales = scales + column});
+      const Strip strip({.elements = b.elements + 4 * column, .scales = b.scales + column});
       pass_rows<Strip::rows_at_once>(strip, a, rows, sums, column);
     }
     a += rows;
-    elements += panel_block_bytes;
-    scales += panel_width;
+    b.elements += panel_block_bytes;
+    b.scales += panel_width;
   }
 }
 
