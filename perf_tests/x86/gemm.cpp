@@ -1,0 +1,98 @@
+// The x86 kernels, with B from pack, beside every peer and floor that docs/host.md quotes.
+#include <iostream>
+
+#include "common/blas_baseline.hpp"
+#include "ggml_peer.hpp"
+#include "host_timing.hpp"
+
+namespace MXKernels::perf {
+namespace {
+
+// More rows than this are bound by arithmetic, and a read of B says nothing about them.
+constexpr std::int64_t most_memory_bound_rows = 2;
+
+// Brings in every cache line, with as little else to do as can be.
+void read_lines(const void* data, std::size_t bytes, std::size_t bytes_ahead) {
+  constexpr std::size_t line = 64;
+  on_every_thread(bytes / line, [=](std::size_t begin, std::size_t end) {
+    unsigned sum = 0;
+    for (std::size_t i = begin; i < end; ++i) {
+      const auto* byte = static_cast<const std::uint8_t*>(data) + i * line;
+      if (bytes_ahead > 0) __builtin_prefetch(byte + bytes_ahead, 0, 2);
+      sum += *byte;
+    }
+    benchmark::DoNotOptimize(sum);
+  });
+}
+
+void add_read_of_b(Summary& summary, const Shape& shape, const Matrix<mxfp4>& b) {
+  for (const std::size_t bytes_ahead : {0, 4096}) {
+    add_call(summary,
+             {.shape = shape.name(),
+              .kernel = "read of B",
+              .is_baseline = true,
+              .setting = bytes_ahead > 0 ? "prefetched" : "plain",
+              .bytes = static_cast<double>(b.elements().size() + b.scales().size())},
+             [=] {
+               read_lines(b.elements().data(), b.elements().size(), bytes_ahead);
+               read_lines(b.scales().data(), b.scales().size(), bytes_ahead);
+             });
+  }
+}
+
+#ifdef KOKKOS_ENABLE_SERIAL
+void add_one_thread(Summary& summary, const Shape& shape, const Workload& workload,
+                    const std::string& kernel) {
+  const Kokkos::Serial serial;
+  const GemmOptions call{.workspace = Workspace(serial), .kernel = kernel};
+  const auto multiply = [=] {
+    const auto with = [&](const auto& a) { gemm(serial, a, workload.b, workload.c, call); };
+    if (workload.kind == KindOfA::quantized) return with(quantized<mxfp4>(workload.a));
+    if (workload.kind == KindOfA::prequantized) return with(workload.quantized_a);
+    with(workload.a);
+  };
+  Kokkos::deep_copy(workload.c, bfloat16(0));
+  multiply();
+  workload.check_result(kernel);
+  add_call(
+      summary,
+      {.shape = shape.name(), .kernel = "one thread", .is_baseline = true, .flop = shape.flop()},
+      multiply);
+}
+#endif
+
+int run(const Options& options) {
+  const Kokkos::ScopeGuard kokkos;
+  const Workspace workspace(Exec{});
+  Summary summary;
+  for (const Shape& shape : options.shapes) {
+    const Workload workload(shape, options.a, options.layout);
+    const std::vector<std::string> kernels = workload.kernels(options.kernel, workspace);
+    for (const std::string& kernel : kernels) {
+      workload.check(Exec{}, {.workspace = workspace, .kernel = kernel});
+      const GemmOptions call{.workspace = workspace,
+                             .kernel = options.kernel.empty() ? "" : kernel};
+      add_call(summary, {.shape = shape.name(), .kernel = kernel, .flop = shape.flop()},
+               [=] { workload.multiply(Exec{}, call); });
+    }
+#ifdef MXKERNELS_HAS_GGML
+    add_ggml_baseline(summary, shape, workload);
+#endif
+#ifdef KOKKOS_ENABLE_SERIAL
+    if (kernels.size() == 1) add_one_thread(summary, shape, workload, kernels.front());
+#endif
+    if (shape.m <= most_memory_bound_rows) add_read_of_b(summary, shape, workload.b);
+    add_blas_baseline(summary, shape.name(), workload);
+  }
+  std::cout << "Kokkos::" << Exec::name() << ", concurrency " << Exec{}.concurrency() << '\n';
+  summary.run();
+  return 0;
+}
+
+}  // namespace
+}  // namespace MXKernels::perf
+
+int main(int argc, char** argv) {
+  namespace perf = MXKernels::perf;
+  return perf::run_main(argc, argv, {.layout = perf::native_layout}, perf::run);
+}

@@ -1,0 +1,30 @@
+// What the host benchmarks share.
+#pragma once
+
+#include <cstddef>
+
+#include "common/summary.hpp"
+#include "common/workload.hpp"
+
+namespace MXKernels::perf {
+
+// Enters a call that has finished when it returns.
+template <class Call>
+void add_call(Summary& summary, const Entry& entry, const Call& call) {
+  summary.add(entry, [call](benchmark::State& state) {
+    while (state.KeepRunning()) call();
+  });
+}
+
+// Calls work(begin, end) for an equal share of 0..count on each thread.
+template <class Work>
+void on_every_thread(std::size_t count, const Work& work) {
+  const int threads = Exec{}.concurrency();
+  Kokkos::RangePolicy<Exec> policy(0, threads);
+  policy.set_chunk_size(1);
+  Kokkos::parallel_for(policy,
+                       [&](int i) { work(count * i / threads, count * (i + 1) / threads); });
+  Kokkos::fence();
+}
+
+}  // namespace MXKernels::perf
