@@ -27,9 +27,10 @@ void for_each_patch(const Context& context, Index rows, Index cols, const Visit&
 void convert(const QuantizeProblem& problem, const Context& context) {
   for_each_patch(context, problem.to.rows, problem.to.cols, [&](const Patch& patch) {
     for_each_run(problem.from, patch, [&](Index row, Range blocks, const void* values) {
-      Block run[longest_run];
-      encode_blocks(problem.from.type, values, blocks.size(), problem.rule, run);
-      write_blocks(problem.to, row, blocks, run);
+      std::uint8_t scales[longest_run];
+      encode_blocks(problem.from.type, values, blocks.size(), problem.rule,
+                    words_of(problem.to.elements, row, blocks.begin), scales);
+      write_row_scales(problem.to.scales, row, blocks, scales);
     });
   });
 }
@@ -37,9 +38,10 @@ void convert(const QuantizeProblem& problem, const Context& context) {
 void convert(const DequantizeProblem& problem, const Context& context) {
   for_each_patch(context, problem.to.rows, problem.to.cols, [&](const Patch& patch) {
     for_each_run(problem.to, patch, [&](Index row, Range blocks, void* values) {
-      Block run[longest_run];
-      read_blocks(problem.from, row, blocks, run);
-      decode_blocks(run, blocks.size(), problem.to.type, values);
+      std::uint8_t scales[longest_run];
+      read_row_scales(problem.from.scales, row, blocks, scales);
+      decode_blocks(words_of(problem.from.elements, row, blocks.begin), scales, blocks.size(),
+                    problem.to.type, values);
     });
   });
 }

@@ -8,11 +8,9 @@
 #include "format/block.hpp"
 #include "format/dense.hpp"
 #include "patch.hpp"
+#include "simd/kernels.hpp"
 
 namespace MXKernels::detail::x86 {
-
-// The most blocks of a row that are handled at once.
-inline constexpr int longest_run = 64;
 
 // The part of the patch that lies inside the matrix.
 template <class Void>

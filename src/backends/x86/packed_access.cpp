@@ -2,38 +2,8 @@
 
 #include <cstring>
 
-#include "format/packed_blocks.hpp"
-
 namespace MXKernels::detail::x86 {
 namespace {
-
-constexpr int word_bytes = 4;
-
-// In an accessible layout, the words of a block are evenly spaced, and so are a row's blocks.
-template <class Byte>
-struct RowWords {
-  Byte* first;
-  Index word_step;
-  Index block_step;
-};
-
-template <class Byte>
-RowWords<Byte> words_of(const Plane<Byte>& elements, Index row, Index block) {
-  return with_layout(elements.packing, [&](auto layout) {
-    return RowWords<Byte>{
-        .first = elements.data + layout.element_offset(elements.pitch, row, block, 0),
-        .word_step = layout.element_offset(elements.pitch, 0, 0, word_bytes),
-        .block_step = layout.element_offset(elements.pitch, 0, 1, 0)};
-  });
-}
-
-// The words of an array of Blocks.
-template <class Byte, class SomeBlock>
-RowWords<Byte> words_of(SomeBlock* blocks) {
-  return {.first = reinterpret_cast<Byte*>(blocks),
-          .word_step = word_bytes,
-          .block_step = sizeof(Block)};
-}
 
 template <class Byte>
 RowWords<Byte> words_in_panel(Byte* elements, Index row) {
@@ -41,16 +11,10 @@ RowWords<Byte> words_in_panel(Byte* elements, Index row) {
 }
 
 void copy_words(RowWords<const std::uint8_t> from, RowWords<std::uint8_t> to, Index blocks) {
-  const bool are_whole = from.word_step == word_bytes && to.word_step == word_bytes;
   for (Index block = 0; block < blocks; ++block) {
-    const std::uint8_t* source = from.first + block * from.block_step;
-    std::uint8_t* target = to.first + block * to.block_step;
-    if (are_whole) {
-      std::memcpy(target, source, block_bytes);
-      continue;
-    }
-    for (int w = 0; w < block_bytes / word_bytes; ++w) {
-      std::memcpy(target + w * to.word_step, source + w * from.word_step, word_bytes);
+    for (int w = 0; w < block_words; ++w) {
+      std::memcpy(to.first + block * to.block_step + w * to.word_step,
+                  from.first + block * from.block_step + w * from.word_step, word_bytes);
     }
   }
 }
@@ -149,18 +113,14 @@ void write_scales(const Plane<std::uint8_t>& scales, const Patch& patch, const s
 
 }  // namespace
 
-void read_blocks(const PackedInput& matrix, Index row, Range blocks, Block* to) {
-  copy_words(words_of(matrix.elements, row, blocks.begin), words_of<std::uint8_t>(to),
-             blocks.size());
-  for_each_scale(matrix.scales, row, blocks,
-                 [=](Index at, std::uint8_t scale) { to[at].scale = scale; });
+void read_row_scales(const Plane<const std::uint8_t>& scales, Index row, Range blocks,
+                     std::uint8_t* to) {
+  for_each_scale(scales, row, blocks, [=](Index at, std::uint8_t scale) { to[at] = scale; });
 }
 
-void write_blocks(const PackedOutput& matrix, Index row, Range blocks, const Block* from) {
-  copy_words(words_of<const std::uint8_t>(from), words_of(matrix.elements, row, blocks.begin),
-             blocks.size());
-  for_each_scale(matrix.scales, row, blocks,
-                 [=](Index at, std::uint8_t& scale) { scale = from[at].scale; });
+void write_row_scales(const Plane<std::uint8_t>& scales, Index row, Range blocks,
+                      const std::uint8_t* from) {
+  for_each_scale(scales, row, blocks, [=](Index at, std::uint8_t& scale) { scale = from[at]; });
 }
 
 Panel PanelReader::read(const PackedInput& matrix, Index panel, Range blocks) {

@@ -1,6 +1,7 @@
 // Reads and writes a quantised matrix by rows or by panels.
 #pragma once
 
+#include "format/packed_blocks.hpp"
 #include "patch.hpp"
 #include "simd/kernels.hpp"
 
@@ -19,8 +20,22 @@ constexpr bool is_accessible(const Packed<Byte>& matrix) {
   return is_known(matrix.elements.packing) && is_known(matrix.scales.packing);
 }
 
-void read_blocks(const PackedInput& matrix, Index row, Range blocks, Block* to);
-void write_blocks(const PackedOutput& matrix, Index row, Range blocks, const Block* from);
+// One row, from `block` on. In an accessible layout its words are evenly spaced.
+template <class Byte>
+RowWords<Byte> words_of(const Plane<Byte>& elements, Index row, Index block) {
+  return with_layout(elements.packing, [&](auto layout) {
+    return RowWords<Byte>{
+        .first = elements.data + layout.element_offset(elements.pitch, row, block, 0),
+        .word_step = layout.element_offset(elements.pitch, 0, 0, word_bytes),
+        .block_step = layout.element_offset(elements.pitch, 0, 1, 0)};
+  });
+}
+
+// Between one row's scales and contiguous bytes.
+void read_row_scales(const Plane<const std::uint8_t>& scales, Index row, Range blocks,
+                     std::uint8_t* to);
+void write_row_scales(const Plane<std::uint8_t>& scales, Index row, Range blocks,
+                      const std::uint8_t* from);
 
 // Gives a few blocks of any layout in the native order.
 class PanelReader {

@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "dense_access.hpp"
-
 namespace MXKernels::detail::x86 {
 namespace {
 

@@ -13,21 +13,24 @@ Index place_in(const Patch& patch, Index row, Index block) {
 }  // namespace
 
 void stage_a(const GemmProblem& problem, const Patch& patch, IntegerBlock* to) {
-  Block run[longest_run];
-  const auto expand_run = [&](Index row, Range blocks) {
-    expand_blocks(run, blocks.size(), to + place_in(patch, row, blocks.begin), patch.rows.size());
+  std::uint8_t scales[longest_run];
+  const auto expand = [&](Index row, Range blocks, RowWords<const std::uint8_t> codes) {
+    expand_blocks(codes, scales, blocks.size(), to + place_in(patch, row, blocks.begin),
+                  patch.rows.size());
   };
   if (problem.a_kind == OperandKind::quantized) {
     for_each_run(problem.a_dense, patch, [&](Index row, Range blocks, const void* values) {
-      encode_blocks(problem.a_dense.type, values, blocks.size(), problem.rule, run);
-      expand_run(row, blocks);
+      alignas(block_bytes) std::uint8_t codes[longest_run * block_bytes];
+      encode_blocks(problem.a_dense.type, values, blocks.size(), problem.rule, {.first = codes},
+                    scales);
+      expand(row, blocks, {.first = codes});
     });
     return;
   }
   for_each_piece(patch.blocks, longest_run, [&](Range blocks) {
     for (Index row = patch.rows.begin; row < patch.rows.end; ++row) {
-      read_blocks(problem.a_packed, row, blocks, run);
-      expand_run(row, blocks);
+      read_row_scales(problem.a_packed.scales, row, blocks, scales);
+      expand(row, blocks, words_of(problem.a_packed.elements, row, blocks.begin));
     }
   });
 }

@@ -41,18 +41,19 @@ void store_eight(double* to, __m128i tops) {
 }
 
 template <class Stored>
-void decode(const Block* from, int count, const TopBits& table, Stored* values) {
+void decode(RowWords<const std::uint8_t> codes, const std::uint8_t* scales, int count,
+            const TopBits& table, Stored* values) {
   const __m128i nibble = _mm_set1_epi8(0x0F);
   for (int i = 0; i < count; ++i) {
-    const auto bytes = load<__m128i>(&from[i].codes);
-    const auto low_table = load<__m128i>(table.low[from[i].scale]);
-    const auto high_table = load<__m128i>(table.high[from[i].scale]);
+    const auto bytes = load_codes(codes, i);
+    const auto low_table = load<__m128i>(table.low[scales[i]]);
+    const auto high_table = load<__m128i>(table.high[scales[i]]);
     const __m128i even = bytes & nibble;
     const __m128i odd = _mm_srli_epi16(bytes, 4) & nibble;
     const __m128i halves[] = {_mm_unpacklo_epi8(even, odd), _mm_unpackhi_epi8(even, odd)};
-    for (const __m128i codes : halves) {
-      const __m128i low = _mm_shuffle_epi8(low_table, codes);
-      const __m128i high = _mm_shuffle_epi8(high_table, codes);
+    for (const __m128i half : halves) {
+      const __m128i low = _mm_shuffle_epi8(low_table, half);
+      const __m128i high = _mm_shuffle_epi8(high_table, half);
       store_eight(values, _mm_unpacklo_epi8(low, high));
       store_eight(values + 8, _mm_unpackhi_epi8(low, high));
       values += 16;
@@ -62,14 +63,15 @@ void decode(const Block* from, int count, const TopBits& table, Stored* values) 
 
 }  // namespace
 
-void decode_blocks(const Block* from, int count, ScalarType type, void* values) {
+void decode_blocks(RowWords<const std::uint8_t> codes, const std::uint8_t* scales, int count,
+                   ScalarType type, void* values) {
   switch (type) {
     case ScalarType::bf16:
-      return decode(from, count, float_table, static_cast<bfloat16*>(values));
+      return decode(codes, scales, count, float_table, static_cast<bfloat16*>(values));
     case ScalarType::f32:
-      return decode(from, count, float_table, static_cast<float*>(values));
+      return decode(codes, scales, count, float_table, static_cast<float*>(values));
     case ScalarType::f64:
-      return decode(from, count, double_table, static_cast<double*>(values));
+      return decode(codes, scales, count, double_table, static_cast<double*>(values));
   }
 }
 

@@ -18,7 +18,7 @@ constexpr int prefetch_bytes = 2048;
 Words eight_floats(const float* values) { return load<Words>(values); }
 
 // Beyond a float's normal range these are only markers, Inf or a subnormal. A block whose result
-// they could change goes to encode_rare.
+// they could change is left to the scalar codec.
 Words eight_floats(const double* values) {
   const auto first = load<__m256>(values);
   const auto second = load<__m256>(values + 4);
@@ -76,28 +76,26 @@ Bytes magnitude_codes(Halves first, Halves second, int scale) {
   const Bytes exceeded = narrow((first - 1) >> 5, (second - 1) >> 5);
   return look_up(_mm_setr_epi8(0, 0, 1, 1, 1, 1, 1, 2, 2, 2, 2, 3, 3, 3, 3, 3), reached) +
          look_up(_mm_setr_epi8(0, 0, 0, 0, 0, 1, 1, 1, 1, 2, 2, 2, 2, 3, 3, 3), exceeded) -
-         (exceeded >= -4);  // a true comparison is -1
+         (exceeded > -5);  // a true comparison is -1
 }
 
-void store_codes(Codes& to, Bytes codes) {
+__m128i as_nibbles(Bytes codes) {
   const __m256i pairs = _mm256_maddubs_epi16(__m256i(codes), _mm256_set1_epi16(0x1001));
   const __m256i words = _mm256_permutevar8x32_epi32(_mm256_packus_epi16(pairs, pairs),
                                                     _mm256_setr_epi32(0, 4, 1, 5, 0, 0, 0, 0));
-  store(&to, _mm256_castsi256_si128(words));
+  return _mm256_castsi256_si128(words);
 }
 
-// For NaN, Inf and the ends of the range.
-[[gnu::noinline, gnu::cold]] Block encode_rare(ScalarType type, const void* values,
-                                               ScaleRule rule) {
-  return quantize_block({.data = values, .type = type, .rows = 1, .cols = block_size}, 0, 0, rule);
-}
-
+// Returns a bit for each block that it leaves: those with NaN or Inf, or at an end of the range.
 template <class Stored>
-void encode(ScalarType type, const Stored* values, int count, ScaleRule rule, Block* to) {
+std::uint64_t encode(const Stored* values, int count, ScaleRule rule, RowWords<std::uint8_t> codes,
+                     std::uint8_t* scales) {
+  static_assert(longest_run <= 64);
   // Between these, the lowest tie is normal and the largest magnitude is finite.
   constexpr int least_scale = 3;
   constexpr int most_scale = 252;
   const int bump = scale_bump<int>(rule, Bf16::unit);
+  std::uint64_t left = 0;
   for (int i = 0; i < count; ++i, values += block_size) {
     for (std::size_t line = 0; line < block_size * sizeof(Stored); line += 64) {
       __builtin_prefetch(reinterpret_cast<const char*>(values) + prefetch_bytes + line);
@@ -107,28 +105,38 @@ void encode(ScalarType type, const Stored* values, int count, ScaleRule rule, Bl
     const int largest = largest_of(first & 0x7FFF, second & 0x7FFF);
     const int scale = ((largest + bump) >> Bf16::mantissa_bits) - 2;
     const Bytes signs = (narrow(first, second) < 0) & 8;
-    if (least_scale <= scale && scale <= most_scale) [[likely]] {
-      store_codes(to[i].codes, signs | magnitude_codes(first & 0x7FFF, second & 0x7FFF, scale));
-      to[i].scale = static_cast<std::uint8_t>(scale);
-    } else if (largest == 0) {
-      store_codes(to[i].codes, signs);
-      to[i].scale = 0;
-    } else {
-      to[i] = encode_rare(type, values, rule);
+    const bool is_ordinary = least_scale <= scale && scale <= most_scale;
+    if (!is_ordinary && largest != 0) [[unlikely]] {
+      left |= std::uint64_t{1} << i;
     }
+    // A block of zeros passes no tie under any ordinary scale.
+    const Bytes magnitudes =
+        magnitude_codes(first & 0x7FFF, second & 0x7FFF, larger(scale, least_scale));
+    store_codes(codes, i, as_nibbles(signs | magnitudes));
+    scales[i] = static_cast<std::uint8_t>(larger(scale, 0));
   }
+  return left;
 }
 
 }  // namespace
 
-void encode_blocks(ScalarType type, const void* values, int count, ScaleRule rule, Block* to) {
-  switch (type) {
-    case ScalarType::bf16:
-      return encode(type, static_cast<const bfloat16*>(values), count, rule, to);
-    case ScalarType::f32:
-      return encode(type, static_cast<const float*>(values), count, rule, to);
-    case ScalarType::f64:
-      return encode(type, static_cast<const double*>(values), count, rule, to);
+void encode_blocks(ScalarType type, const void* values, int count, ScaleRule rule,
+                   RowWords<std::uint8_t> codes, std::uint8_t* scales) {
+  std::uint64_t left = 0;
+  if (type == ScalarType::bf16) {
+    left = encode(static_cast<const bfloat16*>(values), count, rule, codes, scales);
+  } else if (type == ScalarType::f32) {
+    left = encode(static_cast<const float*>(values), count, rule, codes, scales);
+  } else {
+    left = encode(static_cast<const double*>(values), count, rule, codes, scales);
+  }
+
+  const DenseInput row{.data = values, .type = type, .rows = 1, .cols = count * block_size};
+  for (; left != 0; left &= left - 1) {
+    const int i = __builtin_ctzll(left);
+    const Block block = quantize_block(row, 0, i, rule);
+    store_codes(codes, i, load<__m128i>(&block.codes));
+    scales[i] = block.scale;
   }
 }
 

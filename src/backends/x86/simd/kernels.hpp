@@ -15,6 +15,8 @@ namespace MXKernels::detail::x86 {
 // A panel is this many rows of B, and so columns of C.
 inline constexpr int panel_width = X86Layout::panel_rows;
 inline constexpr int panel_block_bytes = panel_width * block_bytes;
+inline constexpr int word_bytes = 4;
+inline constexpr int block_words = block_bytes / word_bytes;
 
 // Consecutive blocks of a panel, in the order of X86Layout.
 struct Panel {
@@ -75,12 +77,27 @@ void multiply_avx512(const PanelProduct<FloatBlock>& product);
 // C = epilogue(unit * sums). The rows of `c` are contiguous, and a whole panel wide.
 void update_rows(const Epilogue& epilogue, const SumRow* sums, float unit, const DenseOutput& c);
 
-// Between `count` whole blocks and contiguous values.
-void encode_blocks(ScalarType type, const void* values, int count, ScaleRule rule, Block* to);
-void decode_blocks(const Block* from, int count, ScalarType type, void* values);
+// The elements of consecutive blocks of one row. Word w of block b, which is 8 elements, is at
+// first + b * block_step + w * word_step.
+template <class Byte>
+struct RowWords {
+  Byte* first;
+  Index word_step = word_bytes;
+  Index block_step = block_bytes;
+};
 
-// Write to[0], to[stride], and so on. The values are bfloat16 or float.
-void expand_blocks(const Block* from, int count, IntegerBlock* to, Index stride);
+// The functions below take at most this many blocks of a row.
+inline constexpr int longest_run = 64;
+
+// Between whole blocks and contiguous values. The scales are contiguous too.
+void encode_blocks(ScalarType type, const void* values, int count, ScaleRule rule,
+                   RowWords<std::uint8_t> codes, std::uint8_t* scales);
+void decode_blocks(RowWords<const std::uint8_t> codes, const std::uint8_t* scales, int count,
+                   ScalarType type, void* values);
+
+// These write to[0], to[stride], and so on. The values are bfloat16 or float.
+void expand_blocks(RowWords<const std::uint8_t> codes, const std::uint8_t* scales, int count,
+                   IntegerBlock* to, Index stride);
 void widen_blocks(ScalarType type, const void* values, int count, FloatBlock* to, Index stride);
 
 // A whole panel's elements in a layout that keeps a block's 16 bytes together. Block b of row r

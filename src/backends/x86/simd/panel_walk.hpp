@@ -21,7 +21,6 @@
 namespace MXKernels::detail::x86 {
 
 inline constexpr int strip_vectors = 2;
-inline constexpr int block_words = block_bytes / 4;
 
 // One block of a strip, still encoded.
 template <class Isa>
@@ -33,7 +32,7 @@ struct EncodedStrip {
   const std::uint8_t* scales;
 
   Words word(int index, int vector) const {
-    return load<Words>(elements + 4 * (index * panel_width + vector * Isa::lanes));
+    return load<Words>(elements + word_bytes * (index * panel_width + vector * Isa::lanes));
   }
 
   // As an exponent, byte 0 flushes to zero and 255 gives Inf, which Inf * 0 + Inf turns into NaN.
@@ -73,7 +72,8 @@ static void walk_panel(const PanelProduct<ABlock>& product) {
   for (int block = 0; block < blocks; ++block) {
     prefetch_step(next);
     for (int column = 0; column < panel_width; column += strip_vectors * Isa::lanes) {
-      const Strip strip({.elements = b.elements + 4 * column, .scales = b.scales + column});
+      const Strip strip(
+          {.elements = b.elements + word_bytes * column, .scales = b.scales + column});
       pass_rows<Strip::rows_at_once>(strip, a, rows, sums, column);
     }
     a += rows;

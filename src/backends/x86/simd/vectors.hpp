@@ -5,7 +5,7 @@
 
 #include <cstdint>
 
-#include "format/storage.hpp"
+#include "kernels.hpp"
 
 namespace MXKernels::detail::x86 {
 
@@ -25,6 +25,24 @@ static inline __m256 load_eight(const float* from) { return load<__m256>(from); 
 
 static inline __m256 load_eight(const bfloat16* from) {
   return _mm256_castsi256_ps(_mm256_slli_epi32(_mm256_cvtepu16_epi32(load<__m128i>(from)), 16));
+}
+
+static inline __m128i load_codes(const RowWords<const std::uint8_t>& row, int block) {
+  const std::uint8_t* first = row.first + block * row.block_step;
+  const Index step = row.word_step;
+  if (step == word_bytes) return load<__m128i>(first);
+  return _mm_setr_epi32(load<int>(first), load<int>(first + step), load<int>(first + 2 * step),
+                        load<int>(first + 3 * step));
+}
+
+static inline void store_codes(const RowWords<std::uint8_t>& row, int block, __m128i codes) {
+  std::uint8_t* first = row.first + block * row.block_step;
+  const Index step = row.word_step;
+  if (step == word_bytes) return store(first, codes);
+  store(first, _mm_cvtsi128_si32(codes));
+  store(first + step, _mm_extract_epi32(codes, 1));
+  store(first + 2 * step, _mm_extract_epi32(codes, 2));
+  store(first + 3 * step, _mm_extract_epi32(codes, 3));
 }
 
 // AVX2 packs and shuffles each 128-bit half apart, which leaves the middle quarters swapped.
