@@ -1,9 +1,10 @@
-// A team takes a 32 x 64 tile of C. For each block of K it expands both operands into its scratch,
-// a row to a thread, and then each thread adds to strips of one row of the tile's sums.
+// On a GPU, a team takes a 32 x 64 tile of C. For each block of K it expands both operands into its
+// scratch, a row to a thread, and then each thread adds to strips of one row of the tile's sums.
 #include "backends/epilogue.hpp"
 #include "backends/instance.hpp"
 #include "format/dense_blocks.hpp"
 #include "format/packed_blocks.hpp"
+#include "host_gemm.hpp"
 #include "kernels.hpp"
 
 namespace MXKernels::detail::portable {
@@ -33,8 +34,8 @@ struct TiledGemm {
   using Policy = Kokkos::TeamPolicy<Exec>;
   using Team = typename Policy::member_type;
 
-  // Wide enough for a host's vector units, or narrow enough to occupy a GPU's threads.
-  static constexpr int strip = runs_on_host<Exec> ? 32 : 4;
+  // Narrow enough to occupy a GPU's threads.
+  static constexpr int strip = 4;
   static constexpr int strips_per_row = tile_cols / strip;
 
   GemmProblem problem;
@@ -106,13 +107,22 @@ struct TiledGemm {
 };
 
 template <class Real, class Exec>
-void multiply(const Exec& exec, const GemmProblem& problem) {
+void multiply_on_device(const Exec& exec, const GemmProblem& problem) {
   const TiledGemm<Exec, Real> gemm{problem};
   const auto teams = static_cast<int>(smaller(gemm.tile_count(), most_teams));
   if (teams == 0) return;
-  Kokkos::TeamPolicy<Exec> policy(exec, teams, runs_on_host<Exec> ? 1 : 128);
+  Kokkos::TeamPolicy<Exec> policy(exec, teams, 128);
   policy.set_scratch_size(0, Kokkos::PerTeam(sizeof(Tiles<Real>)));
   Kokkos::parallel_for("MXKernels::gemm", policy, gemm);
+}
+
+template <class Real, class Exec>
+void multiply(const Exec& exec, const GemmProblem& problem, const Context& context) {
+  if constexpr (runs_on_host<Exec>) {
+    multiply_on_host<Real>(problem, context);
+  } else {
+    multiply_on_device<Real>(exec, problem);
+  }
 }
 
 }  // namespace
@@ -122,9 +132,9 @@ void launch(const GemmProblem& problem, const Context& context) {
       problem.a_kind == OperandKind::weight_only && problem.a_dense.type == ScalarType::f64;
   const auto run = [&](const auto& exec) {
     if (needs_double) {
-      multiply<double>(exec, problem);
+      multiply<double>(exec, problem, context);
     } else {
-      multiply<float>(exec, problem);
+      multiply<float>(exec, problem, context);
     }
   };
   std::visit(run, context.instance->space);

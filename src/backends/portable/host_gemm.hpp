@@ -1,0 +1,115 @@
+// `portable` on a host. A thread takes a large tile of C, since decoding a block costs as much as
+// multiplying it by several rows.
+#pragma once
+
+#include <algorithm>
+#include <array>
+
+#include "backends/epilogue.hpp"
+#include "backends/host_threads.hpp"
+#include "format/dense_blocks.hpp"
+#include "format/packed_blocks.hpp"
+
+namespace MXKernels::detail::portable {
+
+// Plain loops of fixed length, for any compiler to vectorise on any processor.
+template <class Real>
+class HostTile {
+ public:
+  // Their sums take 32 KiB of stack.
+  static constexpr int most_rows = 64;
+  static constexpr int most_cols = 512 / sizeof(Real);
+
+  HostTile(const GemmProblem& problem, Index first_row, Index first_col)
+      : problem_(problem),
+        first_row_(first_row),
+        first_col_(first_col),
+        rows_(static_cast<int>(smaller<Index>(most_rows, problem.m() - first_row))),
+        cols_(static_cast<int>(smaller<Index>(most_cols, problem.n() - first_col))) {}
+
+  void multiply() const {
+    Real sums[most_rows][most_cols];
+    Real a[most_rows][block_size];
+    Real b[block_size][strip];
+    for (int i = 0; i < rows_; ++i) std::fill_n(sums[i], most_cols, 0);
+
+    for (Index block = 0; block < blocks_in(problem_.k()); ++block) {
+      for (int i = 0; i < rows_; ++i) stage_a(first_row_ + i, block, a[i]);
+      for (int first = 0; first < cols_; first += strip) {
+        for (int j = 0; j < strip; ++j) {
+          const bool is_inside = first + j < cols_;
+          decode<strip>(is_inside ? load_block(problem_.b, first_col_ + first + j, block) : Block{},
+                        &b[0][0] + j);
+        }
+        for (int i = 0; i < rows_; ++i) add_to_strip(a[i], b, sums[i] + first);
+      }
+    }
+    for (int i = 0; i < rows_; ++i) {
+      for (int j = 0; j < cols_; ++j) {
+        store_result(problem_.epilogue, problem_.c, first_row_ + i, first_col_ + j, sums[i][j]);
+      }
+    }
+  }
+
+ private:
+  // Eight of the narrowest vector registers.
+  static constexpr int strip = 128 / sizeof(Real);
+
+  using Values = std::array<std::array<Real, 16>, 256>;
+  static constexpr Values values = [] {
+    Values by_scale{};
+    for (int i = 0; i < 256 * 16; ++i)
+      by_scale[i / 16][i % 16] = decode_element<Real>(i % 16, i / 16);
+    return by_scale;
+  }();
+
+  template <int Stride>
+  static void decode(const Block& block, Real* to) {
+    const auto& by_code = values[block.scale];
+    for (const std::uint32_t word : block.codes.words) {
+      for (int j = 0; j < 8; ++j, to += Stride) *to = by_code[(word >> (4 * j)) & 0xFU];
+    }
+  }
+
+  void stage_a(Index row, Index block, Real (&to)[block_size]) const {
+    const DenseInput& dense = problem_.a_dense;
+    switch (problem_.a_kind) {
+      case OperandKind::quantized:
+        return decode<1>(quantize_block(dense, row, block, problem_.rule), to);
+      case OperandKind::prequantized:
+        return decode<1>(load_block(problem_.a_packed, row, block), to);
+      case OperandKind::weight_only:
+        std::fill_n(to, block_size, 0);
+        for (int k = 0; k < block_length(dense.cols, block); ++k) {
+          to[k] = load_value<Real>(dense, row, block * block_size + k);
+        }
+    }
+  }
+
+  static void add_to_strip(const Real (&a)[block_size], const Real (&b)[block_size][strip],
+                           Real* sums) {
+    Real held[strip];
+    for (int j = 0; j < strip; ++j) held[j] = sums[j];
+    for (int k = 0; k < block_size; ++k) {
+      for (int j = 0; j < strip; ++j) held[j] += a[k] * b[k][j];
+    }
+    for (int j = 0; j < strip; ++j) sums[j] = held[j];
+  }
+
+  const GemmProblem& problem_;
+  Index first_row_;
+  Index first_col_;
+  int rows_;
+  int cols_;
+};
+
+template <class Real>
+void multiply_on_host(const GemmProblem& problem, const Context& context) {
+  using Tile = HostTile<Real>;
+  const Index across = ceil_div(problem.n(), Tile::most_cols);
+  for_each_task(context, ceil_div(problem.m(), Tile::most_rows) * across, [&](Index tile) {
+    Tile(problem, tile / across * Tile::most_rows, tile % across * Tile::most_cols).multiply();
+  });
+}
+
+}  // namespace MXKernels::detail::portable
