@@ -1,10 +1,71 @@
+// Runs plans on the HIP runtime.
 #include "backend.hpp"
 
-namespace MXKernels::detail::hip {
+#include <hip/hip_runtime_api.h>
 
-const Backend& backend() {
-  static constexpr Backend tables{.native = Packing::aiter};
-  return tables;
+#include <stdexcept>
+#include <string>
+
+#include "entry_points.hpp"
+#include "tables.hpp"
+
+namespace MXKernels::detail::hip {
+namespace {
+
+void check(hipError_t status, const char* what) {
+  if (status == hipSuccess) return;
+  throw std::runtime_error(std::string("MXKernels: ") + what + ": " + hipGetErrorString(status));
 }
+
+// Makes the stream's GPU the current one for a while.
+class DeviceScope {
+ public:
+  explicit DeviceScope(int device) : device_(device) {
+    check(hipGetDevice(&previous_), "hipGetDevice");
+    if (previous_ != device_) check(hipSetDevice(device_), "hipSetDevice");
+  }
+  DeviceScope(const DeviceScope&) = delete;
+  DeviceScope& operator=(const DeviceScope&) = delete;
+  ~DeviceScope() {
+    if (previous_ != device_) static_cast<void>(hipSetDevice(previous_));
+  }
+
+ private:
+  int device_;
+  int previous_ = 0;
+};
+
+const void* entry_point(const Launch& launch) {
+  switch (launch.function) {
+    case Function::tile_gemm:
+      return tile_gemm_entry(launch.variant);
+    case Function::large_gemm:
+      return large_gemm_entry();
+    case Function::sum_partials:
+      return sum_partials_entry();
+    case Function::quantize_rows:
+      return quantize_rows_entry(launch.variant);
+    case Function::quantize_strided:
+      return quantize_strided_entry(launch.variant);
+    case Function::repack:
+      break;
+  }
+  return repack_entry();
+}
+
+void run(const Plan& plan, const Context& context) {
+  const DeviceScope scope(context.device_id);
+  for (const Launch& launch : plan.launches()) {
+    const auto [x, y, z] = launch.workgroups;
+    void* arguments[] = {const_cast<std::byte*>(launch.argument_bytes().data())};
+    check(hipLaunchKernel(entry_point(launch), dim3(x, y, z), dim3(launch.threads), arguments, 0,
+                          static_cast<hipStream_t>(context.stream)),
+          "hipLaunchKernel");
+  }
+}
+
+}  // namespace
+
+const Backend& backend() { return Tables<&run>::backend(); }
 
 }  // namespace MXKernels::detail::hip

@@ -1,0 +1,71 @@
+// Global memory through buffer instructions, which let a lane opt out without a branch.
+#pragma once
+
+#include "wave.hpp"
+
+namespace MXKernels::detail::hip {
+
+// An address is the base, plus the lane's offset, plus an offset that the whole wave shares.
+// Sources disagree on whether the range check sees the shared one. So the range is always the same
+// 2 GiB, real accesses stay inside it by either reading, and a lane that must not touch memory
+// takes an offset outside it by either reading: it loads zeros and stores nothing.
+class Buffer {
+ public:
+  MXKERNELS_DEVICE explicit Buffer(const void* base)
+      : resource_(__builtin_amdgcn_make_buffer_rsrc(const_cast<void*>(base), 0, offset_limit,
+                                                    raw_dwords)) {}
+
+  // Skips the access unless index < count. The sign of their difference does that without a lane
+  // mask, of which a loop would keep more than the scalar registers hold.
+  MXKERNELS_DEVICE static u32 if_below(int index, int count, u32 offset) {
+    return offset | (static_cast<u32>(count - 1 - index) & offset_limit);
+  }
+
+  MXKERNELS_DEVICE std::uint8_t load_byte(u32 offset, u32 shared) const {
+    return __builtin_amdgcn_raw_buffer_load_b8(resource_, offset, shared, 0);
+  }
+  MXKERNELS_DEVICE u32 load_word(u32 offset, u32 shared) const {
+    return __builtin_amdgcn_raw_buffer_load_b32(resource_, offset, shared, 0);
+  }
+  MXKERNELS_DEVICE u32x4 load_16(u32 offset, u32 shared) const {
+    return __builtin_amdgcn_raw_buffer_load_b128(resource_, offset, shared, 0);
+  }
+
+  // Lane l's data goes to lds[l], without passing through a register.
+  template <class T>
+  MXKERNELS_DEVICE void load_to_lds([[maybe_unused]] T* lds, [[maybe_unused]] u32 offset,
+                                    [[maybe_unused]] u32 shared) const {
+#if defined(__gfx950__)
+    auto* to = (__attribute__((address_space(3))) void*)lds;
+    if constexpr (sizeof(T) == 16) {
+      __builtin_amdgcn_raw_ptr_buffer_load_lds(resource_, to, 16, offset, shared, 0, 0);
+    } else {
+      __builtin_amdgcn_raw_ptr_buffer_load_lds(resource_, to, 4, offset, shared, 0, 0);
+    }
+#else
+    __builtin_trap();
+#endif
+  }
+
+  MXKERNELS_DEVICE void store(std::uint8_t value, u32 offset, u32 shared) const {
+    __builtin_amdgcn_raw_buffer_store_b8(value, resource_, offset, shared, 0);
+  }
+  MXKERNELS_DEVICE void store(u32 value, u32 offset, u32 shared) const {
+    __builtin_amdgcn_raw_buffer_store_b32(value, resource_, offset, shared, 0);
+  }
+  MXKERNELS_DEVICE void store(u32x2 value, u32 offset, u32 shared) const {
+    __builtin_amdgcn_raw_buffer_store_b64(value, resource_, offset, shared, 0);
+  }
+  // The compiler guards a 16-byte store's registers against an early overwrite only if the store
+  // has no shared offset, so this takes none.
+  MXKERNELS_DEVICE void store(u32x4 value, u32 offset) const {
+    __builtin_amdgcn_raw_buffer_store_b128(value, resource_, offset, 0, 0);
+  }
+
+ private:
+  static constexpr int raw_dwords = 0x00020000;
+
+  __amdgpu_buffer_rsrc_t resource_;
+};
+
+}  // namespace MXKernels::detail::hip

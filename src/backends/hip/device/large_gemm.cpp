@@ -1,0 +1,41 @@
+// The large kernel: the order in which workgroups take the 256x256 tiles.
+#include "backends/hip/entry_points.hpp"
+#include "large_product.hpp"
+
+namespace MXKernels::detail::hip {
+
+struct Tile {
+  u32 row;
+  u32 col;
+};
+
+// Workgroups go round the chiplets in turn. Each chiplet gets a run of tiles, which goes down bands
+// of four tile rows, so that the 32 that it runs at once share 4 panels of A and 8 of B in its L2.
+MXKERNELS_DEVICE Tile tile_of(u32 workgroup, u32 rows, u32 cols) {
+  constexpr u32 chiplets = 8;
+  constexpr u32 band_rows = 4;
+  const u32 tiles = rows * cols;
+  const u32 chiplet = workgroup % chiplets;
+  const u32 number =
+      chiplet * (tiles / chiplets) + smaller(chiplet, tiles % chiplets) + workgroup / chiplets;
+  const u32 first_row = number / (band_rows * cols) * band_rows;
+  const u32 height = smaller(band_rows, rows - first_row);
+  const u32 in_band = number - first_row * cols;
+  return {.row = as_scalar(first_row + in_band % height), .col = as_scalar(in_band / height)};
+}
+
+MXKERNELS_KERNEL(large_shape.threads())
+void large_gemm([[maybe_unused]] const GemmArguments arguments) {
+#if defined(__gfx950__)
+  constexpr u32 edge = large_shape.rows;
+  const Tile tile = tile_of(workgroup_x(), (arguments.a_packed.rows + edge - 1) / edge,
+                            (arguments.b.rows + edge - 1) / edge);
+  LargeProduct product(arguments, tile.row * edge, tile.col * edge);
+  product.multiply();
+  product.store(arguments.output);
+#endif
+}
+
+const void* large_gemm_entry() { return reinterpret_cast<const void*>(&large_gemm); }
+
+}  // namespace MXKernels::detail::hip

@@ -1,0 +1,219 @@
+// One workgroup's tile of C, for all but the largest problems.
+//
+// K is cut into chunks. Each group of waves takes its own steps of a chunk, and each wave of a
+// group its own columns. With two groups of two waves:
+//
+//               chunk 0           chunk 1
+//          | group0 | group1 | group0 | group1 |
+//     A    |  LDS 0 |  LDS 1 |  LDS 0 |  LDS 1 |    quantised once, by the group that uses it
+//     B    | wave 0 | wave 2 | wave 0 | wave 2 |    left columns   } straight into registers,
+//          | wave 1 | wave 3 | wave 1 | wave 3 |    right columns  } each byte once
+//
+// The loads of `depth` chunks are in flight at once, B's first, since B comes from further away. A
+// K that fits them costs one trip to memory. At the end the groups add their sums through LDS, in
+// a fixed order.
+#pragma once
+
+#include "backends/hip/tile_shapes.hpp"
+#include "images.hpp"
+#include "mfma.hpp"
+#include "panels.hpp"
+#include "store.hpp"
+
+namespace MXKernels::detail::hip {
+
+// What a kernel's schedule gives a workgroup to do.
+struct TileWork {
+  u32 first_row;
+  u32 first_col;
+  int first_block;  // a multiple of 8
+  int end_block;
+};
+
+template <TileVariant Variant>
+class TileProduct {
+  static constexpr TileShape shape = Variant.shape;
+  static constexpr int row_tiles = shape.row_tiles();
+  static constexpr int col_tiles = shape.wave_col_tiles();
+  static constexpr int steps = shape.steps;
+  static constexpr int depth = shape.depth;
+  static constexpr int chunk_blocks = shape.chunk_blocks();
+  static constexpr int chunk_steps = chunk_blocks / step_blocks;
+  static constexpr int a_fragments = row_tiles * steps;  // of one group, in one chunk
+  static constexpr int a_share = a_fragments / shape.waves_n;
+  static constexpr bool is_a_packed = Variant.a == OperandKind::prequantized;
+  static constexpr bool has_scale_words = Variant.scale_loads == ScaleLoads::words;
+
+  static_assert(a_fragments % shape.waves_n == 0, "the waves of a group stage equal shares of A");
+  static_assert(depth >= 2, "one image is written while another is read");
+  static_assert(!has_scale_words ||
+                (Variant.mfma == Mfma::fp4 && col_tiles % 2 == 0 && steps % 2 == 0));
+
+  using Image =
+      std::conditional_t<Variant.mfma == Mfma::fp4, Fp4Image<a_fragments>, Bf16Image<a_fragments>>;
+  using APanel = std::conditional_t<is_a_packed, PackedPanel, DensePanel<bfloat16>>;
+  using BScales = std::conditional_t<has_scale_words, u32[larger(steps / 2, 1)][col_tiles],
+                                     std::uint8_t[steps][col_tiles]>;
+
+  // What one wave loads of one chunk.
+  struct Chunk {
+    u32x4 b[steps][col_tiles];
+    BScales b_scales;
+    std::conditional_t<is_a_packed, PackedFragment, DenseFragment> a[a_share];
+  };
+
+ public:
+  MXKERNELS_DEVICE TileProduct(const GemmArguments& arguments, const TileWork& work)
+      : work_(work),
+        group_(shape.waves_k == 1 ? 0 : wave() / shape.waves_n),
+        member_(wave() % shape.waves_n),
+        first_col_(work.first_col + member_ * col_tiles * fragment_rows),
+        scale_bump_(arguments.a_dense.scale_bump),
+        a_(a_panel(arguments, work)),
+        b_(arguments.b, first_col_, work.end_block, mfma_place()) {}
+
+  MXKERNELS_DEVICE void multiply() {
+    MXKERNELS_SHARED Image images[depth][shape.waves_k];
+    u32 step = static_cast<u32>(work_.first_block) / step_blocks + group_ * steps;
+    int blocks_left = work_.end_block - work_.first_block;
+    Chunk ring[depth];
+    const auto consume = [&](int slot) __attribute__((always_inline)) {
+      Image& image = images[slot][group_];
+      stage_a(ring[slot], image);
+      shape.waves_n > 1 ? sync_workgroup() : sync_wave();
+      accumulate(ring[slot], image, step + slot * chunk_steps);
+    };
+
+    unrolled<depth>([&](auto slot) { ring[slot] = load(step + slot * chunk_steps); });
+    // With a second way out of this loop, the compiler would wait for every load in each turn.
+    for (; blocks_left > depth * chunk_blocks; blocks_left -= depth * chunk_blocks) {
+      unrolled<depth>([&](auto slot) {
+        consume(slot);
+        ring[slot] = load(step + (depth + slot) * chunk_steps);
+      });
+      step += depth * chunk_steps;
+    }
+    unrolled<depth>([&](auto slot) {
+      if (slot == 0 || blocks_left > slot * chunk_blocks) consume(slot);
+    });
+  }
+
+  MXKERNELS_DEVICE void store(const Output& output) const {
+    if constexpr (shape.waves_k == 1) {
+      const Store to(output, work_.first_row, first_col_);
+      unrolled<row_tiles>([&](auto row) { to.put(row, sums_[row]); });
+    } else {
+      add_groups_and_store(output);
+    }
+  }
+
+ private:
+  MXKERNELS_DEVICE static APanel a_panel(const GemmArguments& arguments, const TileWork& work) {
+    if constexpr (is_a_packed) {
+      return {arguments.a_packed, work.first_row, work.end_block, row_major_place()};
+    } else {
+      return {arguments.a_dense, work.first_row, work.end_block};
+    }
+  }
+
+  // Fragment f of an image is row tile f % row_tiles of step f / row_tiles.
+  MXKERNELS_DEVICE u32 staged_fragment(int i) const { return member_ * a_share + i; }
+
+  MXKERNELS_DEVICE Chunk load(u32 first_step) const {
+    Chunk chunk;
+    unrolled<steps * col_tiles>([&](auto i) {
+      constexpr int step = i / col_tiles;
+      constexpr int col = i % col_tiles;
+      chunk.b[step][col] = b_.load_codes(col, first_step + step);
+      if constexpr (!has_scale_words) {
+        chunk.b_scales[step][col] = b_.load_scale(col, first_step + step);
+      } else if constexpr (step % 2 == 0 && col % 2 == 0) {
+        chunk.b_scales[step / 2][col / 2] = b_.load_scale_word(col / 2, (first_step + step) / 2);
+      }
+    });
+    keep_order();
+    unrolled<a_share>([&](auto i) {
+      const u32 fragment = staged_fragment(i);
+      chunk.a[i] = a_.load(fragment % row_tiles, first_step + fragment / row_tiles);
+    });
+    keep_order();
+    return chunk;
+  }
+
+  MXKERNELS_DEVICE void stage_a(const Chunk& chunk, Image& image) const {
+    unrolled<a_share>([&](auto i) {
+      if constexpr (Variant.a == OperandKind::quantized) {
+        put_quantized<Encoding::for_product>(image, staged_fragment(i), chunk.a[i], scale_bump_);
+      } else {
+        image.put(staged_fragment(i), chunk.a[i]);
+      }
+    });
+  }
+
+  MXKERNELS_DEVICE void accumulate(const Chunk& chunk, const Fp4Image<a_fragments>& image,
+                                   u32 first_step) {
+    unrolled<a_fragments>([&](auto fragment) {
+      constexpr int row = fragment % row_tiles;
+      constexpr int step = fragment / row_tiles;
+      constexpr int a_byte = fragment % 4;
+      const u32x4 a = image.codes(fragment, mfma_place());
+      const u32 a_scales = image.scale_word(fragment, mfma_place());
+      unrolled<col_tiles>([&](auto col) {
+        constexpr int b_byte = has_scale_words ? PackedPanel::scale_byte(col, step) : 0;
+        const u32 b_scales = has_scale_words ? b_.without_padding(chunk.b_scales[step / 2][col / 2],
+                                                                  (first_step + step) / 2)
+                                             : chunk.b_scales[step][col];
+        sums_[row][col] =
+            mfma_fp4<b_byte, a_byte>(chunk.b[step][col], b_scales, a, a_scales, sums_[row][col]);
+      });
+    });
+  }
+
+  // A lane still holds one block of B, so each instruction takes a quarter of four blocks.
+  MXKERNELS_DEVICE void accumulate(const Chunk& chunk, const Bf16Image<a_fragments>& image,
+                                   u32 /*first_step*/) {
+    unrolled<steps * 4>([&](auto i) {
+      constexpr int step = i / 4;
+      constexpr int quarter = i % 4;
+      u32x4 b[col_tiles];
+      for (int col = 0; col < col_tiles; ++col) {
+        b[col] = Expander(chunk.b_scales[step][col])(chunk.b[step][col][quarter]);
+      }
+      unrolled<row_tiles>([&](auto row) {
+        const u32x4 a = image.piece(step * row_tiles + row, quarter);
+        for (int col = 0; col < col_tiles; ++col) {
+          sums_[row][col] = mfma_bf16(b[col], a, sums_[row][col]);
+        }
+      });
+    });
+  }
+
+  MXKERNELS_DEVICE void add_groups_and_store(const Output& output) const {
+    constexpr int tiles = row_tiles * col_tiles;
+    MXKERNELS_SHARED f32x4 partials[shape.waves_n][tiles][shape.waves_k][wave_size];
+    unrolled<tiles>([&](auto tile) {
+      partials[member_][tile][group_][lane()] = sums_[tile / col_tiles][tile % col_tiles];
+    });
+    sync_workgroup();
+#pragma nounroll
+    for (u32 tile = group_; tile < tiles; tile += shape.waves_k) {
+      f32x4 total[] = {partials[member_][tile][0][lane()]};
+      for (int group = 1; group < shape.waves_k; ++group) {
+        total[0] += partials[member_][tile][group][lane()];
+      }
+      Store(output, work_.first_row, first_col_ + tile % col_tiles * fragment_rows)
+          .put(static_cast<int>(tile / col_tiles), total);
+    }
+  }
+
+  TileWork work_;
+  u32 group_;
+  u32 member_;
+  u32 first_col_;
+  u32 scale_bump_;
+  APanel a_;
+  PackedPanel b_;
+  f32x4 sums_[row_tiles][col_tiles] = {};
+};
+
+}  // namespace MXKernels::detail::hip

@@ -1,0 +1,131 @@
+// Lanes, waves and their synchronisation. Device code needs no header of ROCm's: it rests on the
+// compiler's builtins, which only this file, buffer.hpp, mfma.hpp and the two codecs name.
+#pragma once
+
+#include <cstdint>
+#include <type_traits>
+#include <utility>
+
+#include "backends/hip/arguments.hpp"
+
+#define MXKERNELS_DEVICE __attribute__((device, always_inline)) inline
+#define MXKERNELS_SHARED __attribute__((shared))
+#define MXKERNELS_KERNEL(threads) \
+  __attribute__((global, amdgpu_flat_work_group_size(threads, threads)))
+
+namespace MXKernels::detail::hip {
+
+// Kernels are empty on a processor that they were not written for, and are never launched there.
+#if defined(__gfx950__)
+inline constexpr bool target_has_fp4 = true;
+#else
+inline constexpr bool target_has_fp4 = false;
+#endif
+#if defined(__gfx950__) || defined(__gfx942__) || defined(__gfx90a__)
+inline constexpr bool target_is_supported = true;
+#else
+inline constexpr bool target_is_supported = false;
+#endif
+
+using u32 = std::uint32_t;
+using u32x2 = u32 __attribute__((ext_vector_type(2)));
+using u32x4 = u32 __attribute__((ext_vector_type(4)));
+using u16x2 = std::uint16_t __attribute__((ext_vector_type(2)));
+using f32x2 = float __attribute__((ext_vector_type(2)));
+using f32x4 = float __attribute__((ext_vector_type(4)));
+using bf16x2 = __bf16 __attribute__((ext_vector_type(2)));
+
+// Calls body(0) ... body(Count - 1) with constants, as instruction fields and registers need.
+template <int Count, int First = 0, class Body>
+MXKERNELS_DEVICE void unrolled(const Body& body) {
+  if constexpr (First < Count) {
+    [[clang::always_inline]] body(std::integral_constant<int, First>{});
+    unrolled<Count, First + 1>(body);
+  }
+}
+
+MXKERNELS_DEVICE int workgroup_x() { return static_cast<int>(__builtin_amdgcn_workgroup_id_x()); }
+MXKERNELS_DEVICE int workgroup_y() { return static_cast<int>(__builtin_amdgcn_workgroup_id_y()); }
+MXKERNELS_DEVICE int workgroup_z() { return static_cast<int>(__builtin_amdgcn_workgroup_id_z()); }
+
+MXKERNELS_DEVICE int lane() { return static_cast<int>(__builtin_amdgcn_workitem_id_x() % 64); }
+
+// In a scalar register, so that what follows from it is scalar too.
+MXKERNELS_DEVICE u32 wave() {
+  return __builtin_amdgcn_readfirstlane(static_cast<int>(__builtin_amdgcn_workitem_id_x() / 64));
+}
+
+// For a value that all lanes share but that took vector instructions to compute, as a quotient
+// does. The compiler would otherwise keep all that follows from it in vector registers.
+MXKERNELS_DEVICE u32 as_scalar(u32 value) {
+  asm("" : "+v"(value));
+  return __builtin_amdgcn_readfirstlane(static_cast<int>(value));
+}
+
+// A lane's place in a fragment of 16 rows by 4 blocks.
+struct Place {
+  int row;
+  int block;
+};
+
+// As the MFMA wants it, and as aiter's elements lie.
+MXKERNELS_DEVICE Place mfma_place() { return {.row = lane() % 16, .block = lane() / 16}; }
+
+// As row-major elements lie.
+MXKERNELS_DEVICE Place row_major_place() { return {.row = lane() / 4, .block = lane() % 4}; }
+
+// The largest value among four neighbouring lanes.
+MXKERNELS_DEVICE u32 quad_max(u32 value) {
+  constexpr int swap_neighbours = 0xB1;
+  constexpr int swap_pairs = 0x4E;
+  value = larger<u32>(value, __builtin_amdgcn_update_dpp(0U, value, swap_neighbours, 15, 15, true));
+  return larger<u32>(value, __builtin_amdgcn_update_dpp(0U, value, swap_pairs, 15, 15, true));
+}
+
+// With a0..a3 and b0..b3 the groups of 16 lanes, returns a0 b0 a2 b2 and a1 b1 a3 b3.
+MXKERNELS_DEVICE u32x2 swap_lane_groups([[maybe_unused]] u32 a, [[maybe_unused]] u32 b) {
+#if defined(__gfx950__)
+  const auto swapped = __builtin_amdgcn_permlane16_swap(a, b, false, false);
+  return {swapped[0], swapped[1]};
+#else
+  __builtin_trap();
+#endif
+}
+
+// Byte i of the result is the byte of high:low that byte i of `selectors` numbers.
+MXKERNELS_DEVICE u32 pick_bytes(u32 high, u32 low, u32 selectors) {
+  return __builtin_amdgcn_perm(high, low, selectors);
+}
+MXKERNELS_DEVICE u32 upper_halves(u32 first, u32 second) {
+  return pick_bytes(second, first, 0x07060302);
+}
+
+// Makes the workgroup's LDS writes visible to all its waves. Global loads stay in flight.
+MXKERNELS_DEVICE void sync_workgroup() {
+  __builtin_amdgcn_fence(__ATOMIC_RELEASE, "workgroup");
+  __builtin_amdgcn_s_barrier();
+  __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "workgroup");
+}
+
+// The same among the lanes of one wave. It binds only the compiler: LDS serves a wave in order.
+MXKERNELS_DEVICE void sync_wave() {
+  __builtin_amdgcn_fence(__ATOMIC_RELEASE, "wavefront");
+  __builtin_amdgcn_wave_barrier();
+  __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "wavefront");
+}
+
+// A barrier for data loaded straight into LDS, which leaves the wave's newest `InFlight` global
+// loads pending. The compiler may omit this wait, and a fence would wait for every load.
+template <int InFlight>
+MXKERNELS_DEVICE void sync_workgroup_leaving() {
+  constexpr int ignore_exports = 0x70;
+  asm volatile("" ::: "memory");
+  __builtin_amdgcn_s_waitcnt((InFlight & 15) | ignore_exports | (InFlight >> 4) << 14);
+  __builtin_amdgcn_s_barrier();
+  asm volatile("" ::: "memory");
+}
+
+// The compiler moves no instruction across this point.
+MXKERNELS_DEVICE void keep_order() { __builtin_amdgcn_sched_barrier(0); }
+
+}  // namespace MXKernels::detail::hip

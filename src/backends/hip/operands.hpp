@@ -1,0 +1,23 @@
+// Operands in the form that the kernels take, or nothing where they cannot take them.
+#pragma once
+
+#include <optional>
+
+#include "arguments.hpp"
+
+namespace MXKernels::detail::hip {
+
+// Rows and columns are ints in device code, with room for a tile past the end.
+constexpr bool fits_kernels(Index extent) { return extent <= Index{1} << 30; }
+
+std::optional<PackedMatrix> as_packed_matrix(const PackedInput& matrix);
+
+// Whether a word holds the scales of four fragments.
+bool has_scale_words(const PackedInput& matrix);
+
+// Of bfloat16 or float.
+std::optional<DenseRows> as_dense_rows(const DenseInput& matrix, ScaleRule rule);
+
+Output as_output(const DenseOutput& c, const Epilogue& epilogue);
+
+}  // namespace MXKernels::detail::hip

@@ -1,0 +1,86 @@
+// A problem as the launches that solve it. Plans are plain data, made without a GPU runtime, so the
+// HIP launcher and the simulator run the very same ones.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <variant>
+
+#include "arguments.hpp"
+#include "backends/backend.hpp"
+
+namespace MXKernels::detail::hip {
+
+// The functions under device/.
+enum class Function : std::uint8_t {
+  tile_gemm,
+  large_gemm,
+  sum_partials,
+  quantize_rows,
+  quantize_strided,
+  repack,
+};
+
+struct Launch {
+  Function function = Function::tile_gemm;
+  int variant = 0;  // the function's template argument, if it has one
+  std::array<std::uint32_t, 3> workgroups = {1, 1, 1};
+  int threads = 0;
+  std::variant<GemmArguments, SumArguments, ConvertArguments> arguments;
+
+  std::span<const std::byte> argument_bytes() const {
+    const auto bytes = [](const auto& record) -> std::span<const std::byte> {
+      return std::as_bytes(std::span(&record, 1));
+    };
+    return std::visit(bytes, arguments);
+  }
+};
+
+// The most workgroups that every runtime allows in a grid's second and third dimensions.
+inline constexpr Index grid_limit = 65535;
+
+class Plan {
+ public:
+  // A plan that is made only for its estimate needs no workspace.
+  explicit Plan(std::byte* workspace) : workspace_(workspace) {}
+
+  void add(const Launch& launch, double cost) {
+    launches_.at(count_++) = launch;
+    estimate_.cost += cost;
+  }
+
+  std::uint8_t* reserve(Index bytes) {
+    const std::size_t offset = estimate_.workspace_bytes;
+    estimate_.workspace_bytes += round_up(bytes, Scratch::alignment);
+    return workspace_ == nullptr ? nullptr : reinterpret_cast<std::uint8_t*>(workspace_ + offset);
+  }
+
+  std::span<const Launch> launches() const { return {launches_.data(), count_}; }
+  const Estimate& estimate() const { return estimate_; }
+
+ private:
+  std::byte* workspace_;
+  std::array<Launch, 3> launches_;
+  std::size_t count_ = 0;
+  Estimate estimate_;
+};
+
+// One of the named ways to run a GEMM.
+struct GemmRecipe {
+  static constexpr int large = -1;
+
+  int variant = large;    // or a row of tile_variants
+  bool two_pass = false;  // quantises A into the workspace first
+  bool split_k = false;
+};
+
+// Each returns nothing if the kernels cannot run the problem.
+std::optional<Plan> plan(const GemmRecipe& recipe, const GemmProblem& problem, const Device& device,
+                         std::byte* workspace);
+std::optional<Plan> plan(const QuantizeProblem& problem, const Device& device);
+std::optional<Plan> plan(const RepackProblem& problem, const Device& device);
+
+}  // namespace MXKernels::detail::hip

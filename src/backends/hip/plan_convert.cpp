@@ -1,0 +1,70 @@
+#include "plan_convert.hpp"
+
+#include "cost.hpp"
+#include "format/block.hpp"
+#include "operands.hpp"
+
+namespace MXKernels::detail::hip {
+namespace {
+
+std::optional<ConvertArguments> arguments_for(const PackedOutput& to) {
+  const std::optional<PackedMatrix> matrix = as_packed_matrix(as_input(to));
+  const Index blocks = blocks_in(to.cols);
+  if (!matrix || ceil_div(blocks, convert_blocks) > grid_limit) return {};
+  ConvertArguments arguments;
+  arguments.to = *matrix;
+  arguments.blocks = static_cast<int>(blocks);
+  return arguments;
+}
+
+Launch convert_launch(Function function, Index variant, const ConvertArguments& arguments) {
+  return {.function = function,
+          .variant = static_cast<int>(variant),
+          .workgroups = {static_cast<std::uint32_t>(ceil_div(arguments.to.rows, convert_rows)),
+                         static_cast<std::uint32_t>(ceil_div(arguments.blocks, convert_blocks)), 1},
+          .threads = convert_threads,
+          .arguments = arguments};
+}
+
+}  // namespace
+
+bool add_quantize(Plan& plan, const QuantizeProblem& problem, const Device& device) {
+  std::optional<ConvertArguments> arguments = arguments_for(problem.to);
+  if (!arguments) return false;
+  const std::optional<DenseRows> rows = as_dense_rows(problem.from, problem.rule);
+  arguments->rule = problem.rule;
+  arguments->rows = rows.value_or(DenseRows{});
+  arguments->strided = problem.from;
+  const Index size = size_of(problem.from.type);
+  const Index blocks = problem.to.rows * arguments->blocks;
+  plan.add(
+      convert_launch(rows ? Function::quantize_rows : Function::quantize_strided, size, *arguments),
+      pass_cost(blocks * (block_size * size + block_bytes + 1), device));
+  return true;
+}
+
+bool add_repack(Plan& plan, const RepackProblem& problem, Planes planes, const Device& device) {
+  std::optional<ConvertArguments> arguments = arguments_for(problem.to);
+  const std::optional<PackedMatrix> from = as_packed_matrix(problem.from);
+  if (!arguments || !from) return false;
+  arguments->packed = *from;
+  arguments->has_elements = planes == Planes::both;
+  const Index blocks = problem.to.rows * arguments->blocks;
+  plan.add(convert_launch(Function::repack, 0, *arguments),
+           pass_cost(2 * blocks * (planes == Planes::both ? block_bytes + 1 : 1), device));
+  return true;
+}
+
+std::optional<Plan> plan(const QuantizeProblem& problem, const Device& device) {
+  Plan result(nullptr);
+  if (!add_quantize(result, problem, device)) return {};
+  return result;
+}
+
+std::optional<Plan> plan(const RepackProblem& problem, const Device& device) {
+  Plan result(nullptr);
+  if (!add_repack(result, problem, Planes::both, device)) return {};
+  return result;
+}
+
+}  // namespace MXKernels::detail::hip

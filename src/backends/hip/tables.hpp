@@ -1,0 +1,135 @@
+// The backend's tables, over whatever runs a plan: the HIP runtime, or the simulator.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <stdexcept>
+#include <string_view>
+#include <utility>
+
+#include "plan.hpp"
+#include "tile_shapes.hpp"
+
+namespace MXKernels::detail::hip {
+
+template <class Visitor>
+constexpr void for_each_gemm_recipe(const Visitor& visit) {
+  for (int variant = 0; std::cmp_less(variant, tile_variants.size()); ++variant) {
+    const TileVariant& kernel = tile_variants.at(variant);
+    for (const bool two_pass : {false, true}) {
+      if (two_pass && kernel.a != OperandKind::prequantized) continue;
+      visit(GemmRecipe{.variant = variant, .two_pass = two_pass});
+      if (!kernel.splits) continue;
+      visit(GemmRecipe{.variant = variant, .two_pass = two_pass, .split_k = true});
+    }
+  }
+  visit(GemmRecipe{});
+  visit(GemmRecipe{.two_pass = true});
+}
+
+// Like gfx950_fp4_16x64_fused_split_k.
+class RecipeName {
+ public:
+  constexpr RecipeName() = default;
+
+  constexpr explicit RecipeName(const GemmRecipe& recipe) {
+    constexpr TileVariant large{Mfma::fp4, OperandKind::prequantized, ScaleLoads::words,
+                                large_shape};
+    const auto [mfma, a, scale_loads, shape, splits] =
+        recipe.variant == GemmRecipe::large ? large : tile_variants.at(recipe.variant);
+    append(mfma == Mfma::fp4 ? "gfx950_fp4_" : "cdna_bf16_");
+    append(shape.rows);
+    append("x");
+    append(shape.cols);
+    if (a == OperandKind::quantized) append("_fused");
+    if (a == OperandKind::prequantized) append(recipe.two_pass ? "_two_pass" : "_packed");
+    if (a == OperandKind::weight_only) append("_weight_only");
+    if (mfma == Mfma::fp4 && scale_loads == ScaleLoads::bytes) append("_any_scales");
+    if (recipe.split_k) append("_split_k");
+  }
+
+  constexpr const char* c_str() const { return text_.data(); }
+
+ private:
+  constexpr void append(std::string_view part) {
+    for (const char letter : part) text_.at(size_++) = letter;
+  }
+  constexpr void append(int number) {
+    if (number >= 10) append(number / 10);
+    text_.at(size_++) = static_cast<char>('0' + number % 10);
+  }
+
+  std::array<char, 56> text_ = {};
+  std::size_t size_ = 0;
+};
+
+struct NamedRecipe {
+  GemmRecipe recipe;
+  RecipeName name;
+};
+
+inline constexpr auto gemm_recipes = [] {
+  constexpr std::size_t count = [] {
+    std::size_t seen = 0;
+    for_each_gemm_recipe([&](const GemmRecipe& /*recipe*/) { ++seen; });
+    return seen;
+  }();
+  std::array<NamedRecipe, count> recipes;
+  std::size_t next = 0;
+  for_each_gemm_recipe(
+      [&](const GemmRecipe& recipe) { recipes.at(next++) = {recipe, RecipeName(recipe)}; });
+  return recipes;
+}();
+
+template <void (*Run)(const Plan&, const Context&)>
+class Tables {
+ public:
+  static const Backend& backend() {
+    static constexpr auto gemm = gemm_kernels(std::make_index_sequence<gemm_recipes.size()>{});
+    static constexpr std::array quantize{kernel<QuantizeProblem, &plan_alone>("cdna_quantize")};
+    static constexpr std::array repack{kernel<RepackProblem, &plan_alone>("cdna_repack")};
+    static constexpr Backend tables{
+        .native = Packing::aiter, .gemm = gemm, .quantize = quantize, .repack = repack};
+    return tables;
+  }
+
+ private:
+  template <class Problem>
+  using Planner = std::optional<Plan> (*)(const Problem&, const Device&, std::byte* workspace);
+
+  template <class Problem, Planner<Problem> MakePlan>
+  static constexpr Kernel<Problem> kernel(const char* name) {
+    return {
+        .name = name,
+        .estimate = [](const Problem& problem, const Device& device) -> std::optional<Estimate> {
+          const std::optional<Plan> made = MakePlan(problem, device, nullptr);
+          return made ? std::optional(made->estimate()) : std::nullopt;
+        },
+        .launch =
+            [](const Problem& problem, const Context& context) {
+              const auto made = MakePlan(problem, context.device, context.scratch.data);
+              if (!made) throw std::logic_error("MXKernels: launch of a kernel that declined");
+              Run(*made, context);
+            }};
+  }
+
+  template <class Problem>
+  static std::optional<Plan> plan_alone(const Problem& problem, const Device& device,
+                                        std::byte* /*workspace*/) {
+    return plan(problem, device);
+  }
+
+  template <std::size_t Number>
+  static std::optional<Plan> plan_gemm(const GemmProblem& problem, const Device& device,
+                                       std::byte* workspace) {
+    return plan(gemm_recipes[Number].recipe, problem, device, workspace);
+  }
+
+  template <std::size_t... Number>
+  static constexpr auto gemm_kernels(std::index_sequence<Number...> /*numbers*/) {
+    return std::array{
+        kernel<GemmProblem, &plan_gemm<Number>>(gemm_recipes[Number].name.c_str())...};
+  }
+};
+
+}  // namespace MXKernels::detail::hip

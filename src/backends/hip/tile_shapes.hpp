@@ -1,0 +1,106 @@
+// The variants of the tile kernel. A row here is compiled, planned, listed and tested.
+#pragma once
+
+#include <array>
+#include <cstdint>
+
+#include "arguments.hpp"
+
+namespace MXKernels::detail::hip {
+
+// The matrix instruction: gfx950's scaled one, or a bfloat16 one on operands expanded from FP4.
+enum class Mfma : std::uint8_t { fp4, bf16 };
+
+// How B's scales are fetched: a byte for each fragment from any layout, or a word for four
+// fragments from aiter's.
+enum class ScaleLoads : std::uint8_t { bytes, words };
+
+struct TileShape {
+  int rows = 0;
+  int cols = 0;
+  int waves_n = 1;  // waves side by side, which share A
+  int waves_k = 1;  // groups of those, which share out K
+  int steps = 1;    // of K, that a wave takes from each chunk
+  int depth = 2;    // chunks in flight
+
+  MXKERNELS_INLINE constexpr int row_tiles() const { return rows / fragment_rows; }
+  MXKERNELS_INLINE constexpr int wave_col_tiles() const { return cols / waves_n / fragment_rows; }
+  MXKERNELS_INLINE constexpr int waves() const { return waves_n * waves_k; }
+  MXKERNELS_INLINE constexpr int threads() const { return waves() * wave_size; }
+  MXKERNELS_INLINE constexpr int chunk_blocks() const { return waves_k * steps * step_blocks; }
+};
+
+struct TileVariant {
+  Mfma mfma;
+  OperandKind a;
+  ScaleLoads scale_loads;
+  TileShape shape;
+  bool splits = false;  // whether it is also offered with K split across workgroups
+};
+
+constexpr auto make_tile_variants() {
+  constexpr TileShape narrow_16{.rows = 16, .cols = 16, .waves_k = 4};
+  constexpr TileShape narrow_32{.rows = 32, .cols = 16, .waves_k = 4};
+
+  constexpr TileShape fp4_16x64{.rows = 16, .cols = 64, .waves_n = 2, .waves_k = 4, .steps = 2};
+  constexpr TileShape fp4_32x64{.rows = 32, .cols = 64, .waves_n = 2, .waves_k = 4, .steps = 2};
+  constexpr TileShape fp4_16x128{.rows = 16, .cols = 128, .waves_n = 4, .waves_k = 2, .steps = 4};
+  constexpr TileShape fp4_32x128{
+      .rows = 32, .cols = 128, .waves_n = 4, .waves_k = 2, .steps = 2, .depth = 3};
+  constexpr TileShape fp4_64x128{.rows = 64, .cols = 128, .waves_n = 4, .steps = 2, .depth = 3};
+  constexpr TileShape fp4_64x256{.rows = 64, .cols = 256, .waves_n = 8, .steps = 2, .depth = 3};
+  constexpr TileShape fp4_128x256{.rows = 128, .cols = 256, .waves_n = 8, .steps = 2, .depth = 3};
+
+  // These fit the 64 KiB of LDS of gfx942 and gfx90a.
+  constexpr TileShape bf16_16x64{.rows = 16, .cols = 64, .waves_n = 2, .waves_k = 2, .steps = 2};
+  constexpr TileShape bf16_32x64{.rows = 32, .cols = 64, .waves_n = 2, .waves_k = 2};
+  constexpr TileShape bf16_64x128{.rows = 64, .cols = 128, .waves_n = 4};
+  constexpr TileShape bf16_128x256{.rows = 128, .cols = 256, .waves_n = 8};
+
+  using enum Mfma;
+  using enum OperandKind;
+  using enum ScaleLoads;
+  return std::to_array<TileVariant>({
+      {fp4, quantized, bytes, narrow_16},
+      {fp4, quantized, bytes, narrow_32},
+      {fp4, quantized, words, fp4_16x64, true},
+      {fp4, quantized, words, fp4_32x64, true},
+      {fp4, quantized, words, fp4_16x128},
+      {fp4, quantized, words, fp4_32x128},
+      {fp4, quantized, words, fp4_64x256},
+      {fp4, quantized, bytes, fp4_16x64, true},
+      {fp4, quantized, bytes, fp4_32x128},
+      {fp4, prequantized, bytes, narrow_16},
+      {fp4, prequantized, bytes, fp4_32x64, true},
+      {fp4, prequantized, words, fp4_32x128},
+      {fp4, prequantized, words, fp4_64x128},
+      {fp4, prequantized, words, fp4_128x256},
+      {fp4, prequantized, bytes, fp4_64x128},
+
+      {bf16, weight_only, bytes, narrow_16},
+      {bf16, weight_only, bytes, bf16_16x64, true},
+      {bf16, weight_only, bytes, bf16_32x64, true},
+      {bf16, weight_only, bytes, bf16_64x128},
+      {bf16, weight_only, bytes, bf16_128x256},
+      {bf16, quantized, bytes, narrow_16},
+      {bf16, quantized, bytes, bf16_16x64, true},
+      {bf16, quantized, bytes, bf16_64x128},
+      {bf16, prequantized, bytes, bf16_32x64, true},
+      {bf16, prequantized, bytes, bf16_64x128},
+      {bf16, prequantized, bytes, bf16_128x256},
+  });
+}
+
+inline constexpr auto tile_variants = make_tile_variants();
+
+// Where the FP4 instruction exists, only a weight-only A has a use for the bfloat16 one.
+MXKERNELS_INLINE constexpr bool is_built(const TileVariant& variant, bool has_fp4) {
+  if (variant.mfma == Mfma::fp4) return has_fp4;
+  return variant.a == OperandKind::weight_only || !has_fp4;
+}
+
+// The large kernel's one shape.
+inline constexpr TileShape large_shape{
+    .rows = 256, .cols = 256, .waves_n = 4, .steps = 2, .depth = 3};
+
+}  // namespace MXKernels::detail::hip
