@@ -1,0 +1,45 @@
+# A script. Writes LISTING from the code objects OBJECTS, or from those for ARCHITECTURE inside
+# LIBRARY that hold the AMD backend's kernels.
+cmake_minimum_required(VERSION 3.25)
+
+if(LIBRARY)
+  # llvm-objdump extracts beside its input, and does not look inside an archive.
+  get_filename_component(folder ${LISTING} DIRECTORY)
+  set(folder ${folder}/${ARCHITECTURE})
+  file(REMOVE_RECURSE ${folder})
+  file(MAKE_DIRECTORY ${folder})
+  if(LIBRARY MATCHES "\\.a$")
+    execute_process(COMMAND ${AR} x ${LIBRARY} WORKING_DIRECTORY ${folder} COMMAND_ERROR_IS_FATAL ANY)
+  else()
+    file(COPY ${LIBRARY} DESTINATION ${folder} FOLLOW_SYMLINK_CHAIN)
+  endif()
+  file(GLOB members ${folder}/*)
+  foreach(member IN LISTS members)
+    if(NOT IS_SYMLINK ${member})
+      execute_process(COMMAND ${OBJDUMP} --offloading ${member} OUTPUT_QUIET ERROR_QUIET)
+    endif()
+  endforeach()
+  file(GLOB extracted ${folder}/*amdgcn*${ARCHITECTURE}*)
+  foreach(object IN LISTS extracted)
+    file(STRINGS ${object} kernels REGEX "^_ZN9MXKernels6detail3hip.*\\.kd$" LIMIT_COUNT 1)
+    if(kernels)
+      list(APPEND OBJECTS ${object})
+    endif()
+  endforeach()
+  string(TOUPPER ${ARCHITECTURE} name)
+  string(REPLACE GFX "" number ${name})
+  if(NOT OBJECTS AND KOKKOS_ARCHITECTURES MATCHES "(GFX|VEGA)${number}")
+    message(WARNING "MXKernels: ${LIBRARY} holds no finished ${ARCHITECTURE} code, as with "
+                    "relocatable device code, so its simulation will be skipped.")
+  endif()
+endif()
+
+file(WRITE ${LISTING}.part "")
+foreach(object IN LISTS OBJECTS)
+  execute_process(COMMAND ${OBJDUMP} --disassemble-all -j .rodata -j .text ${object}
+    OUTPUT_VARIABLE code COMMAND_ERROR_IS_FATAL ANY)
+  execute_process(COMMAND ${READELF} --notes ${object}
+    OUTPUT_VARIABLE notes COMMAND_ERROR_IS_FATAL ANY)
+  file(APPEND ${LISTING}.part "${code}${notes}")
+endforeach()
+file(RENAME ${LISTING}.part ${LISTING})

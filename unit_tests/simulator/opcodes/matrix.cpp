@@ -1,0 +1,191 @@
+// The 16x16 MFMAs. Lane l gives row l%16 of each operand, and the (l/16)-th quarter of K. Element v
+// of its result is row 4*(l/16) + v of the first operand times row l%16 of the second.
+//
+// AMD does not publish the order or width of the additions. Here they are fp32, in the order of K,
+// but that the four blocks of an FP4 instruction round once.
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+
+#include "machine/wave.hpp"
+#include "opcodes.hpp"
+
+namespace MXKernels::simulator {
+namespace {
+
+constexpr int edge = 16;
+constexpr int quarters = wave_size / edge;
+
+// Element j of each lane.
+template <int Elements>
+struct Factor {
+  float elements[Elements][wave_size];
+  Mask poison = 0;
+};
+
+// The sums, as [row of the first operand][row of the second].
+struct Tile {
+  float values[edge][edge];
+  Mask poison[4];
+};
+
+Tile read_sums(const Wave& wave, const Instruction& instruction) {
+  if (wave.exec() != all_lanes) fail(Rule::narrowed_exec, "an MFMA with inactive lanes");
+  Tile tile;
+  for (int v = 0; v < 4; ++v) {
+    const Vector sums = wave.read_for_mfma(instruction[3], v, true);
+    for (int quarter = 0; quarter < quarters; ++quarter) {
+      std::memcpy(tile.values[4 * quarter + v], &sums[edge * quarter], sizeof(tile.values[0]));
+    }
+    tile.poison[v] = sums.poison;
+  }
+  return tile;
+}
+
+Mask poisoned_rows(Mask lanes) {
+  return (lanes | lanes >> 16 | lanes >> 32 | lanes >> 48) & 0xFFFF;
+}
+
+void write_sums(Wave& wave, const Instruction& instruction, const Tile& tile, Mask first_poison,
+                Mask second_poison) {
+  const Architecture architecture = wave.shared().architecture;
+  const int wait_states = architecture == Architecture::gfx950   ? 8
+                          : architecture == Architecture::gfx942 ? 7
+                                                                 : 11;
+  for (int v = 0; v < 4; ++v) {
+    Vector sums;
+    sums.poison = tile.poison[v];
+    for (int quarter = 0; quarter < quarters; ++quarter) {
+      const int row = 4 * quarter + v;
+      std::memcpy(&sums[edge * quarter], tile.values[row], sizeof(tile.values[0]));
+      const Mask lanes =
+          has_lane(poisoned_rows(first_poison), row) ? 0xFFFF : poisoned_rows(second_poison);
+      sums.poison |= lanes << (edge * quarter);
+    }
+    wave.write_from_mfma(instruction[0], v, sums, wait_states);
+  }
+}
+
+// Adds one quarter of K. Four rows at a time keep the host's vector units busy.
+template <int Elements>
+void add_products(const Factor<Elements>& first, const Factor<Elements>& second, int quarter,
+                  float (&sums)[edge][edge]) {
+  using Half = float __attribute__((vector_size(32)));
+  for (int top = 0; top < edge; top += 4) {
+    Half rows[4][2];
+    std::memcpy(rows, sums[top], sizeof(rows));
+    for (int j = 0; j < Elements; ++j) {
+      for (int half = 0; half < 2; ++half) {
+        Half others;
+        std::memcpy(&others, &second.elements[j][edge * quarter + 8 * half], sizeof(others));
+        for (int i = 0; i < 4; ++i) {
+          rows[i][half] += first.elements[j][edge * quarter + top + i] * others;
+        }
+      }
+    }
+    std::memcpy(sums[top], rows, sizeof(rows));
+  }
+}
+
+template <int Elements>
+Factor<Elements> read_bf16(const Wave& wave, const Operand& operand) {
+  Factor<Elements> factor;
+  for (int word = 0; word < Elements / 2; ++word) {
+    const Vector pairs = wave.read_for_mfma(operand, word, false);
+    for (int lane = 0; lane < wave_size; ++lane) {
+      factor.elements[2 * word][lane] = std::bit_cast<float>(pairs[lane] << 16);
+      factor.elements[2 * word + 1][lane] = std::bit_cast<float>(pairs[lane] & 0xFFFF0000);
+    }
+    factor.poison |= pairs.poison;
+  }
+  return factor;
+}
+
+template <int Elements>
+void multiply_bf16(Wave& wave, const Instruction& instruction) {
+  Tile tile = read_sums(wave, instruction);
+  const auto first = read_bf16<Elements>(wave, instruction[1]);
+  const auto second = read_bf16<Elements>(wave, instruction[2]);
+  for (int quarter = 0; quarter < quarters; ++quarter) {
+    add_products(first, second, quarter, tile.values);
+  }
+  write_sums(wave, instruction, tile, first.poison, second.poison);
+}
+
+struct Fp4Factor : Factor<32> {
+  double scales[wave_size];
+};
+
+float fp4_value(u32 code) {
+  const auto magnitude = static_cast<i32>(code & 7);
+  const i32 halves = magnitude + std::max(magnitude - 4, 0) + (magnitude == 7 ? 2 : 0);
+  return std::bit_cast<float>(std::bit_cast<u32>(0.5F * halves) | code >> 3 << 31);
+}
+
+// `which` is 0 or 1.
+Fp4Factor read_fp4(const Wave& wave, const Instruction& instruction, int which) {
+  Fp4Factor factor;
+  for (int word = 0; word < 4; ++word) {
+    const Vector codes = wave.read_for_mfma(instruction[1 + which], word, false);
+    for (int j = 0; j < 8; ++j) {
+      for (int lane = 0; lane < wave_size; ++lane) {
+        factor.elements[8 * word + j][lane] = fp4_value(codes[lane] >> (4 * j) & 15);
+      }
+    }
+    factor.poison |= codes.poison;
+  }
+
+  // The hardware reads other bits of a scalar or a constant, and two zeros mean no scaling.
+  if (instruction[4 + which].kind != Operand::Kind::vector) {
+    fail(Rule::unsupported, "an MFMA's scales must be in a vector register");
+  }
+  const Vector scales = wave.read_for_mfma(instruction[4 + which], 0, false);
+  const int byte = (instruction.get(Modifier::op_sel) >> which & 1) +
+                   2 * (instruction.get(Modifier::op_sel_hi, 3) >> which & 1);
+  for (int lane = 0; lane < wave_size; ++lane) {
+    factor.scales[lane] = e8m0_value(scales[lane] >> (8 * byte) & 0xFF);
+  }
+  // Beside a NaN scale the codes do not matter.
+  for_each_lane(factor.poison, [&](int lane) {
+    if (std::isnan(factor.scales[lane])) factor.poison &= ~lane_bit(lane);
+  });
+  factor.poison |= scales.poison;
+  return factor;
+}
+
+void multiply_fp4(Wave& wave, const Instruction& instruction) {
+  constexpr int e2m1 = 4;
+  if (instruction.get(Modifier::cbsz) != e2m1 || instruction.get(Modifier::blgp) != e2m1) {
+    fail(Rule::unsupported, "of the scaled MFMA's formats, only FP4 is modelled");
+  }
+  Tile tile = read_sums(wave, instruction);
+  const Fp4Factor first = read_fp4(wave, instruction, 0);
+  const Fp4Factor second = read_fp4(wave, instruction, 1);
+  float dots[quarters][edge][edge] = {};  // exact
+  for (int block = 0; block < quarters; ++block) add_products(first, second, block, dots[block]);
+  for (int i = 0; i < edge; ++i) {
+    for (int j = 0; j < edge; ++j) {
+      double sum = tile.values[i][j];
+      for (int block = 0; block < quarters; ++block) {
+        sum += first.scales[edge * block + i] * second.scales[edge * block + j] * dots[block][i][j];
+      }
+      tile.values[i][j] = static_cast<float>(sum);
+    }
+  }
+  write_sums(wave, instruction, tile, first.poison, second.poison);
+}
+
+}  // namespace
+
+void add_matrix(OpcodeTable& table) {
+  using enum Modifier;
+  table.insert({
+      {"v_mfma_scale_f32_16x16x128_f8f6f4",
+       {multiply_fp4, Unit::matrix, {op_sel, op_sel_hi, cbsz, blgp}}},
+      {"v_mfma_f32_16x16x32_bf16", {multiply_bf16<8>, Unit::matrix}},
+      {"v_mfma_f32_16x16x16_bf16", {multiply_bf16<4>, Unit::matrix}},
+      {"v_mfma_f32_16x16x16bf16_1k", {multiply_bf16<4>, Unit::matrix}},
+  });
+}
+
+}  // namespace MXKernels::simulator
