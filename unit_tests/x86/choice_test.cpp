@@ -1,0 +1,94 @@
+// Which kernel and which plan a problem gets. These are pure functions, so any machine tests them.
+#include <gmock/gmock.h>
+
+#include <string>
+
+#include "backends/x86/backend.hpp"
+#include "backends/x86/plan.hpp"
+#include "dispatch/choice.hpp"
+
+namespace MXKernels::test {
+namespace {
+
+using namespace detail;
+using testing::ElementsAre;
+using testing::IsEmpty;
+
+constexpr std::size_t default_workspace = std::size_t{64} << 20;
+
+GemmProblem main_job(Index m, Index n, Index k) {
+  GemmProblem problem;
+  problem.a_dense = {.rows = m, .cols = k, .row_stride = k};
+  problem.b = {.elements = {.packing = Packing::x86},
+               .scales = {.packing = Packing::x86},
+               .rows = n,
+               .cols = k};
+  problem.c = {.rows = m, .cols = n, .row_stride = n};
+  return problem;
+}
+
+std::vector<std::string> kernels_for(const GemmProblem& problem, Architecture architecture,
+                                     std::size_t workspace = default_workspace) {
+  const Device device{.architecture = architecture, .processors = 8};
+  std::vector<std::string> names;
+  for (const auto& candidate : rank_kernels(x86::backend().gemm, problem, device, workspace)) {
+    names.emplace_back(candidate.kernel->name);
+  }
+  return names;
+}
+
+TEST(X86Choice, ListsOnlyWhatTheProcessorRuns) {
+  const GemmProblem problem = main_job(64, 7168, 2048);
+  EXPECT_THAT(kernels_for(problem, Architecture::other_host), IsEmpty());
+  EXPECT_THAT(kernels_for(problem, Architecture::x86_avx2),
+              ElementsAre("avx2_int8_gemm", "avx2_int8_gemm_stack"));
+  EXPECT_THAT(kernels_for(problem, Architecture::x86_avx512_vnni),
+              ElementsAre("avx512_int8_gemm", "avx512_int8_gemm_stack", "avx2_int8_gemm",
+                          "avx2_int8_gemm_stack"));
+}
+
+TEST(X86Choice, NeedsNoWorkspace) {
+  GemmProblem problem = main_job(64, 7168, 2048);
+  EXPECT_THAT(kernels_for(problem, Architecture::x86_avx2, 0), ElementsAre("avx2_int8_gemm_stack"));
+  problem.a_kind = OperandKind::weight_only;
+  EXPECT_THAT(kernels_for(problem, Architecture::x86_avx2, 0), ElementsAre("avx2_f32_gemm_stack"));
+}
+
+TEST(X86Choice, TheDefaultWorkspaceServesAnyNumberOfRows) {
+  EXPECT_THAT(kernels_for(main_job(10'000'000, 4096, 16384), Architecture::x86_avx2),
+              testing::Contains("avx2_int8_gemm"));
+}
+
+TEST(X86Choice, DeclinesWhatItWouldGetWrong) {
+  GemmProblem doubles = main_job(4, 64, 64);
+  doubles.a_kind = OperandKind::weight_only;
+  doubles.a_dense.type = ScalarType::f64;
+  EXPECT_THAT(kernels_for(doubles, Architecture::x86_avx512_vnni), IsEmpty());
+
+  GemmProblem foreign = main_job(4, 64, 64);
+  foreign.b.scales.packing = Packing::hopper;
+  EXPECT_THAT(kernels_for(foreign, Architecture::x86_avx512_vnni), IsEmpty());
+}
+
+TEST(X86Plan, OneRowOccupies128Cores) {
+  constexpr int cores = 128;
+  constexpr x86::TileCosts costs{sizeof(x86::IntegerBlock), 4, 31, 25};
+  for (const auto& [n, k] : {std::pair{16384, 8192}, {4096, 14336}, {256, 1 << 20}}) {
+    const x86::Shape shape{.rows = 1, .panels = n / x86::panel_width, .blocks = k / block_size};
+    const x86::Plan plan = make_plan(shape, costs, x86::Staging::workspace, cores);
+    const Index cells = shape.panels * plan.splits;
+    EXPECT_EQ(plan.multiplying.tasks, cores) << n << " x " << k;
+    EXPECT_GE(10 * cells, 9 * round_up(cells, cores)) << n << " x " << k;
+  }
+}
+
+TEST(X86Plan, ATinyProductWakesNoThread) {
+  constexpr x86::TileCosts costs{sizeof(x86::IntegerBlock), 4, 31, 25};
+  const x86::Plan plan =
+      make_plan({.rows = 2, .panels = 2, .blocks = 4}, costs, x86::Staging::workspace, 128);
+  EXPECT_EQ(plan.staging.tasks, 1);
+  EXPECT_EQ(plan.multiplying.tasks, 1);
+}
+
+}  // namespace
+}  // namespace MXKernels::test

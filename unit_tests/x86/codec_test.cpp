@@ -1,0 +1,91 @@
+// The vector codecs at the seams of their fast paths, in every state of the MXCSR.
+#include <xmmintrin.h>
+
+#include <cmath>
+
+#include "backends/x86/backend.hpp"
+#include "host_instance.hpp"
+#include "support/compare.hpp"
+#include "support/operands.hpp"
+
+namespace MXKernels::test {
+namespace {
+
+constexpr unsigned flush_subnormals = 0x8040;  // flush-to-zero and denormals-are-zero
+constexpr unsigned modes[] = {0, flush_subnormals | _MM_ROUND_UP, _MM_ROUND_DOWN};
+
+template <class Function>
+void with_mxcsr(unsigned mode, const Function& function) {
+  const unsigned before = _mm_getcsr();
+  _mm_setcsr(before | mode);
+  function();
+  _mm_setcsr(before);
+}
+
+// A row for each exponent. Each block has a largest value on or beside a threshold of a scale rule,
+// and every tie between codes with its two neighbours.
+template <class Real>
+Table seams(int least_exponent, int most_exponent) {
+  const auto with_neighbours = [](std::initializer_list<Real> points, int exponent) {
+    std::vector<Real> values;
+    for (const Real point : points) {
+      const Real value = std::ldexp(point, exponent);
+      values.insert(values.end(), {std::nextafter(value, Real{0}), value,
+                                   std::nextafter(value, std::numeric_limits<Real>::infinity())});
+    }
+    return values;
+  };
+  Table table(most_exponent - least_exponent + 1, 9 * block_size);
+  for (Index row = 0; row < table.rows; ++row) {
+    const int exponent = least_exponent + static_cast<int>(row);
+    const auto ties = with_neighbours({0.25, 0.5, 0.75, 1.25, 1.5, 1.75, 2.5, 3.5, 5}, exponent);
+    const auto largest = with_neighbours({4, 6, 7}, exponent);
+    for (Index col = 0; col < table.cols; ++col) {
+      const Real top = largest[col / block_size];
+      const std::size_t place = (col + row) % block_size;
+      const Real magnitude = place < ties.size() ? std::min(ties[place], top) : top;
+      table(row, col) = col % 3 == 0 ? -magnitude : magnitude;
+    }
+  }
+  return table;
+}
+
+TEST_F(X86, QuantizesBesideEveryTieAtEveryExponent) {
+  const std::pair<ScalarType, Table> cases[] = {{ScalarType::f32, seams<float>(-152, 126)},
+                                                {ScalarType::f64, seams<double>(-1076, 1022)}};
+  for (const auto& [type, values] : cases) {
+    const HostDense from(values, {.type = type});
+    for (const ScaleRule rule :
+         {ScaleRule::even, ScaleRule::floor, ScaleRule::ratio_ceil, ScaleRule::ceil}) {
+      const BlockTable expected = quantize_table(values, rule);
+      for (const unsigned mode : modes) {
+        const HostPacked to(values.rows, values.cols, {});
+        with_mxcsr(mode, [&] {
+          x86::backend().quantize.front().launch({from.input(), to.output(), rule},
+                                                 context_with(1));
+        });
+        EXPECT_TRUE(same_blocks(to.table(), expected)) << "MXCSR bits " << mode;
+      }
+    }
+  }
+}
+
+TEST_F(X86, DequantizesSubnormalsWhateverTheMxcsr) {
+  BlockTable blocks(4, block_size);
+  for (std::uint8_t scale = 0; scale < blocks.rows; ++scale) {
+    blocks(scale, 0) = {.codes = {{0x76543210, 0xFEDCBA98, 0, 0}}, .scale = scale};
+  }
+  const HostPacked from(blocks, {});
+  for (const ScalarType type : {ScalarType::bf16, ScalarType::f32, ScalarType::f64}) {
+    for (const unsigned mode : modes) {
+      const HostDense to(blocks.rows, blocks.cols, {.type = type});
+      with_mxcsr(mode, [&] {
+        x86::backend().dequantize.front().launch({from.input(), to.output()}, context_with(1));
+      });
+      EXPECT_TRUE(same_values(to.table(), dequantize_table(blocks), type)) << "MXCSR bits " << mode;
+    }
+  }
+}
+
+}  // namespace
+}  // namespace MXKernels::test
