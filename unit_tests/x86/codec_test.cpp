@@ -71,8 +71,9 @@ TEST_F(X86, QuantizesBesideEveryTieAtEveryExponent) {
 }
 
 TEST_F(X86, DequantizesSubnormalsWhateverTheMxcsr) {
-  BlockTable blocks(4, block_size);
-  for (std::uint8_t scale = 0; scale < blocks.rows; ++scale) {
+  constexpr std::uint8_t scales = 4;
+  BlockTable blocks(scales, block_size);
+  for (std::uint8_t scale = 0; scale < scales; ++scale) {
     blocks(scale, 0) = {.codes = {{0x76543210, 0xFEDCBA98, 0, 0}}, .scale = scale};
   }
   const HostPacked from(blocks, {});

@@ -31,7 +31,7 @@ constexpr Tile<FloatBlock> avx2_f32{
 constexpr Tile<FloatBlock> avx512_f32{
     .needs = Architecture::x86_avx512_vnni,
     .multiply = multiply_avx512,
-    .costs = {sizeof(FloatBlock), /*rows_at_once=*/8, /*decode_cycles=*/96, /*row_cycles=*/32}};
+    .costs = {sizeof(FloatBlock), /*rows_at_once=*/12, /*decode_cycles=*/96, /*row_cycles=*/32}};
 
 bool can_run(const Device& device, Architecture needed) {
   return device.architecture == needed || device.architecture == Architecture::x86_avx512_vnni;

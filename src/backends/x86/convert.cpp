@@ -11,7 +11,7 @@ constexpr double block_cycles = 16;
 
 // Shares the matrix among the threads, as patches that each lie in one panel.
 template <class Visit>
-void for_each_patch(const Context& context, Index rows, Index cols, const Visit& visit) {
+void share_patches(const Context& context, Index rows, Index cols, const Visit& visit) {
   const Index blocks = blocks_in(cols);
   const Index panels = ceil_div(rows, panel_width);
   const double cell_cycles = block_cycles * static_cast<double>(ceil_div(rows, panels));
@@ -22,32 +22,43 @@ void for_each_patch(const Context& context, Index rows, Index cols, const Visit&
   });
 }
 
+// The same, with calls of visit(row, blocks, their values).
+template <class Void, class Visit>
+void share_runs(const Context& context, const Dense<Void>& dense, Packing packing,
+                const Visit& visit) {
+  // One long stream reads fastest, unless neighbouring rows share their cache lines.
+  const Index rows_at_once = dense.col_stride == 1 && packing != Packing::x86 ? 1 : panel_width;
+  share_patches(context, dense.rows, dense.cols, [&](const Patch& patch) {
+    for_each_piece(patch.rows, rows_at_once, [&](Range rows) {
+      for_each_run(dense, Patch{.rows = rows, .blocks = patch.blocks}, visit);
+    });
+  });
+}
+
 }  // namespace
 
 void convert(const QuantizeProblem& problem, const Context& context) {
-  for_each_patch(context, problem.to.rows, problem.to.cols, [&](const Patch& patch) {
-    for_each_run(problem.from, patch, [&](Index row, Range blocks, const void* values) {
-      std::uint8_t scales[longest_run];
-      encode_blocks(problem.from.type, values, blocks.size(), problem.rule,
-                    words_of(problem.to.elements, row, blocks.begin), scales);
-      write_row_scales(problem.to.scales, row, blocks, scales);
-    });
-  });
+  const auto encode = [&](Index row, Range blocks, const void* values) {
+    std::uint8_t scales[longest_run];
+    encode_blocks(problem.from.type, values, blocks.size(), problem.rule,
+                  words_of(problem.to.elements, row, blocks.begin), scales);
+    write_row_scales(problem.to.scales, row, blocks, scales);
+  };
+  share_runs(context, problem.from, problem.to.elements.packing, encode);
 }
 
 void convert(const DequantizeProblem& problem, const Context& context) {
-  for_each_patch(context, problem.to.rows, problem.to.cols, [&](const Patch& patch) {
-    for_each_run(problem.to, patch, [&](Index row, Range blocks, void* values) {
-      std::uint8_t scales[longest_run];
-      read_row_scales(problem.from.scales, row, blocks, scales);
-      decode_blocks(words_of(problem.from.elements, row, blocks.begin), scales, blocks.size(),
-                    problem.to.type, values);
-    });
-  });
+  const auto decode = [&](Index row, Range blocks, void* values) {
+    std::uint8_t scales[longest_run];
+    read_row_scales(problem.from.scales, row, blocks, scales);
+    decode_blocks(words_of(problem.from.elements, row, blocks.begin), scales, blocks.size(),
+                  problem.to.type, values);
+  };
+  share_runs(context, problem.to, problem.from.elements.packing, decode);
 }
 
 void convert(const RepackProblem& problem, const Context& context) {
-  for_each_patch(context, problem.to.rows, problem.to.cols, [&](const Patch& patch) {
+  share_patches(context, problem.to.rows, problem.to.cols, [&](const Patch& patch) {
     const Index panel = patch.rows.begin / panel_width;
     PanelReader reader;
     for_each_piece(patch.blocks, PanelReader::most_blocks, [&](Range blocks) {

@@ -23,10 +23,18 @@ void copy_words(RowWords<const std::uint8_t> from, RowWords<std::uint8_t> to, In
 template <class Byte, class Visit>
 void for_each_scale(Plane<Byte> scales, Index row, Range blocks, Visit visit) {
   with_layout(scales.packing, [=](auto layout) {
-    // Tells the compiler that divisions are shifts.
-    if (blocks.begin < 0) return;
-    for (Index block = blocks.begin; block < blocks.end; ++block) {
-      visit(block - blocks.begin, scales.data[layout.scale_offset(scales.pitch, row, block)]);
+    Index block = blocks.begin;
+    while (block < blocks.end) {
+      Byte* first = scales.data + layout.scale_offset(scales.pitch, row, block);
+      // Within a tile the offsets are constants.
+      if (block % scale_tile_blocks == 0 && block + scale_tile_blocks <= blocks.end) {
+        for (int i = 0; i < scale_tile_blocks; ++i) {
+          visit(block - blocks.begin + i, first[layout.scale_offset(0, 0, i)]);
+        }
+        block += scale_tile_blocks;
+      } else {
+        visit(block++ - blocks.begin, *first);
+      }
     }
   });
 }
@@ -74,7 +82,6 @@ const std::uint8_t* read_scales(const Plane<const std::uint8_t>& scales, const P
       gather_row_major_scales(&scale_at(scales, rows.begin, tile.begin), scales.pitch, to);
       return;
     }
-    std::memset(to, 0, tile.size() * panel_width);
     for (Index i = 0; i < rows.size(); ++i) {
       for_each_scale(scales, rows.begin + i, tile,
                      [=](Index at, std::uint8_t scale) { to[at * panel_width + i] = scale; });
@@ -125,8 +132,19 @@ void write_row_scales(const Plane<std::uint8_t>& scales, Index row, Range blocks
 
 Panel PanelReader::read(const PackedInput& matrix, Index panel, Range blocks) {
   const Patch patch{.rows = rows_of_panel(panel, matrix.rows), .blocks = blocks};
-  return {.elements = read_elements(matrix.elements, patch, elements_),
-          .scales = read_scales(matrix.scales, patch, scales_)};
+  const std::uint8_t* scales = read_scales(matrix.scales, patch, scales_);
+  if (patch.rows.size() < panel_width) {
+    // Padding is never stored, but its scales could make slow subnormals or raise exceptions.
+    const auto rows = static_cast<std::uint8_t>(patch.rows.size());
+    for (Index at = 0; at < blocks.size() * panel_width; at += panel_width) {
+      std::uint8_t kept[panel_width];
+      std::memcpy(kept, scales + at, panel_width);
+      for (std::uint8_t i = 0; i < panel_width; ++i) kept[i] = i < rows ? kept[i] : 0;
+      std::memcpy(scales_ + at, kept, panel_width);
+    }
+    scales = scales_;
+  }
+  return {.elements = read_elements(matrix.elements, patch, elements_), .scales = scales};
 }
 
 Lookahead look_ahead(const PackedInput& matrix, Index panel, Index block) {

@@ -42,7 +42,7 @@ class PanelReader {
  public:
   static constexpr int most_blocks = 16;
 
-  // The result lasts until the next read. Its rows beyond the matrix hold anything.
+  // The result lasts until the next read. Its rows beyond the matrix have scale byte 0.
   Panel read(const PackedInput& matrix, Index panel, Range blocks);
 
  private:

@@ -1,6 +1,10 @@
 // Quantises in 16-bit integers, so no bit of the MXCSR matters. Every type first becomes a bfloat16
 // whose last bit is set if anything was cut off. The scale rules and the ties of E2M1 look at two
 // bits of mantissa and at whether more follow, so that changes no result.
+//
+// Two blocks go at once, one in each half of the vectors, so that no step crosses between halves:
+//
+//   part j    | elements 8j .. 8j + 7 of a block | elements 8j .. 8j + 7 of the next |
 #include "format/dense_blocks.hpp"
 #include "kernels.hpp"
 #include "vectors.hpp"
@@ -13,7 +17,7 @@ using Words [[gnu::vector_size(32)]] = std::uint32_t;
 using Halves [[gnu::vector_size(32)]] = std::int16_t;
 using Bytes [[gnu::vector_size(32)]] = std::int8_t;
 
-constexpr int prefetch_bytes = 2048;
+constexpr int prefetch_bytes = 4096;
 
 Words eight_floats(const float* values) { return load<Words>(values); }
 
@@ -26,32 +30,40 @@ Words eight_floats(const double* values) {
   const auto high = Words(_mm256_shuffle_ps(first, second, 0b11'01'11'01));
   const auto magnitude = __m256i((high & 0x7FFFFFFFU) | (Words(low != 0) & 1U));
   const __m256i rebiased = _mm256_sub_epi32(magnitude, _mm256_set1_epi32((1023 - 127) << 20));
-  const __m256i least = _mm256_min_epi32(magnitude, _mm256_set1_epi32(1));
+  const __m256i tiny = _mm256_min_epi32(magnitude, _mm256_set1_epi32(1));
   const __m256i clamped =
-      _mm256_min_epi32(_mm256_max_epi32(rebiased, least), _mm256_set1_epi32(255 << 20));
+      _mm256_min_epi32(_mm256_max_epi32(rebiased, tiny), _mm256_set1_epi32(255 << 20));
   return Words(in_order(__m256i((Words(clamped) << 3) | (high & 0x80000000U))));
 }
 
-Halves sixteen_halves(const bfloat16* values) { return load<Halves>(values); }
+Halves load_part(const bfloat16* low, const bfloat16* high) {
+  return Halves(_mm256_set_m128i(load<__m128i>(high), load<__m128i>(low)));
+}
 
 template <class Real>
-[[gnu::always_inline]] inline Halves sixteen_halves(const Real* values) {
-  const __m256i lows_first = _mm256_broadcastsi128_si256(
+[[gnu::always_inline]] inline Halves load_part(const Real* low, const Real* high) {
+  const __m256i tails_first = _mm256_broadcastsi128_si256(
       _mm_setr_epi8(0, 1, 4, 5, 8, 9, 12, 13, 2, 3, 6, 7, 10, 11, 14, 15));
-  const __m256i first = _mm256_shuffle_epi8(__m256i(eight_floats(values)), lows_first);
-  const __m256i second = _mm256_shuffle_epi8(__m256i(eight_floats(values + 8)), lows_first);
+  const __m256i first = _mm256_shuffle_epi8(__m256i(eight_floats(low)), tails_first);
+  const __m256i second = _mm256_shuffle_epi8(__m256i(eight_floats(high)), tails_first);
   const __m256i cut = _mm256_min_epu16(_mm256_unpacklo_epi64(first, second), _mm256_set1_epi16(1));
   return Halves(in_order(_mm256_unpackhi_epi64(first, second) | cut));
 }
 
-int largest_of(Halves first, Halves second) {
-  const __m256i both = _mm256_max_epu16(__m256i(first), __m256i(second));
-  const __m128i eight =
-      _mm_max_epu16(_mm256_castsi256_si128(both), _mm256_extracti128_si256(both, 1));
-  return 0xFFFF - (_mm_cvtsi128_si32(_mm_minpos_epu16(~eight)) & 0xFFFF);
+Halves magnitudes_of(Halves values) { return values & 0x7FFF; }
+Halves least(Halves a, Halves b) { return Halves(_mm256_min_epi16(__m256i(a), __m256i(b))); }
+Halves most(Halves a, Halves b) { return Halves(_mm256_max_epi16(__m256i(a), __m256i(b))); }
+
+// Each block's, in every lane of its half.
+Halves largest_magnitude(const Halves (&parts)[4]) {
+  Halves largest = most(most(magnitudes_of(parts[0]), magnitudes_of(parts[1])),
+                        most(magnitudes_of(parts[2]), magnitudes_of(parts[3])));
+  largest = most(largest, Halves(_mm256_alignr_epi8(__m256i(largest), __m256i(largest), 8)));
+  largest = most(largest, Halves(_mm256_alignr_epi8(__m256i(largest), __m256i(largest), 4)));
+  return most(largest, Halves(_mm256_alignr_epi8(__m256i(largest), __m256i(largest), 2)));
 }
 
-// Saturates. Like all that follows from it, the result is not yet in_order.
+// Saturates, and so keeps the signs.
 Bytes narrow(Halves first, Halves second) {
   return Bytes(_mm256_packs_epi16(__m256i(first), __m256i(second)));
 }
@@ -68,8 +80,7 @@ Bytes look_up(__m128i table, Bytes indices) {
 //   step    -4    2     5     7    9   11  13
 //
 // Those at 2, 7 and 11 round up, so reaching them is enough; the others must be exceeded.
-Bytes magnitude_codes(Halves first, Halves second, int scale) {
-  const auto half_scale = static_cast<std::int16_t>((scale - 1) << Bf16::mantissa_bits);
+Bytes magnitude_codes(Halves first, Halves second, Halves half_scale) {
   first -= half_scale;
   second -= half_scale;
   const Bytes reached = narrow(first >> 5, second >> 5);
@@ -79,41 +90,51 @@ Bytes magnitude_codes(Halves first, Halves second, int scale) {
          (exceeded > -5);  // a true comparison is -1
 }
 
-__m128i as_nibbles(Bytes codes) {
-  const __m256i pairs = _mm256_maddubs_epi16(__m256i(codes), _mm256_set1_epi16(0x1001));
-  const __m256i words = _mm256_permutevar8x32_epi32(_mm256_packus_epi16(pairs, pairs),
-                                                    _mm256_setr_epi32(0, 4, 1, 5, 0, 0, 0, 0));
-  return _mm256_castsi256_si128(words);
+// Two codes to each 16-bit lane.
+__m256i code_pairs(Halves first, Halves second, Halves half_scale) {
+  const Bytes signs = (narrow(first, second) < 0) & 8;
+  const Bytes codes =
+      signs | magnitude_codes(magnitudes_of(first), magnitudes_of(second), half_scale);
+  return _mm256_maddubs_epi16(__m256i(codes), _mm256_set1_epi16(0x1001));
 }
 
-// Returns a bit for each block that it leaves: those with NaN or Inf, or at an end of the range.
+// Returns a bit for each block that it leaves: the pairs with NaN, Inf or an extreme scale.
 template <class Stored>
 std::uint64_t encode(const Stored* values, int count, ScaleRule rule, RowWords<std::uint8_t> codes,
                      std::uint8_t* scales) {
   static_assert(longest_run <= 64);
   // Between these, the lowest tie is normal and the largest magnitude is finite.
-  constexpr int least_scale = 3;
-  constexpr int most_scale = 252;
-  const int bump = scale_bump<int>(rule, Bf16::unit);
+  const Halves least_scale = Halves{} + 3;
+  const Halves most_scale = Halves{} + 252;
+  const auto bump = scale_bump<std::int16_t>(rule, Bf16::unit);
   std::uint64_t left = 0;
-  for (int i = 0; i < count; ++i, values += block_size) {
-    for (std::size_t line = 0; line < block_size * sizeof(Stored); line += 64) {
-      __builtin_prefetch(reinterpret_cast<const char*>(values) + prefetch_bytes + line);
+  for (int i = 0; i < count; i += 2) {
+    const int next = smaller(i + 1, count - 1);
+    const Stored* first = values + i * block_size;
+    for (std::size_t line = 0; line < 2 * sizeof(Stored) * block_size; line += 64) {
+      __builtin_prefetch(reinterpret_cast<const char*>(first) + prefetch_bytes + line);
     }
-    const Halves first = sixteen_halves(values);
-    const Halves second = sixteen_halves(values + 16);
-    const int largest = largest_of(first & 0x7FFF, second & 0x7FFF);
-    const int scale = ((largest + bump) >> Bf16::mantissa_bits) - 2;
-    const Bytes signs = (narrow(first, second) < 0) & 8;
-    const bool is_ordinary = least_scale <= scale && scale <= most_scale;
-    if (!is_ordinary && largest != 0) [[unlikely]] {
-      left |= std::uint64_t{1} << i;
-    }
+    Halves parts[4];
+    for (int j = 0; j < 4; ++j)
+      parts[j] = load_part(first + 8 * j, values + next * block_size + 8 * j);
+
+    const Halves largest = largest_magnitude(parts);
+    const __m256i bumped = _mm256_add_epi16(__m256i(largest), _mm256_set1_epi16(bump));
+    const auto scale = Halves(
+        _mm256_subs_epu16(_mm256_srli_epi16(bumped, Bf16::mantissa_bits), _mm256_set1_epi16(2)));
     // A block of zeros passes no tie under any ordinary scale.
-    const Bytes magnitudes =
-        magnitude_codes(first & 0x7FFF, second & 0x7FFF, larger(scale, least_scale));
-    store_codes(codes, i, as_nibbles(signs | magnitudes));
-    scales[i] = static_cast<std::uint8_t>(larger(scale, 0));
+    const Halves ordinary = least(most(scale, least_scale), most_scale);
+    if (_mm256_movemask_epi8(__m256i((scale == ordinary) | (largest == 0))) != -1) [[unlikely]] {
+      left |= (std::uint64_t{1} << i) | (std::uint64_t{1} << next);
+    }
+
+    const Halves half_scale = (ordinary - 1) << Bf16::mantissa_bits;
+    const __m256i bytes = _mm256_packus_epi16(code_pairs(parts[0], parts[1], half_scale),
+                                              code_pairs(parts[2], parts[3], half_scale));
+    store_codes(codes, i, _mm256_castsi256_si128(bytes));
+    store_codes(codes, next, _mm256_extracti128_si256(bytes, 1));
+    scales[i] = static_cast<std::uint8_t>(scale[0]);
+    scales[next] = static_cast<std::uint8_t>(scale[8]);
   }
   return left;
 }

@@ -15,7 +15,7 @@ struct Avx512 {
   using Floats [[gnu::vector_size(64)]] = float;
   using Words [[gnu::vector_size(64)]] = std::uint32_t;
   static constexpr int lanes = 16;
-  static constexpr int float_rows = 8;
+  static constexpr int float_rows = 12;
   // GCC 12 warns of an uninitialised variable in the unmasked forms of some intrinsics.
   static constexpr __mmask16 every_lane = 0xFFFF;
 

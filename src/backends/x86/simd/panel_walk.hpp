@@ -21,6 +21,8 @@
 namespace MXKernels::detail::x86 {
 
 inline constexpr int strip_vectors = 2;
+// A comes from the second-level cache.
+inline constexpr int a_prefetch_bytes = 2048;
 
 // One block of a strip, still encoded.
 template <class Isa>
@@ -47,10 +49,13 @@ template <int Rows, class Strip, class ABlock>
 [[gnu::always_inline]] static inline void pass_rows(const Strip& strip, const ABlock* a, int rows,
                                                     SumRow* sums, int column) {
   for (; rows >= Rows; rows -= Rows, a += Rows, sums += Rows) {
+    for (std::size_t line = 0; line < Rows * sizeof(ABlock); line += 64) {
+      __builtin_prefetch(reinterpret_cast<const char*>(a) + a_prefetch_bytes + line);
+    }
     strip.template add_products<Rows>(a, sums, column);
   }
   if constexpr (Rows > 1) {
-    constexpr int fewer = Rows > 4 ? 4 : Rows / 2;
+    constexpr int fewer = Rows > 8 ? 8 : Rows > 4 ? 4 : Rows / 2;
     if (rows > 0) pass_rows<fewer>(strip, a, rows, sums, column);
   }
 }
