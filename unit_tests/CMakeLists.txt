@@ -48,6 +48,7 @@ mxkernels_add_test_library(mxkernels_contract_suite OBJECT
   contract/fixture.cpp
   contract/gemm_shapes_test.cpp
   contract/gemm_values_test.cpp
+  contract/random_test.cpp
   contract/vectors_test.cpp)
 
 mxkernels_add_test(contract_test support/kokkos_targets.cpp)
