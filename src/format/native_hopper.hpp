@@ -1,10 +1,79 @@
-// The native layout of the hopper kernels.
+// The native layout of the Hopper kernels: what each lane of a warp needs, in the order of the
+// lanes, with the bits where a rotation and a mask make bfloat16 values of them.
 #pragma once
 
-#include "aiter.hpp"
+#include <cstdint>
+
+#include "block.hpp"
+#include "extents.hpp"
 
 namespace MXKernels::detail {
 
-struct HopperLayout : AiterLayout {};
+// Tiles of 16 rows by 4 blocks follow each other along K. Lane 4g + t owns block t of rows g and
+// g + 8.
+struct HopperLayout {
+  static constexpr int tile_rows = 16;
+  static constexpr int tile_blocks = 4;
+  static constexpr int tile_scales = tile_rows * tile_blocks;
+
+  MXKERNELS_INLINE static constexpr Extents element_extents(Index rows, Index blocks) {
+    return {.rows = round_up(rows, tile_rows),
+            .bytes_per_row = round_up(blocks, tile_blocks) * block_bytes};
+  }
+  MXKERNELS_INLINE static constexpr Extents scale_extents(Index rows, Index blocks) {
+    return {.rows = round_up(rows, tile_rows), .bytes_per_row = round_up(blocks, tile_blocks)};
+  }
+  // In a tile: every lane's first block, then every lane's second.
+  MXKERNELS_INLINE static constexpr Index element_offset(Index pitch, Index row, Index block,
+                                                         int byte) {
+    return row / tile_rows * tile_rows * pitch +
+           (block / tile_blocks * tile_scales + row % tile_rows * 4 + block % 4) * block_bytes +
+           byte;
+  }
+  // In a tile: both scales of one lane after another.
+  MXKERNELS_INLINE static constexpr Index scale_offset(Index pitch, Index row, Index block) {
+    return row / tile_rows * tile_rows * pitch + block / tile_blocks * tile_scales +
+           (row % 8 * 4 + block % 4) * 2 + row / 8 % 2;
+  }
+
+  // Of a word's eight codes, i and i + 4 form pair i. As bfloat16 times 2^-126, each has its sign
+  // in bit 15 and the rest in bits 8 to 6. Pairs 0 to 2 are stored so, rotated left by 3i. Pair 3
+  // fills the gaps, bits 4, 3, 1 and 0, in an order that one multiplication undoes.
+  static constexpr std::uint32_t pair_bits = 0x81C081C0;
+
+  MXKERNELS_INLINE static constexpr std::uint32_t pair_in(std::uint32_t stored, int i) {
+    if (i == 3) return ((stored & 0x001B001BU) * 0x4108U) & pair_bits;
+    return rotate_left(stored, 32 - 3 * i) & pair_bits;
+  }
+
+  MXKERNELS_INLINE static constexpr Codes shuffle(const Codes& codes) {
+    Codes stored{};
+    for (int w = 0; w < 4; ++w) {
+      const std::uint32_t word = codes.words[w];
+      stored.words[w] = (word >> 9 & 0x00180018U) | (word >> 14 & 0x00030003U);
+      for (int i = 0; i < 3; ++i) {
+        const std::uint32_t nibbles = word >> (4 * i) & 0x000F000FU;
+        stored.words[w] |= rotate_left((nibbles << 12 | nibbles << 6) & pair_bits, 3 * i);
+      }
+    }
+    return stored;
+  }
+
+  MXKERNELS_INLINE static constexpr Codes unshuffle(const Codes& stored) {
+    Codes codes{};
+    for (int w = 0; w < 4; ++w) {
+      for (int i = 0; i < 4; ++i) {
+        const std::uint32_t pair = pair_in(stored.words[w], i);
+        codes.words[w] |= ((pair >> 12 | pair >> 6) & 0x000F000FU) << (4 * i);
+      }
+    }
+    return codes;
+  }
+
+ private:
+  MXKERNELS_INLINE static constexpr std::uint32_t rotate_left(std::uint32_t word, int bits) {
+    return word << (bits % 32) | word >> ((32 - bits) % 32);
+  }
+};
 
 }  // namespace MXKernels::detail

@@ -1,9 +1,52 @@
 #include "backend.hpp"
 
+#include "launch.hpp"
+#include "plan.hpp"
+
 namespace MXKernels::detail::cuda {
+namespace {
+
+template <Method method>
+std::optional<Estimate> estimate_gemm(const GemmProblem& problem, const Device& device) {
+  const std::optional<Plan> plan = plan_gemm(method, problem, device);
+  if (!plan) return {};
+  return plan->estimate;
+}
+
+template <Method method, auto launch>
+void launch_gemm(const GemmProblem& problem, const Context& context) {
+  if (const auto plan = plan_gemm(method, problem, context.device)) {
+    launch(problem, plan->tiling, context);
+  }
+}
+
+// The kernel works in bfloat16, whose range a double's may exceed.
+std::optional<Estimate> estimate_quantize(const QuantizeProblem& problem,
+                                          const Device& /*device*/) {
+  const DenseInput& from = problem.from;
+  const bool fits_a_grid = ceil_div(from.rows, 8) < (Index{1} << 31) / ceil_div(from.cols, 256);
+  if (from.type == ScalarType::f64 || !fits_a_grid) return {};
+  return Estimate{};
+}
+
+constexpr Kernel<GemmProblem> gemm_kernels[] = {
+    {.name = "hopper_bf16_fused_gemm",
+     .estimate = estimate_gemm<Method::fused>,
+     .launch = launch_gemm<Method::fused, launch_fused_gemm>},
+    {.name = "hopper_bf16_staged_gemm",
+     .estimate = estimate_gemm<Method::staged>,
+     .launch = launch_gemm<Method::staged, launch_staged_gemm>},
+};
+
+constexpr Kernel<QuantizeProblem> quantize_kernels[] = {
+    {.name = "hopper_bf16_quantize", .estimate = estimate_quantize, .launch = launch_quantize},
+};
+
+}  // namespace
 
 const Backend& backend() {
-  static constexpr Backend tables{.native = Packing::hopper};
+  static constexpr Backend tables{
+      .native = Packing::hopper, .gemm = gemm_kernels, .quantize = quantize_kernels};
   return tables;
 }
 

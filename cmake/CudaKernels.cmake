@@ -1,0 +1,29 @@
+# wgmma needs the sm_90a target, which nvcc cannot mix with the architecture flag that Kokkos passes
+# on. So the kernels are a part in CMake's CUDA language. They are built whatever GPU Kokkos was
+# built for, and chosen at run time.
+
+if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES)
+  set(CMAKE_CUDA_ARCHITECTURES 90a-real)
+endif()
+enable_language(CUDA)
+
+# CMake knows this flag only from 3.25.2 on.
+if(NOT CMAKE_CUDA20_STANDARD_COMPILE_OPTION)
+  set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20)
+  set(CMAKE_CUDA20_EXTENSION_COMPILE_OPTION -std=c++20)
+endif()
+
+function(mxkernels_add_hopper_part target)
+  add_library(${target} OBJECT ${ARGN})
+  target_include_directories(${target} PRIVATE ${MXKernels_SOURCE_DIR}/src)
+  set_target_properties(${target} PROPERTIES
+    CUDA_ARCHITECTURES 90a-real
+    CUDA_SEPARABLE_COMPILATION OFF
+    CUDA_STANDARD 20
+    CUDA_STANDARD_REQUIRED ON
+    POSITION_INDEPENDENT_CODE ON)
+  if(MXKernels_WARNINGS_AS_ERRORS)
+    target_compile_options(${target} PRIVATE --Werror=all-warnings -Xcompiler=-Wall,-Wextra,-Werror)
+  endif()
+  target_sources(MXKernels PRIVATE $<TARGET_OBJECTS:${target}>)
+endfunction()

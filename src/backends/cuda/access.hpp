@@ -1,0 +1,53 @@
+// Which operands the kernels can read and write in wide pieces. The others go element by element.
+#pragma once
+
+#include <cstdint>
+
+#include "format/block.hpp"
+#include "format/dense.hpp"
+#include "format/packed.hpp"
+
+namespace MXKernels::detail::cuda {
+
+inline bool is_aligned(const void* pointer, Index bytes) {
+  return reinterpret_cast<std::uintptr_t>(pointer) % bytes == 0;
+}
+
+// Whether every run of `count` elements that starts at a multiple of `count` is an aligned vector.
+template <class Void>
+bool has_vectors_of(int count, const Dense<Void>& matrix) {
+  return matrix.col_stride == 1 && (matrix.rows == 1 || matrix.row_stride % count == 0) &&
+         is_aligned(matrix.data, count * size_of(matrix.type));
+}
+
+inline bool is_whole_bf16_vectors(const DenseInput& matrix) {
+  return matrix.type == ScalarType::bf16 && has_vectors_of(8, matrix) && matrix.cols % 8 == 0;
+}
+
+inline bool is_native(const PackedInput& matrix) {
+  return matrix.elements.packing == Packing::hopper && matrix.scales.packing == Packing::hopper;
+}
+
+inline bool is_standard(Packing packing) {
+  return packing == Packing::row_major || packing == Packing::aiter;
+}
+
+inline bool is_standard(const PackedInput& matrix) {
+  return is_standard(matrix.elements.packing) && is_standard(matrix.scales.packing);
+}
+
+template <class Byte>
+bool has_aligned_blocks(const Packed<Byte>& matrix) {
+  return is_aligned(matrix.elements.data, block_bytes) && matrix.elements.pitch % block_bytes == 0;
+}
+
+// Whether the aligned word around each scale lies inside the matrix.
+inline bool has_whole_scale_words(const PackedInput& matrix) {
+  const Index blocks = blocks_in(matrix.cols);
+  const Index pitch = matrix.scales.pitch;
+  if (!is_aligned(matrix.scales.data, 4)) return false;
+  if (matrix.scales.packing != Packing::row_major) return true;
+  return pitch == blocks ? matrix.rows * pitch % 4 == 0 : pitch % 4 == 0 && blocks % 4 == 0;
+}
+
+}  // namespace MXKernels::detail::cuda

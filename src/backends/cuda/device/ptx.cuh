@@ -1,0 +1,193 @@
+// Thin named wrappers over the PTX that the kernels use, wgmma apart.
+#pragma once
+
+#include <cstdint>
+
+namespace MXKernels::detail::cuda {
+
+using Word = std::uint32_t;
+using SharedAddress = std::uint32_t;
+
+__device__ inline SharedAddress shared_address(const void* pointer) {
+  return static_cast<SharedAddress>(__cvta_generic_to_shared(pointer));
+}
+
+// Tells the compiler that all lanes hold one value, which can then live in a uniform register.
+__device__ inline int warp_uniform(unsigned value) {
+  return static_cast<int>(__shfl_sync(~0U, value, 0));
+}
+
+// Programmatic dependent launch. A kernel may start while earlier ones still run, and must touch
+// no global memory that they use until it has waited for them.
+
+__device__ inline void wait_for_earlier_kernels() {
+  asm volatile("griddepcontrol.wait;" ::: "memory");
+}
+
+__device__ inline void let_next_kernel_start() {
+  asm volatile("griddepcontrol.launch_dependents;" ::: "memory");
+}
+
+// Shared memory.
+
+__device__ inline uint4 load_shared(SharedAddress from) {
+  uint4 value;
+  asm volatile("ld.shared.v4.b32 {%0, %1, %2, %3}, [%4];"
+               : "=r"(value.x), "=r"(value.y), "=r"(value.z), "=r"(value.w)
+               : "r"(from)
+               : "memory");
+  return value;
+}
+
+__device__ inline Word load_shared_byte(SharedAddress from) {
+  Word value;
+  asm volatile("ld.shared.u8 %0, [%1];" : "=r"(value) : "r"(from) : "memory");
+  return value;
+}
+
+__device__ inline void store_shared(SharedAddress to, const uint4& value) {
+  asm volatile("st.shared.v4.b32 [%0], {%1, %2, %3, %4};" ::"r"(to), "r"(value.x), "r"(value.y),
+               "r"(value.z), "r"(value.w)
+               : "memory");
+}
+
+__device__ inline void store_shared_word(SharedAddress to, Word value) {
+  asm volatile("st.shared.b32 [%0], %1;" ::"r"(to), "r"(value) : "memory");
+}
+
+__device__ inline void store_shared_byte(SharedAddress to, Word value) {
+  asm volatile("st.shared.u8 [%0], %1;" ::"r"(to), "r"(value) : "memory");
+}
+
+// Makes this thread's stores to shared memory visible to wgmma and to bulk copies.
+__device__ inline void publish_to_async_proxy() {
+  asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
+}
+
+// Barrier 0 is __syncthreads'.
+__device__ inline void sync_threads_at(int barrier, int threads) {
+  asm volatile("bar.sync %0, %1;" ::"r"(barrier), "r"(threads) : "memory");
+}
+
+// One thread's asynchronous copies. One that is not `wanted` reads nothing and writes zeros.
+
+__device__ inline void copy_16_async(SharedAddress to, const void* from, bool wanted) {
+  asm volatile(
+      "{ .reg .pred skip; setp.eq.u32 skip, %2, 0;"
+      "  cp.async.cg.shared.global [%0], [%1], 16, skip; }" ::"r"(to),
+      "l"(from), "r"(Word{wanted})
+      : "memory");
+}
+
+__device__ inline void copy_4_async(SharedAddress to, const void* from, bool wanted) {
+  asm volatile(
+      "{ .reg .pred skip; setp.eq.u32 skip, %2, 0;"
+      "  cp.async.ca.shared.global [%0], [%1], 4, skip; }" ::"r"(to),
+      "l"(from), "r"(Word{wanted})
+      : "memory");
+}
+
+__device__ inline void close_copy_group() { asm volatile("cp.async.commit_group;" ::: "memory"); }
+
+template <int Pending>
+__device__ inline void wait_for_copy_groups() {
+  asm volatile("cp.async.wait_group %0;" ::"n"(Pending) : "memory");
+}
+
+// Barriers in shared memory, and the bulk copies that complete on them.
+
+__device__ inline void init_barrier(SharedAddress barrier, int arrivals) {
+  asm volatile("mbarrier.init.shared::cta.b64 [%0], %1;" ::"r"(barrier), "r"(arrivals) : "memory");
+}
+
+__device__ inline void arrive_at(SharedAddress barrier) {
+  asm volatile("mbarrier.arrive.shared::cta.b64 _, [%0];" ::"r"(barrier) : "memory");
+}
+
+__device__ inline void wait_at(SharedAddress barrier, Word parity) {
+  asm volatile(
+      "{ .reg .pred done;"
+      "  retry: mbarrier.try_wait.parity.shared::cta.b64 done, [%0], %1;"
+      "  @!done bra retry; }" ::"r"(barrier),
+      "r"(parity)
+      : "memory");
+}
+
+// Counts as one arrival, which takes effect when the bytes have landed.
+__device__ inline void copy_bulk(SharedAddress to, const void* from, int bytes,
+                                 SharedAddress barrier) {
+  asm volatile(
+      "mbarrier.arrive.expect_tx.shared::cta.b64 _, [%3], %2;"
+      "cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1], %2, [%3];" ::
+          "r"(to),
+      "l"(from), "r"(bytes), "r"(barrier)
+      : "memory");
+}
+
+// Clusters.
+
+// Orders no memory accesses, so it does not wait for stores to drain.
+__device__ inline void meet_cluster() {
+  asm volatile("barrier.cluster.arrive.relaxed; barrier.cluster.wait;" ::: "memory");
+}
+
+// Also publishes this thread's stores to its own block's shared memory.
+__device__ inline void sync_cluster() {
+#if __CUDACC_VER_MAJOR__ * 100 + __CUDACC_VER_MINOR__ >= 1208
+  asm volatile("fence.release.sync_restrict::shared::cta.cluster;" ::: "memory");
+#else
+  asm volatile("fence.acq_rel.cluster;" ::: "memory");
+#endif
+  meet_cluster();
+}
+
+// Reads the shared memory of the cluster's block `rank`.
+__device__ inline float4 load_from_block(int rank, SharedAddress from) {
+  float4 value;
+  asm volatile(
+      "{ .reg .b32 remote; mapa.shared::cluster.u32 remote, %4, %5;"
+      "  ld.shared::cluster.v4.f32 {%0, %1, %2, %3}, [remote]; }"
+      : "=f"(value.x), "=f"(value.y), "=f"(value.z), "=f"(value.w)
+      : "r"(from), "r"(rank)
+      : "memory");
+  return value;
+}
+
+// Arithmetic on two bfloat16 in a word. It rounds to nearest even and keeps subnormals.
+
+__device__ inline Word multiply_pairs(Word a, Word b) {
+  Word result;
+  asm("mul.rn.bf16x2 %0, %1, %2;" : "=r"(result) : "r"(a), "r"(b));
+  return result;
+}
+
+__device__ inline Word multiply_add_pairs(Word a, Word b, Word c) {
+  Word result;
+  asm("fma.rn.bf16x2 %0, %1, %2, %3;" : "=r"(result) : "r"(a), "r"(b), "r"(c));
+  return result;
+}
+
+// These two give the product of the signs, and NaN if either operand is NaN.
+
+__device__ inline Word larger_magnitudes(Word a, Word b) {
+  Word result;
+  asm("max.NaN.xorsign.abs.bf16x2 %0, %1, %2;" : "=r"(result) : "r"(a), "r"(b));
+  return result;
+}
+
+__device__ inline Word smaller_magnitudes(Word a, Word b) {
+  Word result;
+  asm("min.NaN.xorsign.abs.bf16x2 %0, %1, %2;" : "=r"(result) : "r"(a), "r"(b));
+  return result;
+}
+
+__device__ inline Word round_to_pair(float low, float high) {
+  Word result;
+  asm("cvt.rn.bf16x2.f32 %0, %1, %2;" : "=r"(result) : "f"(high), "f"(low));
+  return result;
+}
+
+__device__ inline Word low_halves(Word a, Word b) { return __byte_perm(a, b, 0x5410); }
+__device__ inline Word high_halves(Word a, Word b) { return __byte_perm(a, b, 0x7632); }
+
+}  // namespace MXKernels::detail::cuda

@@ -1,0 +1,71 @@
+// Launches a kernel on the caller's stream and device, without waiting or allocating.
+#pragma once
+
+#include <cuda_runtime.h>
+
+#include <stdexcept>
+#include <string>
+
+#include "backends/backend.hpp"
+#include "backends/cuda/tiling.hpp"
+
+namespace MXKernels::detail::cuda {
+
+inline void check(cudaError_t status, const char* action) {
+  if (status == cudaSuccess) return;
+  static_cast<void>(cudaGetLastError());  // so that the caller's next check does not see it again
+  throw std::runtime_error(std::string("MXKernels: could not ") + action + ": " +
+                           cudaGetErrorString(status));
+}
+
+// Makes a device the current one while it lives.
+class DeviceScope {
+ public:
+  explicit DeviceScope(int device) : device_(device) {
+    check(cudaGetDevice(&previous_), "find the current CUDA device");
+    if (previous_ != device_) check(cudaSetDevice(device_), "select the instance's CUDA device");
+  }
+  DeviceScope(const DeviceScope&) = delete;
+  DeviceScope& operator=(const DeviceScope&) = delete;
+  ~DeviceScope() {
+    if (previous_ != device_) static_cast<void>(cudaSetDevice(previous_));
+  }
+
+ private:
+  int device_;
+  int previous_ = 0;
+};
+
+struct LaunchShape {
+  dim3 grid;
+  dim3 block;
+  int cluster_height = 1;
+  int shared_bytes = 0;
+};
+
+// The kernel may start before earlier ones end, so it must call wait_for_earlier_kernels.
+template <class... Arguments>
+void launch(void (*kernel)(Arguments...), const LaunchShape& shape, const Context& context,
+            const Arguments&... arguments) {
+  const DeviceScope scope(context.device_id);
+  if (shape.shared_bytes > 0) {
+    // Always the same value, as other threads may be launching the same kernel.
+    check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
+                               most_shared_bytes),
+          "give a Hopper kernel its shared memory");
+  }
+  cudaLaunchAttribute attributes[2] = {};
+  attributes[0].id = cudaLaunchAttributeProgrammaticStreamSerialization;
+  attributes[0].val.programmaticStreamSerializationAllowed = 1;
+  attributes[1].id = cudaLaunchAttributeClusterDimension;
+  attributes[1].val.clusterDim = {1, static_cast<unsigned>(shape.cluster_height), 1};
+  const cudaLaunchConfig_t config{.gridDim = shape.grid,
+                                  .blockDim = shape.block,
+                                  .dynamicSmemBytes = static_cast<std::size_t>(shape.shared_bytes),
+                                  .stream = static_cast<cudaStream_t>(context.stream),
+                                  .attrs = attributes,
+                                  .numAttrs = shape.cluster_height > 1 ? 2U : 1U};
+  check(cudaLaunchKernelEx(&config, kernel, arguments...), "launch a Hopper kernel");
+}
+
+}  // namespace MXKernels::detail::cuda

@@ -1,0 +1,63 @@
+// How a product is cut up, in the terms that the planner and the kernels share.
+//
+// Rows of A are "tokens", and rows of B "rows". K advances in steps of four blocks. A warpgroup
+// multiplies a slab of 64 rows by a tile of tokens. A team is the warpgroups that share those
+// tokens and a range of steps. K is divided among the teams of a thread block, and among the
+// thread blocks of a cluster.
+#pragma once
+
+#include <array>
+
+#include "format/block.hpp"
+
+namespace MXKernels::detail::cuda {
+
+inline constexpr int step_blocks = 4;
+inline constexpr int step_size = step_blocks * block_size;
+inline constexpr int slab_rows = 64;
+inline constexpr int warpgroup_threads = 128;
+inline constexpr int most_warpgroups = 4;
+inline constexpr int most_splits = 8;  // the largest portable cluster
+inline constexpr int most_shared_bytes = 227 * 1024;
+
+// The kernels are compiled for these numbers of tokens.
+inline constexpr std::array tile_widths{8, 16, 32, 64, 96, 128};
+inline constexpr int widest_fused_tile = 64;
+
+// One step of a tile of tokens, as bf16.
+MXKERNELS_INLINE constexpr int tile_bytes(int tokens) { return tokens * step_size * 2; }
+
+// Each warp keeps this many steps of its 16 rows in flight: two blocks and two words of scales for
+// each lane.
+MXKERNELS_INLINE constexpr int weight_slots(int tokens) { return tokens > 64 ? 2 : 4; }
+inline constexpr int weight_slot_bytes = 32 * 2 * (block_bytes + 4);
+
+struct Tiling {
+  int tokens = 8;
+  int slabs = 1;   // warpgroups in a team
+  int teams = 1;   // in a thread block
+  int splits = 1;  // thread blocks in a cluster
+  int stages = 1;  // steps of the tile that a team holds in shared memory
+
+  MXKERNELS_INLINE constexpr int rows() const { return slabs * slab_rows; }
+  MXKERNELS_INLINE constexpr int warpgroups() const { return slabs * teams; }
+  MXKERNELS_INLINE constexpr int parts() const { return teams * splits; }
+
+  // Floats from one token's sums to the next. The padding spreads them over the banks.
+  MXKERNELS_INLINE constexpr int sums_pitch() const { return rows() + 4; }
+
+  // Shared memory holds the tiles and then the weights, until the sums replace both. Two barriers
+  // for each tile come last.
+  MXKERNELS_INLINE constexpr int weights_offset() const {
+    return teams * stages * tile_bytes(tokens);
+  }
+  MXKERNELS_INLINE constexpr int barriers_offset() const {
+    return larger(weights_offset() + 4 * warpgroups() * weight_slots(tokens) * weight_slot_bytes,
+                  teams * tokens * sums_pitch() * 4);
+  }
+  MXKERNELS_INLINE constexpr int shared_bytes() const {
+    return barriers_offset() + teams * stages * 16;
+  }
+};
+
+}  // namespace MXKernels::detail::cuda
