@@ -1,0 +1,24 @@
+// cuBLAS on operands that are already dequantised, as bfloat16 and as FP8.
+#pragma once
+
+#include <cuda_runtime.h>
+
+#include "common/options.hpp"
+#include "common/summary.hpp"
+#include "format/dense.hpp"
+
+namespace MXKernels::perf {
+
+// Row-major, on the device.
+struct PeerOperands {
+  Shape shape;
+  const float* a;
+  const float* b;
+  detail::DenseOutput expected;
+};
+
+// Checks and enters each of the first algorithms that cuBLASLt's heuristic offers; the summary
+// shows the fastest. FP8 is left out where it has none for the shape.
+void add_cublas_peers(Summary& summary, cudaStream_t stream, const PeerOperands& operands);
+
+}  // namespace MXKernels::perf

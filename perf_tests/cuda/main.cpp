@@ -1,0 +1,223 @@
+// The Hopper kernels beside their peers, in CUDA graphs and with the weights in DRAM.
+#include <algorithm>
+#include <iostream>
+#include <string_view>
+
+#include "common/workload.hpp"
+#include "cublas_peer.hpp"
+#include "device_memory.hpp"
+#include "graph_timing.hpp"
+#include "plain_kernels.hpp"
+#include "support/device_present.hpp"
+
+namespace MXKernels::perf {
+namespace {
+
+using detail::DenseOutput;
+
+struct Bench {
+  const Options& options;
+  cudaStream_t stream;
+  Exec exec{stream};
+  Workspace workspace{exec};
+  Workspace listing_workspace{Exec{}};  // Workload lists kernels on the default instance
+  Summary summary{};
+};
+
+template <class View>
+DenseOutput record_of(const View& view) {
+  constexpr bool is_float = std::is_same_v<typename View::value_type, float>;
+  return {.data = view.data(),
+          .type = is_float ? detail::ScalarType::f32 : detail::ScalarType::bf16,
+          .rows = static_cast<std::int64_t>(view.extent(0)),
+          .cols = static_cast<std::int64_t>(view.extent(1)),
+          .row_stride = static_cast<std::int64_t>(view.stride(0)),
+          .col_stride = static_cast<std::int64_t>(view.stride(1))};
+}
+
+// Without any layout's padding.
+std::size_t mxfp4_bytes(std::int64_t rows, std::int64_t cols) {
+  return rows * detail::ceil_div(cols, mxfp4::block_size) * (mxfp4::bytes_per_block + 1);
+}
+
+// The workload, once for each copy of its weights.
+std::vector<Workload> rotation_of(const Workload& workload, const Exec& exec) {
+  const auto& b = workload.b;
+  std::vector<Workload> copies(copies_for(mxfp4_bytes(b.rows(), b.cols())), workload);
+  for (Workload& copy : copies) {
+    copy.b = Matrix<mxfp4>(exec, "copy of B", b.rows(), b.cols(), b.layout());
+    MXKernels::deep_copy(exec, copy.b, b);
+  }
+  exec.fence();
+  return copies;
+}
+
+void add_ours(Bench& bench, const std::vector<Workload>& copies, const Entry& entry,
+              const std::string& kernel) {
+  const GemmOptions call{.workspace = bench.workspace, .kernel = kernel};
+  copies.back().check(bench.exec, call);
+  add_graph(bench.summary, entry, bench.stream, static_cast<int>(copies.size()),
+            [copies, call, exec = bench.exec](int copy) { copies[copy].multiply(exec, call); });
+}
+
+void add_read(Bench& bench, const Shape& shape) {
+  const std::size_t bytes = detail::round_up(mxfp4_bytes(shape.n, shape.k), 256);
+  const int copies = copies_for(bytes);
+  const auto weights = random_normal(copies, static_cast<std::int64_t>(bytes / 2), 3);
+  const auto sink = device_bytes(sizeof(unsigned));
+  add_graph(bench.summary,
+            {.shape = shape.name(),
+             .kernel = "read",
+             .is_baseline = true,
+             .bytes = static_cast<double>(bytes)},
+            bench.stream, copies, [=, stream = bench.stream](int copy) {
+              read_once(stream, weights.data() + copy * weights.stride(0), bytes, sink.get());
+            });
+}
+
+void add_gemm(Bench& bench, const Shape& shape) {
+  const Workload workload(shape, bench.options.a, bench.options.layout);
+  const std::vector<Workload> copies = rotation_of(workload, bench.exec);
+  for (const std::string& kernel :
+       workload.kernels(bench.options.kernel, bench.listing_workspace)) {
+    add_ours(bench, copies, {.shape = shape.name(), .kernel = kernel, .flop = shape.flop()},
+             kernel);
+  }
+  const RowMajor<float> a = workload.values_of_a();
+  const RowMajor<float> b = workload.values_of_b();
+  add_cublas_peers(bench.summary, bench.stream, {shape, a.data(), b.data(), record_of(workload.c)});
+  add_read(bench, shape);
+}
+
+// Kokkos's default Views as quantised A and as C, beside bfloat16 in rows.
+void add_views(Bench& bench, const Shape& shape) {
+  const Workload workload(shape, KindOfA::quantized, bench.options.layout);
+  const std::vector<Workload> copies = rotation_of(workload, bench.exec);
+  add_ours(bench, copies,
+           {.shape = shape.name(),
+            .kernel = "bf16 LayoutRight",
+            .is_baseline = true,
+            .flop = shape.flop()},
+           workload.kernels("", bench.listing_workspace).front());
+
+  const Kokkos::View<float**> a("A", shape.m, shape.k);
+  const Kokkos::View<float**> c("C", shape.m, shape.n);
+  Kokkos::fence();
+  copy_values(bench.stream, record_of(workload.a), record_of(a));
+  const auto call = [=, exec = bench.exec, workspace = bench.workspace](int copy) {
+    gemm(exec, quantized<mxfp4>(a), copies[copy].b, c, {.workspace = workspace});
+  };
+  call(0);
+  if (!(relative_error(bench.stream, record_of(c), record_of(workload.c)) < 0x1p-8)) {
+    throw std::runtime_error("gemm on float Views is wrong on " + shape.name());
+  }
+  add_graph(bench.summary,
+            {.shape = shape.name(), .kernel = "float LayoutLeft", .flop = shape.flop()},
+            bench.stream, static_cast<int>(copies.size()), call);
+}
+
+// Against the host, on the last rows.
+void check_quantized(const RowMajor<bfloat16>& values, const Matrix<mxfp4>& matrix) {
+  using Host = Kokkos::DefaultHostExecutionSpace;
+  const auto rows = std::pair(std::max<std::int64_t>(matrix.rows() - 64, 0), matrix.rows());
+  const auto last_rows = [&](const auto& view) {
+    return Kokkos::create_mirror_view_and_copy(Kokkos::HostSpace{},
+                                               Kokkos::subview(view, rows, Kokkos::ALL));
+  };
+  const RowMajor<float> decoded("decoded", matrix.rows(), matrix.cols());
+  dequantize(Exec{}, matrix, decoded);
+  const auto actual = last_rows(decoded);
+
+  const Matrix<mxfp4, Kokkos::HostSpace> on_host(Host{}, "rows", actual.extent_int(0),
+                                                 matrix.cols());
+  const auto expected = Kokkos::create_mirror(actual);
+  quantize(Host{}, last_rows(values), on_host);
+  dequantize(Host{}, on_host, expected);
+  if (!std::equal(actual.data(), actual.data() + actual.size(), expected.data())) {
+    throw std::runtime_error("quantize is wrong");
+  }
+}
+
+// quantize of N x K, beside a copy that moves as many bytes.
+void add_quantize(Bench& bench, const Shape& shape) {
+  const std::string name = std::to_string(shape.n) + "x" + std::to_string(shape.k);
+  const std::size_t bytes = shape.n * shape.k * sizeof(bfloat16) + mxfp4_bytes(shape.n, shape.k);
+  const int copies = copies_for(bytes);
+  std::vector<std::pair<RowMajor<bfloat16>, Matrix<mxfp4>>> operands;
+  for (int copy = 0; copy < copies; ++copy) {
+    operands.emplace_back(
+        random_normal(shape.n, shape.k, copy + 1),
+        Matrix<mxfp4>(bench.exec, "matrix", shape.n, shape.k, bench.options.layout));
+  }
+  const auto call = [operands, exec = bench.exec](int copy) {
+    quantize(exec, operands[copy].first, operands[copy].second);
+  };
+  call(0);
+  bench.exec.fence();
+  check_quantized(operands[0].first, operands[0].second);
+  add_graph(bench.summary,
+            {.shape = name, .kernel = "quantize", .bytes = static_cast<double>(bytes)},
+            bench.stream, copies, call);
+
+  const std::size_t half = detail::round_up(bytes / 2, 256);
+  const auto target = device_bytes(copies * half);
+  add_graph(bench.summary,
+            {.shape = name,
+             .kernel = "copy",
+             .is_baseline = true,
+             .bytes = 2 * static_cast<double>(half)},
+            bench.stream, copies, [=, stream = bench.stream](int copy) {
+              check(cudaMemcpyAsync(target.get() + copy * half, operands[copy].first.data(),
+                                    std::min(half, operands[copy].first.size() * sizeof(bfloat16)),
+                                    cudaMemcpyDeviceToDevice, stream));
+            });
+}
+
+using Suite = void (*)(Bench&, const Shape&);
+
+int run(Suite add, const Options& options) {
+  if (test::device_is_missing()) {
+    std::cout << "skipped: this machine has no CUDA device\n";
+    return skipped_status;
+  }
+  const Kokkos::ScopeGuard kokkos;
+  cudaStream_t stream = nullptr;
+  check(cudaStreamCreate(&stream));
+  const std::unique_ptr<CUstream_st, cudaError_t (*)(cudaStream_t)> owner(stream,
+                                                                          cudaStreamDestroy);
+  Bench bench{.options = options, .stream = stream};
+  for (const Shape& shape : options.shapes) add(bench, shape);
+
+  const std::string device = bench.exec.cuda_device_prop().name;
+  benchmark::AddCustomContext("device", device);
+  std::cout << device << '\n';
+  bench.summary.run();
+  return 0;
+}
+
+}  // namespace
+}  // namespace MXKernels::perf
+
+int main(int argc, char** argv) {
+  using namespace MXKernels::perf;
+  // Replays take turns, so that all meet the same clocks and temperature.
+  std::string interleave = "--benchmark_enable_random_interleaving=true";
+  std::vector<char*> arguments = {argv[0], interleave.data()};
+  Suite suite = add_gemm;
+  for (int i = 1; i < argc; ++i) {
+    const std::string_view argument = argv[i];
+    if (argument == "--views") {
+      suite = add_views;
+    } else if (argument == "--quantize") {
+      suite = add_quantize;
+    } else {
+      arguments.push_back(argv[i]);
+    }
+    if (argument == "--help") {
+      std::cout << "With --views, times float LayoutLeft A and C beside bfloat16 LayoutRight.\n"
+                   "With --quantize, times quantize of N x K beside a copy of as many bytes.\n";
+    }
+  }
+  return run_main(static_cast<int>(arguments.size()), arguments.data(), {.layout = native_layout},
+                  [&](const Options& options) { return run(suite, options); });
+}
