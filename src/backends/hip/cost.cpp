@@ -46,14 +46,15 @@ struct StepCycles {
   double arithmetic;
 };
 
-StepCycles step_cycles(const TileVariant& variant, const Chip& chip) {
+StepCycles step_cycles(const TileVariant& variant, Index m, const Chip& chip) {
   const bool is_fp4 = variant.mfma == Mfma::fp4;
   const double a_fragments = variant.shape.row_tiles();
   const double b_fragments = variant.shape.wave_col_tiles() * variant.shape.waves_n;
   const double a_loads = variant.a == OperandKind::prequantized ? 2 : 4;
   const double b_loads = variant.scale_loads == ScaleLoads::words ? 1.25 : 2;
   const double expand = is_fp4 ? 0 : chip.expand_instructions;
-  const double stage = variant.a == OperandKind::quantized      ? chip.encode_instructions
+  const double encode = chip.encode_instructions / (a_fragments == 1 && m <= 4 ? 4 : 1);
+  const double stage = variant.a == OperandKind::quantized      ? encode
                        : variant.a == OperandKind::prequantized ? expand
                                                                 : 0;
   const double vector = (a_fragments * stage + b_fragments * expand) * vector_cycles;
@@ -88,7 +89,7 @@ double gemm_cost(const TileShape& shape, StepCycles step, const GemmWork& work,
 }  // namespace
 
 double tile_cost(const TileVariant& variant, const GemmWork& work, const Device& device) {
-  return gemm_cost(variant.shape, step_cycles(variant, chip_of(device)), work, device);
+  return gemm_cost(variant.shape, step_cycles(variant, work.m, chip_of(device)), work, device);
 }
 
 double large_cost(const GemmWork& work, const Device& device) {

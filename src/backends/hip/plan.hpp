@@ -5,7 +5,6 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
-#include <optional>
 #include <span>
 #include <variant>
 
@@ -29,7 +28,8 @@ struct Launch {
   int variant = 0;  // the function's template argument, if it has one
   std::array<std::uint32_t, 3> workgroups = {1, 1, 1};
   int threads = 0;
-  std::variant<GemmArguments, SumArguments, ConvertArguments> arguments;
+  // Empty at first, since every call makes a plan for every kernel that it might choose.
+  std::variant<std::monostate, GemmArguments, SumArguments, ConvertArguments> arguments;
 
   std::span<const std::byte> argument_bytes() const {
     const auto bytes = [](const auto& record) -> std::span<const std::byte> {
@@ -77,10 +77,11 @@ struct GemmRecipe {
   bool split_k = false;
 };
 
-// Each returns nothing if the kernels cannot run the problem.
-std::optional<Plan> plan(const GemmRecipe& recipe, const GemmProblem& problem, const Device& device,
-                         std::byte* workspace);
-std::optional<Plan> plan(const QuantizeProblem& problem, const Device& device);
-std::optional<Plan> plan(const RepackProblem& problem, const Device& device);
+// Each returns false if the kernels cannot run the problem, and the plan is then of no use.
+bool add_gemm(Plan& plan, const GemmRecipe& recipe, const GemmProblem& problem,
+              const Device& device);
+bool add_quantize(Plan& plan, const QuantizeProblem& problem, const Device& device);
+bool add_repack(Plan& plan, const RepackProblem& problem, const Device& device);
+bool add_repack_of_scales(Plan& plan, const RepackProblem& problem, const Device& device);
 
 }  // namespace MXKernels::detail::hip

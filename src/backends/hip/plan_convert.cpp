@@ -1,8 +1,8 @@
-#include "plan_convert.hpp"
-
+// Conversions as steps of a plan: on their own, or ahead of a GEMM.
 #include "cost.hpp"
 #include "format/block.hpp"
 #include "operands.hpp"
+#include "plan.hpp"
 
 namespace MXKernels::detail::hip {
 namespace {
@@ -26,6 +26,20 @@ Launch convert_launch(Function function, Index variant, const ConvertArguments& 
           .arguments = arguments};
 }
 
+enum class Planes : std::uint8_t { both, scales };
+
+bool add_repack_of(Planes planes, Plan& plan, const RepackProblem& problem, const Device& device) {
+  std::optional<ConvertArguments> arguments = arguments_for(problem.to);
+  const std::optional<PackedMatrix> from = as_packed_matrix(problem.from);
+  if (!arguments || !from) return false;
+  arguments->packed = *from;
+  arguments->has_elements = planes == Planes::both;
+  const Index blocks = problem.to.rows * arguments->blocks;
+  plan.add(convert_launch(Function::repack, 0, *arguments),
+           pass_cost(2 * blocks * (planes == Planes::both ? block_bytes + 1 : 1), device));
+  return true;
+}
+
 }  // namespace
 
 bool add_quantize(Plan& plan, const QuantizeProblem& problem, const Device& device) {
@@ -43,28 +57,12 @@ bool add_quantize(Plan& plan, const QuantizeProblem& problem, const Device& devi
   return true;
 }
 
-bool add_repack(Plan& plan, const RepackProblem& problem, Planes planes, const Device& device) {
-  std::optional<ConvertArguments> arguments = arguments_for(problem.to);
-  const std::optional<PackedMatrix> from = as_packed_matrix(problem.from);
-  if (!arguments || !from) return false;
-  arguments->packed = *from;
-  arguments->has_elements = planes == Planes::both;
-  const Index blocks = problem.to.rows * arguments->blocks;
-  plan.add(convert_launch(Function::repack, 0, *arguments),
-           pass_cost(2 * blocks * (planes == Planes::both ? block_bytes + 1 : 1), device));
-  return true;
+bool add_repack(Plan& plan, const RepackProblem& problem, const Device& device) {
+  return add_repack_of(Planes::both, plan, problem, device);
 }
 
-std::optional<Plan> plan(const QuantizeProblem& problem, const Device& device) {
-  Plan result(nullptr);
-  if (!add_quantize(result, problem, device)) return {};
-  return result;
-}
-
-std::optional<Plan> plan(const RepackProblem& problem, const Device& device) {
-  Plan result(nullptr);
-  if (!add_repack(result, problem, Planes::both, device)) return {};
-  return result;
+bool add_repack_of_scales(Plan& plan, const RepackProblem& problem, const Device& device) {
+  return add_repack_of(Planes::scales, plan, problem, device);
 }
 
 }  // namespace MXKernels::detail::hip

@@ -1,10 +1,10 @@
+// Turns a GEMM and a recipe into launches.
 #include <algorithm>
 
 #include "cost.hpp"
 #include "format/aiter.hpp"
 #include "operands.hpp"
 #include "plan.hpp"
-#include "plan_convert.hpp"
 #include "tile_shapes.hpp"
 
 namespace MXKernels::detail::hip {
@@ -89,7 +89,7 @@ class GemmPlanner {
                           .scales = reserve_aiter_scales(matrix.rows),
                           .rows = matrix.rows,
                           .cols = matrix.cols};
-    if (!add_repack(plan_, {.from = matrix, .to = to}, Planes::scales, device_)) return false;
+    if (!add_repack_of_scales(plan_, {.from = matrix, .to = to}, device_)) return false;
     matrix.scales = as_input(to).scales;
     return true;
   }
@@ -185,17 +185,13 @@ bool is_meant_for(const GemmRecipe& recipe, OperandKind a, const Device& device)
 
 }  // namespace
 
-std::optional<Plan> plan(const GemmRecipe& recipe, const GemmProblem& problem, const Device& device,
-                         std::byte* workspace) {
-  if (!is_meant_for(recipe, problem.a_kind, device)) return {};
-  Plan result(workspace);
-  GemmPlanner planner(problem, device, result);
-  if (recipe.two_pass && !planner.quantize_a()) return {};
-  const bool fits = recipe.variant == GemmRecipe::large
-                        ? planner.add_large()
-                        : planner.add_tiles(recipe.variant, recipe.split_k);
-  if (!fits) return {};
-  return result;
+bool add_gemm(Plan& plan, const GemmRecipe& recipe, const GemmProblem& problem,
+              const Device& device) {
+  if (!is_meant_for(recipe, problem.a_kind, device)) return false;
+  GemmPlanner planner(problem, device, plan);
+  if (recipe.two_pass && !planner.quantize_a()) return false;
+  return recipe.variant == GemmRecipe::large ? planner.add_large()
+                                             : planner.add_tiles(recipe.variant, recipe.split_k);
 }
 
 }  // namespace MXKernels::detail::hip

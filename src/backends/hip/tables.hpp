@@ -86,49 +86,46 @@ class Tables {
  public:
   static const Backend& backend() {
     static constexpr auto gemm = gemm_kernels(std::make_index_sequence<gemm_recipes.size()>{});
-    static constexpr std::array quantize{kernel<QuantizeProblem, &plan_alone>("cdna_quantize")};
-    static constexpr std::array repack{kernel<RepackProblem, &plan_alone>("cdna_repack")};
+    static constexpr std::array quantize{kernel<QuantizeProblem, &add_quantize>("cdna_quantize")};
+    static constexpr std::array repack{kernel<RepackProblem, &add_repack>("cdna_repack")};
     static constexpr Backend tables{
         .native = Packing::aiter, .gemm = gemm, .quantize = quantize, .repack = repack};
     return tables;
   }
 
  private:
-  template <class Problem>
-  using Planner = std::optional<Plan> (*)(const Problem&, const Device&, std::byte* workspace);
-
-  template <class Problem, Planner<Problem> MakePlan>
-  static constexpr Kernel<Problem> kernel(const char* name) {
-    return {
-        .name = name,
-        .estimate = [](const Problem& problem, const Device& device) -> std::optional<Estimate> {
-          const std::optional<Plan> made = MakePlan(problem, device, nullptr);
-          return made ? std::optional(made->estimate()) : std::nullopt;
-        },
-        .launch =
-            [](const Problem& problem, const Context& context) {
-              const auto made = MakePlan(problem, context.device, context.scratch.data);
-              if (!made) throw std::logic_error("MXKernels: launch of a kernel that declined");
-              Run(*made, context);
-            }};
+  template <class Problem, auto AddSteps>
+  static std::optional<Estimate> estimate(const Problem& problem, const Device& device) {
+    Plan plan(nullptr);
+    if (!AddSteps(plan, problem, device)) return {};
+    return plan.estimate();
   }
 
-  template <class Problem>
-  static std::optional<Plan> plan_alone(const Problem& problem, const Device& device,
-                                        std::byte* /*workspace*/) {
-    return plan(problem, device);
+  template <class Problem, auto AddSteps>
+  static void launch(const Problem& problem, const Context& context) {
+    Plan plan(context.scratch.data);
+    if (!AddSteps(plan, problem, context.device)) {
+      throw std::logic_error("MXKernels: a kernel was launched on a problem that it declined");
+    }
+    Run(plan, context);
+  }
+
+  template <class Problem, auto AddSteps>
+  static constexpr Kernel<Problem> kernel(const char* name) {
+    return {.name = name,
+            .estimate = &estimate<Problem, AddSteps>,
+            .launch = &launch<Problem, AddSteps>};
   }
 
   template <std::size_t Number>
-  static std::optional<Plan> plan_gemm(const GemmProblem& problem, const Device& device,
-                                       std::byte* workspace) {
-    return plan(gemm_recipes[Number].recipe, problem, device, workspace);
+  static bool add_recipe(Plan& plan, const GemmProblem& problem, const Device& device) {
+    return add_gemm(plan, gemm_recipes[Number].recipe, problem, device);
   }
 
   template <std::size_t... Number>
   static constexpr auto gemm_kernels(std::index_sequence<Number...> /*numbers*/) {
     return std::array{
-        kernel<GemmProblem, &plan_gemm<Number>>(gemm_recipes[Number].name.c_str())...};
+        kernel<GemmProblem, &add_recipe<Number>>(gemm_recipes[Number].name.c_str())...};
   }
 };
 

@@ -82,11 +82,12 @@ class Bf16Image {
 
 enum class Encoding : std::uint8_t { for_product, exact };
 
-template <Encoding How, class Image>
+// Pieces First to End - 1, which are four rows each.
+template <Encoding How, int First = 0, int End = 4, class Image>
 MXKERNELS_DEVICE void put_quantized(Image& image, u32 fragment, const DenseFragment& from,
                                     u32 scale_bump) {
 #pragma unroll
-  for (int i = 0; i < 4; ++i) {
+  for (int i = First; i < End; ++i) {
     const u32x4 piece = from.pieces[i];
     const u32 scale = scale_of(quad_max(largest_magnitude(piece)), scale_bump);
     const u32 codes = How == Encoding::exact ? encode_exactly(piece, scale) : encode(piece, scale);

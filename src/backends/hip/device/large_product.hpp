@@ -100,6 +100,7 @@ class LargeProduct {
   }
 
   MXKERNELS_DEVICE void store(const Output& output) {
+    finish_loads();
     const Store to(output, first_row_, first_col_);
     unrolled<row_tiles>([&](auto row) {
       settle_in_agprs(sums_[row]);

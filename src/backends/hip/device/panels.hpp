@@ -127,6 +127,8 @@ class DensePanel {
         rows_(matrix.rows - static_cast<int>(first_row)),
         cols_(smaller(matrix.cols, end_block * block_size)) {}
 
+  MXKERNELS_DEVICE int rows() const { return rows_; }
+
   MXKERNELS_DEVICE DenseFragment load(u32 tile, u32 step) const {
     const int row = lane() / 16;
     const int col = lane() % 16 * 8;

@@ -109,6 +109,7 @@ class Store {
       }
       for (int j = 1; j < count; ++j) queue[j - 1] = queue[j];
     }
+    finish_loads();
   }
 
   Output output_;

@@ -96,6 +96,7 @@ class TileProduct {
     unrolled<depth>([&](auto slot) {
       if (slot == 0 || blocks_left > slot * chunk_blocks) consume(slot);
     });
+    finish_loads();
   }
 
   MXKERNELS_DEVICE void store(const Output& output) const {
@@ -141,12 +142,21 @@ class TileProduct {
   }
 
   MXKERNELS_DEVICE void stage_a(const Chunk& chunk, Image& image) const {
+    if constexpr (Variant.a == OperandKind::quantized) {
+      // Up to four rows need a quarter of the work. What LDS then holds for the other rows reaches
+      // only sums that are never stored.
+      quantize_pieces<0, 1>(chunk, image);
+      if (row_tiles > 1 || a_.rows() > 4) quantize_pieces<1, 4>(chunk, image);
+    } else {
+      unrolled<a_share>([&](auto i) { image.put(staged_fragment(i), chunk.a[i]); });
+    }
+  }
+
+  template <int First, int End>
+  MXKERNELS_DEVICE void quantize_pieces(const Chunk& chunk, Image& image) const {
     unrolled<a_share>([&](auto i) {
-      if constexpr (Variant.a == OperandKind::quantized) {
-        put_quantized<Encoding::for_product>(image, staged_fragment(i), chunk.a[i], scale_bump_);
-      } else {
-        image.put(staged_fragment(i), chunk.a[i]);
-      }
+      put_quantized<Encoding::for_product, First, End>(image, staged_fragment(i), chunk.a[i],
+                                                       scale_bump_);
     });
   }
 

@@ -125,6 +125,13 @@ MXKERNELS_DEVICE void sync_workgroup_leaving() {
   asm volatile("" ::: "memory");
 }
 
+// Ends a loop whose loads may not all be used. The compiler would wait for each only when it wants
+// the register, and by then the counter holds stores, which would wait for one another.
+MXKERNELS_DEVICE void finish_loads() {
+  constexpr int only_global = 0x0F70;
+  __builtin_amdgcn_s_waitcnt(only_global);
+}
+
 // The compiler moves no instruction across this point.
 MXKERNELS_DEVICE void keep_order() { __builtin_amdgcn_sched_barrier(0); }
 
