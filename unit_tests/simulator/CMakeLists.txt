@@ -7,6 +7,7 @@ include(${MXKernels_SOURCE_DIR}/cmake/AmdCodeObjects.cmake)
 configure_file(listings_folder.hpp.in generated/listings_folder.hpp)
 
 mxkernels_add_test_library(mxkernels_simulator STATIC
+  counted_call.cpp
   machine/code_object.cpp
   machine/global_memory.cpp
   machine/instruction.cpp
@@ -29,7 +30,7 @@ mxkernels_add_test_library(mxkernels_simulator STATIC
 target_include_directories(mxkernels_simulator
   PUBLIC . PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
 add_dependencies(mxkernels_simulator mxkernels_amd_listings)
-target_link_libraries(mxkernels_simulator PRIVATE $<LINK_ONLY:MXKernels>)
+target_link_libraries(mxkernels_simulator PRIVATE mxkernels_test_support $<LINK_ONLY:MXKernels>)
 if(NOT Kokkos_ENABLE_HIP)
   target_sources(mxkernels_simulator PRIVATE ${mxkernels_amd_plan_sources})
 endif()
@@ -45,5 +46,22 @@ if(MXKERNELS_HOST_HAS_AVX2)
   target_compile_options(mxkernels_simulator PRIVATE -mavx2 -mfma)
 endif()
 
+mxkernels_add_test_library(mxkernels_simulator_tests OBJECT
+  tests/assembly.cpp
+  tests/counts_test.cpp
+  tests/kernel_budgets_test.cpp
+  tests/opcodes_test.cpp
+  tests/rules_test.cpp)
+target_link_libraries(mxkernels_simulator_tests PUBLIC mxkernels_simulator)
+mxkernels_add_test(simulator_test)
+target_link_libraries(simulator_test PRIVATE mxkernels_simulator_tests)
+
+mxkernels_add_test_library(mxkernels_amd_shapes OBJECT tests/kernel_shapes_test.cpp)
 mxkernels_add_test(simulated_contract_test targets.cpp)
-target_link_libraries(simulated_contract_test PRIVATE mxkernels_contract_suite mxkernels_simulator)
+target_link_libraries(simulated_contract_test
+  PRIVATE mxkernels_contract_suite mxkernels_amd_shapes mxkernels_simulator)
+
+# On a real GPU these shapes join the contract suite.
+if(Kokkos_ENABLE_HIP)
+  target_link_libraries(contract_test PRIVATE mxkernels_amd_shapes)
+endif()

@@ -131,13 +131,15 @@ CodeObject* code_for(const Gpu& gpu) {
   return &loaded.try_emplace(path, path).first->second;
 }
 
-std::vector<test::ListedKernel> list_kernels(const Gpu& gpu, const test::AnyProblem& problem,
-                                             std::size_t workspace_bytes) {
-  std::vector<test::ListedKernel> listed;
+std::vector<RankedKernel> rank_kernels(const Gpu& gpu, const test::AnyProblem& problem,
+                                       std::size_t workspace_bytes) {
+  std::vector<RankedKernel> listed;
   const auto list = [&](const auto& held) {
     for (const auto& [kernel, estimate] :
-         rank_kernels(table_for(held), held, gpu.device, workspace_bytes)) {
-      listed.push_back({.name = kernel->name, .workspace_bytes = estimate.workspace_bytes});
+         detail::rank_kernels(table_for(held), held, gpu.device, workspace_bytes)) {
+      listed.push_back(
+          {.kernel = {.name = kernel->name, .workspace_bytes = estimate.workspace_bytes},
+           .cost = estimate.cost});
     }
   };
   std::visit(list, problem);

@@ -28,8 +28,13 @@ inline void PrintTo(const Gpu& gpu, std::ostream* out) { *out << gpu.name; }
 // Null if this build has no code for the GPU.
 CodeObject* code_for(const Gpu& gpu);
 
+struct RankedKernel {
+  test::ListedKernel kernel;
+  double cost = 0;
+};
+
 // What can run the problem with a workspace of this size, the chosen kernel first.
-std::vector<test::ListedKernel> list_kernels(
+std::vector<RankedKernel> rank_kernels(
     const Gpu& gpu, const test::AnyProblem& problem,
     std::size_t workspace_bytes = test::Target::default_workspace_bytes);
 

@@ -16,10 +16,13 @@ class SimulatorTarget : public Target {
   bool is_tuned() const override { return true; }
 
   std::vector<ListedKernel> kernels(const AnyProblem& problem) override {
-    std::vector<ListedKernel> listed = simulator::list_kernels(gpu_, problem);
-    // To keep the suite short, the largest problems run on only the kernels ranked first.
+    std::vector<ListedKernel> listed;
+    for (const auto& [kernel, cost] : simulator::rank_kernels(gpu_, problem)) {
+      listed.push_back(kernel);
+    }
+    // To keep the suite short, the largest weights run on only the kernels ranked first.
     const auto* gemm = std::get_if<GemmProblem>(&problem);
-    if (gemm != nullptr && gemm->m() * gemm->n() * gemm->k() > Index{1} << 27) {
+    if (gemm != nullptr && gemm->n() * gemm->k() > Index{1} << 21) {
       listed.resize(std::min<std::size_t>(listed.size(), 3));
     }
     return listed;

@@ -22,6 +22,8 @@ enum class Unit : u8 {
   wait,  // s_waitcnt, s_nop and s_barrier
 };
 
+inline constexpr int unit_count = static_cast<int>(Unit::wait) + 1;
+
 class InstructionCounts {
  public:
   Index& operator[](Unit unit) { return counts_[static_cast<int>(unit)]; }
@@ -29,16 +31,17 @@ class InstructionCounts {
   Index total() const { return std::accumulate(counts_.begin(), counts_.end(), Index{0}); }
 
  private:
-  std::array<Index, static_cast<int>(Unit::wait) + 1> counts_ = {};
+  std::array<Index, unit_count> counts_ = {};
 };
 
 struct LaunchCounts {
   Index workgroups = 0;
+  Index waves = 0;
   std::map<std::string, Index> bytes_read;  // by region, as the lanes ask for them
   Index most_bytes_read_by_a_workgroup = 0;
   InstructionCounts longest_wave;
 
-  // The longest chain of global loads, each issued after a wait for the one before, that ends
+  // The longest chain of global accesses, each issued after a wait for the one before, that ends
   // before a store. Loads of the kernel's arguments do not count.
   int round_trips = 0;
 

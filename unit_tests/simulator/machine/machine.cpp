@@ -88,6 +88,7 @@ LaunchCounts Machine::run(const KernelCode& kernel, std::array<u32, 3> workgroup
   const auto [x, y, z] = workgroups;
   LaunchCounts counts;
   counts.workgroups = Index{x} * y * z;
+  counts.waves = counts.workgroups * detail::ceil_div(threads, wave_size);
   const Surroundings shared{.architecture = architecture_,
                             .conversion_flushes = seed_ % 2 == 1,
                             .progress = progress_,

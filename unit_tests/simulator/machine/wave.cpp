@@ -209,6 +209,7 @@ void Wave::note_load() {
 }
 
 void Wave::note_store() {
+  global_operations_.back().round_trips = round_trips + 1;
   shared_.counts.round_trips = std::max(shared_.counts.round_trips, round_trips);
 }
 

@@ -83,7 +83,7 @@ class Wave {
     bool is_loading = false;
   };
   struct GlobalOperation {
-    int round_trips = 0;  // once it is done; 0 unless it is a load
+    int round_trips = 0;  // once it is done; 0 if it touches no memory
     Index mfmas_before = 0;
   };
 

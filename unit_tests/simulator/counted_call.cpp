@@ -1,0 +1,121 @@
+#include "counted_call.hpp"
+
+#include <algorithm>
+#include <stdexcept>
+
+#include "support/compare.hpp"
+#include "support/operands.hpp"
+
+namespace MXKernels::simulator {
+namespace {
+
+using namespace test;
+
+PackedInput unallocated(Index rows, Index cols, Packing elements, Packing scales) {
+  return {.elements = {.pitch = element_extents(elements, rows, cols).bytes_per_row,
+                       .packing = elements},
+          .scales = {.pitch = scale_extents(scales, rows, cols).bytes_per_row, .packing = scales},
+          .rows = rows,
+          .cols = cols};
+}
+
+GemmProblem unallocated(const Call& call) {
+  return {.a_kind = call.a,
+          .a_dense = {.rows = call.m, .cols = call.k, .row_stride = call.k},
+          .a_packed = unallocated(call.m, call.k, Packing::row_major, call.layout),
+          .b = unallocated(call.n, call.k, call.layout, call.layout),
+          .c = {.rows = call.m, .cols = call.n, .row_stride = call.n},
+          .epilogue = {}};
+}
+
+Index packed_bytes(Index rows, Index cols) { return rows * blocks_in(cols) * (block_bytes + 1); }
+
+template <class Value>
+Index sum_over(const std::vector<LaunchCounts>& launches, const Value& value) {
+  Index total = 0;
+  for (const LaunchCounts& launch : launches) total += value(launch);
+  return total;
+}
+
+}  // namespace
+
+std::vector<RankedKernel> rank(const Gpu& gpu, const Call& call, std::size_t workspace_bytes) {
+  return rank_kernels(gpu, unallocated(call), workspace_bytes);
+}
+
+const LaunchCounts& CallCounts::product() const {
+  return *std::ranges::max_element(
+      launches, {}, [](const LaunchCounts& launch) { return launch.longest_wave[Unit::matrix]; });
+}
+
+Index CallCounts::bytes_read(const std::string& region) const {
+  return sum_over(launches, [&](const auto& launch) { return launch.bytes_read.at(region); });
+}
+
+Index CallCounts::most_bytes_read_by_a_workgroup() const {
+  return std::ranges::max(launches, {}, &LaunchCounts::most_bytes_read_by_a_workgroup)
+      .most_bytes_read_by_a_workgroup;
+}
+
+Index CallCounts::round_trips() const {
+  return sum_over(launches, [](const auto& launch) { return launch.round_trips; });
+}
+
+Index CallCounts::bank_conflicts() const {
+  return sum_over(launches, [](const auto& launch) { return launch.bank_conflicts; });
+}
+
+Index bytes_of_a(const Call& call) {
+  return call.a == OperandKind::prequantized ? packed_bytes(call.m, call.k) : 2 * call.m * call.k;
+}
+
+Index bytes_of_b(const Call& call) { return packed_bytes(call.n, call.k); }
+
+CallCounts count(const Gpu& gpu, const Call& call, const std::string& kernel) {
+  const Table a_values = normal_table(call.m, call.k, 1);
+  const BlockTable a_blocks = quantize_table(a_values);
+  const BlockTable b_blocks = quantize_table(normal_table(call.n, call.k, 2));
+  const HostDense a(a_values, {});
+  const HostPacked a_packed(a_blocks, {.scales = call.layout});
+  const HostPacked b(b_blocks, packed_as(call.layout));
+  const HostDense c(call.m, call.n, {});
+  const GemmProblem problem{.a_kind = call.a,
+                            .a_dense = a.input(),
+                            .a_packed = a_packed.input(),
+                            .b = b.input(),
+                            .c = c.output(),
+                            .epilogue = {}};
+
+  const std::vector<RankedKernel> ranked = rank_kernels(gpu, problem);
+  const auto found =
+      std::ranges::find(ranked, kernel, [](const RankedKernel& next) { return next.kernel.name; });
+  if (found == ranked.end()) throw std::invalid_argument(kernel + " cannot run this call");
+  const CallCounts counts{simulate(gpu, problem, found->kernel, 0)};
+
+  const Product expected =
+      multiply(call.a == OperandKind::weight_only ? a_values : dequantize_table(a_blocks),
+               dequantize_table(b_blocks));
+  const testing::AssertionResult verdict = keeps_contract(c.table(), ScalarType::bf16, expected);
+  if (!verdict) throw std::runtime_error(kernel + " is wrong: " + verdict.message());
+  return counts;
+}
+
+LoopCounts count_main_loop(const Gpu& gpu, OperandKind a) {
+  constexpr Index large = 8192;
+  constexpr Index turn = 768;  // a whole number of turns of every kernel's loop
+  const std::string kernel = rank(gpu, {large, large, large, a}).at(0).kernel.name;
+  const LaunchCounts shorter = count(gpu, {256, 256, 2 * turn, a}, kernel).product();
+  const LaunchCounts longer = count(gpu, {256, 256, 3 * turn, a}, kernel).product();
+  LoopCounts loop{.kernel = kernel,
+                  .per_256 = {},
+                  .bank_conflicts = longer.bank_conflicts,
+                  .fewest_mfmas_over_a_load = longer.fewest_mfmas_over_a_load.value_or(0)};
+  for (int i = 0; i < unit_count; ++i) {
+    const auto unit = static_cast<Unit>(i);
+    loop.per_256.at(i) =
+        static_cast<double>(longer.longest_wave[unit] - shorter.longest_wave[unit]) * 256 / turn;
+  }
+  return loop;
+}
+
+}  // namespace MXKernels::simulator

@@ -1,0 +1,41 @@
+#include "assembly.hpp"
+
+#include <numeric>
+
+namespace MXKernels::simulator {
+
+Outcome run(const Assembly& assembly) {
+  constexpr const char* prologue = R"(
+    s_load_dwordx4 s[4:7], s[0:1], 0x0
+    s_load_dwordx2 s[8:9], s[0:1], 0x10
+    s_waitcnt lgkmcnt(0)
+    s_mov_b64 s[12:13], s[4:5]
+    s_mov_b32 s14, 0x400
+    s_mov_b32 s15, 0x20000
+    v_lshlrev_b32_e32 v1, 2, v0
+  )";
+  const KernelCode kernel{.name = "test",
+                          .instructions = decode_all(prologue + assembly.text + "\ns_endpgm"),
+                          .properties = {{"group_segment_fixed_size", Assembly::lds_bytes},
+                                         {"user_sgpr_kernarg_segment_ptr", 1},
+                                         {"system_sgpr_workgroup_id_x", 1}}};
+
+  // A word lies between the buffers, so that running off one does not reach the next.
+  constexpr int pitch = Assembly::words + 1;
+  std::vector<u32> memory(3 * pitch);
+  const std::array<u32*, 3> buffers{memory.data(), &memory[pitch], &memory[2 * pitch]};
+  std::iota(buffers[0], buffers[0] + Assembly::words, 100);
+  const auto region = [&](const char* name, int i, Region::Role role) {
+    return Region{name, {buffers.at(i), 4 * Assembly::words, {}, {}}, role};
+  };
+  Machine machine(
+      assembly.architecture,
+      {region("input", 0, Region::Role::input), region("output", 1, Region::Role::output),
+       region("workspace", 2, Region::Role::scratch)},
+      assembly.seed);
+  const LaunchCounts counts = machine.run(kernel, {assembly.workgroups, 1, 1}, assembly.threads,
+                                          std::as_bytes(std::span(buffers)));
+  return {.output = {buffers[1], buffers[1] + Assembly::words}, .counts = counts};
+}
+
+}  // namespace MXKernels::simulator

@@ -1,0 +1,103 @@
+// Shapes that reach the corners of the AMD kernels' loops and schedules, on any Target.
+#include <set>
+
+#include "backends/hip/tables.hpp"
+#include "contract/fixture.hpp"
+
+namespace MXKernels::test {
+namespace {
+
+class AmdShapes : public Contract {
+ protected:
+  // Adds the names of the kernels that ran to `ran_`.
+  void expect_right(Index m, Index n, Index k, const GemmForm& form, std::string_view name_part) {
+    const GemmCase test{.a = normal_table(m, k, 1), .b = quantize_table(normal_table(n, k, 2))};
+    const Product expected = model_product(test, form.kind);
+    const HostDense a(test.a, form.a);
+    const HostPacked a_packed(quantize_table(test.a), form.a_packed);
+    const HostPacked b(test.b, form.b);
+    const auto problem_for = [&](const HostDense& c) {
+      return GemmProblem{.a_kind = form.kind,
+                         .a_dense = a.input(),
+                         .a_packed = a_packed.input(),
+                         .b = b.input(),
+                         .c = c.output(),
+                         .epilogue = {}};
+    };
+    for (const ListedKernel& kernel : target().kernels(problem_for(HostDense(m, n, form.c)))) {
+      if (!is_tuned(kernel) || kernel.name.find(name_part) == std::string::npos) continue;
+      SCOPED_TRACE(testing::Message() << kernel.name << ' ' << m << 'x' << n << 'x' << k);
+      const HostDense c(m, n, form.c);
+      target().run(problem_for(c), kernel);
+      EXPECT_TRUE(c.buffer().only_the_operand_was_written());
+      EXPECT_TRUE(keeps_contract(c.table(), form.c.type, expected));
+      ran_.insert(kernel.name);
+    }
+  }
+
+  void TearDown() override {
+    if (ran_.empty() && !IsSkipped()) GTEST_SKIP() << "this device has no such kernel";
+  }
+
+  std::set<std::string> ran_;
+};
+
+INSTANTIATE_TEST_SUITE_P(On, AmdShapes, testing::ValuesIn(targets()),
+                         testing::PrintToStringParamName());
+
+constexpr PackedForm aiter = packed_as(Packing::aiter);
+constexpr GemmForm packed_a{.kind = OperandKind::prequantized,
+                            .a_packed = {.scales = Packing::aiter}};
+
+TEST_P(AmdShapes, LargeKernelAfterEachNumberOfStagesAndBlocks) {
+  // Three to ten stages, of which the last has one to eight blocks.
+  for (Index i = 0; i < 8; ++i) {
+    expect_right(40, 72, 256 * (2 + i) + 32 * (1 + i), packed_a, "256x256");
+  }
+}
+
+TEST_P(AmdShapes, LargeKernelOnWholeAndRaggedTilesInEachLayout) {
+  constexpr DenseForm floats{.type = ScalarType::f32};
+  for (const GemmForm& form :
+       {packed_a, main_job,
+        GemmForm{.kind = OperandKind::prequantized, .a_packed = aiter, .c = floats},
+        GemmForm{.kind = OperandKind::prequantized,
+                 .a_packed = {.padding = 4},
+                 .b = {.padding = 20},
+                 .c = {.type = ScalarType::f32, .order = Order::left}}}) {
+    expect_right(293, 280, 832, form, "256x256");
+  }
+}
+
+TEST_P(AmdShapes, LargeKernelTakesEachTileOnce) {
+  // A short band of tile rows, and a count of tiles that the chiplets do not share equally.
+  expect_right(4 * 256 + 1, 2 * 256 + 8, 544, packed_a, "256x256");
+}
+
+TEST_P(AmdShapes, TileKernelsAfterEachNumberOfChunks) {
+  // Between them these end every kernel's ring on each slot, before and after a turn of its loop.
+  for (const Index k : {128, 256, 384, 520, 776, 1032, 1288, 1544, 2056, 2568, 3080}) {
+    for (const OperandKind kind :
+         {OperandKind::quantized, OperandKind::prequantized, OperandKind::weight_only}) {
+      expect_right(3, 24, k, {.kind = kind}, "");
+    }
+  }
+  // Every recipe for this device has now run.
+  const bool has_fp4 = ran_.contains("gfx950_fp4_256x256_packed");
+  for (const auto& [recipe, name] : hip::gemm_recipes) {
+    const bool is_large = recipe.variant == hip::GemmRecipe::large;
+    EXPECT_EQ(ran_.contains(name.c_str()),
+              is_large ? has_fp4 : is_built(hip::tile_variants.at(recipe.variant), has_fp4))
+        << name.c_str();
+  }
+}
+
+TEST_P(AmdShapes, SplitKInTheMostPartsWithSeveralChunksEach) {
+  for (const Index k : {16 * 1024, 33 * 1024 + 40}) {
+    expect_right(2, 18, k, main_job, "split_k");
+  }
+  expect_right(2, 18, 16 * 512, {.kind = OperandKind::weight_only}, "split_k");
+}
+
+}  // namespace
+}  // namespace MXKernels::test

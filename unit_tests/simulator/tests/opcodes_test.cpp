@@ -1,0 +1,165 @@
+// Instructions against values worked out from the ISA's text. The contract suite runs the common
+// cases many times over; these are the ones where a simulator and a kernel could err alike.
+#include <gmock/gmock.h>
+
+#include <cmath>
+
+#include "assembly.hpp"
+
+namespace MXKernels::simulator {
+namespace {
+
+// Register v2 of each lane, after the text.
+std::vector<u32> v2_after(const std::string& text, u32 seed = 0) {
+  std::vector<u32> lanes =
+      run({.text = text + "\ns_nop 7\nglobal_store_dword v1, v2, s[6:7]", .seed = seed}).output;
+  lanes.resize(wave_size);
+  return lanes;
+}
+
+u32 result_of(const std::string& text) { return v2_after(text).front(); }
+
+// s20, and SCC.
+std::pair<u32, bool> scalar_result_of(const std::string& text) {
+  return {result_of(text + "\nv_mov_b32_e32 v2, s20"),
+          result_of(text + "\ns_cselect_b32 s20, 1, 0\nv_mov_b32_e32 v2, s20") != 0};
+}
+
+u32 bits(float value) { return std::bit_cast<u32>(value); }
+
+TEST(Opcodes, ScalarArithmeticSetsScc) {
+  using testing::Pair;
+  EXPECT_THAT(scalar_result_of("s_add_u32 s20, -1, 2"), Pair(1, true));
+  EXPECT_THAT(scalar_result_of("s_add_i32 s20, -1, 2"), Pair(1, false));
+  EXPECT_THAT(scalar_result_of("s_add_i32 s20, 0x7fffffff, 1"), Pair(0x80000000, true));
+  EXPECT_THAT(scalar_result_of("s_sub_u32 s21, 1, 2\ns_subb_u32 s20, 5, 1"), Pair(3, false));
+  EXPECT_THAT(scalar_result_of("s_add_u32 s21, -1, 1\ns_addc_u32 s20, -1, 0"), Pair(0, true));
+  EXPECT_THAT(scalar_result_of("s_movk_i32 s20, 0xfff0\ns_addk_i32 s20, 0xffff"),
+              Pair(static_cast<u32>(-17), false));
+  EXPECT_THAT(scalar_result_of("s_bfe_i32 s20, 0xf0, 0x40004"), Pair(~0U, true));
+  EXPECT_THAT(scalar_result_of("s_bfe_u32 s20, 0xf0, 0x30004"), Pair(7, true));
+  EXPECT_THAT(scalar_result_of("s_andn2_b32 s20, 6, 7"), Pair(0, false));
+  EXPECT_THAT(scalar_result_of("s_lshl2_add_u32 s20, 0x40000001, 1"), Pair(5, true));
+}
+
+TEST(Opcodes, InactiveLanesKeepTheirValues) {
+  const std::vector<u32> lanes = v2_after(R"(
+    v_mov_b32_e32 v2, 1
+    v_cmp_gt_u32_e32 vcc, 2, v0
+    s_and_saveexec_b64 s[20:21], vcc
+    v_mov_b32_e32 v2, 2
+    s_mov_b64 exec, s[20:21])");
+  EXPECT_THAT(std::span(lanes).first(3), testing::ElementsAre(2, 2, 1));
+}
+
+TEST(Opcodes, BitsAndBytes) {
+  EXPECT_EQ(result_of("v_perm_b32 v2, 0x87665544, 0x33221100, 0x7040100"), 0x87441100);
+  EXPECT_EQ(result_of("v_perm_b32 v2, 0x87665544, 0x33221100, 0xd0c0b08"), 0xFF00FF00);
+  EXPECT_EQ(result_of("v_bitop3_b32 v2, 0xf0, 0xcc, 0xaa bitop3:0x6c"), 0x6C);
+  EXPECT_EQ(result_of("v_sub_u32_e64 v2, 1, 2 clamp"), 0);
+  EXPECT_EQ(result_of("v_mul_i32_i24_e32 v2, 0xffffff, 3"), static_cast<u32>(-3));
+  EXPECT_EQ(result_of("v_mad_u64_u32 v[1:2], s[20:21], -1, 4, 4\nv_lshlrev_b32_e32 v1, 2, v0"), 4);
+}
+
+TEST(Opcodes, HalvesOfARegister) {
+  EXPECT_EQ(result_of("v_pk_max_u16 v2, 0x10009, 0x50002"), 0x50009);
+  EXPECT_EQ(result_of("v_pk_min_u16 v2, 0x70009, 1 op_sel_hi:[1,0]"), 0x10001);
+  EXPECT_EQ(result_of("v_mov_b32_e32 v2, -1\nv_max_u16_e32 v2, 3, 0x10002"), 3);
+  EXPECT_EQ(result_of("v_mov_b32_e32 v2, -1\nv_max3_u16 v2, 3, 4, 2"), 0xFFFF0004);
+  EXPECT_EQ(result_of("v_add_u32_sdwa v2, 0x1234, 0x50006 dst_sel:BYTE_2 dst_unused:UNUSED_PAD "
+                      "src0_sel:BYTE_1 src1_sel:WORD_1"),
+            0x170000);
+}
+
+TEST(Opcodes, LanesTradeValues) {
+  const std::vector<u32> quads =
+      v2_after("v_mov_b32_dpp v2, v0 quad_perm:[2,3,0,0] row_mask:0xf bank_mask:0xf");
+  EXPECT_THAT(std::span(quads).last(4), testing::ElementsAre(62, 63, 60, 60));
+
+  const auto groups = [](const std::string& swap) {
+    const std::vector<u32> lanes =
+        v2_after("v_mov_b32_e32 v2, v0\nv_add_u32_e32 v3, 100, v0\n" + swap);
+    return std::array{lanes[0], lanes[16], lanes[32], lanes[48]};
+  };
+  EXPECT_THAT(groups("v_permlane16_swap_b32_e32 v2, v3"), testing::ElementsAre(0, 100, 32, 132));
+  EXPECT_THAT(groups("v_permlane16_swap_b32_e32 v3, v2"), testing::ElementsAre(116, 16, 148, 48));
+}
+
+TEST(Opcodes, ConversionToFp4DividesAndRoundsToEven) {
+  const auto convert = [](const std::string& pair_and_scale, u32 seed = 0) {
+    return v2_after("v_mov_b32_e32 v2, 0\nv_cvt_scalef32_pk_fp4_bf16 v2, " + pair_and_scale,
+                    seed)[0];
+  };
+  EXPECT_EQ(convert("0x41c04000, 4.0"), 0x71);     // 2 and 24
+  EXPECT_EQ(convert("0x3f403e80, 1.0"), 0x20);     // the ties .25 and .75
+  EXPECT_EQ(convert("0x40a04060, 1.0"), 0x66);     // the ties 3.5 and 5
+  EXPECT_EQ(convert("0xff80be00, 1.0"), 0xF8);     // -.125 and -Inf
+  EXPECT_EQ(convert("0x3f80, 0x3fffffff"), 0x02);  // only the scale's exponent counts
+  EXPECT_EQ(convert("0x3f80, 1.0 op_sel:[0,0,0,1]"), 0x020000);
+  // What nobody has measured goes either way, by the seed.
+  EXPECT_EQ(convert("0x40, 0", 0), 0x02);
+  EXPECT_EQ(convert("0x40, 0", 1), 0x00);
+}
+
+TEST(Opcodes, ConversionsToBfloat16) {
+  EXPECT_EQ(result_of("v_cvt_scalef32_pk_bf16_fp4 v2, 0xf100, 2.0 op_sel:[1,0,0]"), 0xC1403F80);
+  EXPECT_EQ(result_of("v_cvt_pk_bf16_f32 v2, 0x3f808000, 0x3f818000"), 0x3F823F80);
+}
+
+// Only lane 37 (row 5, block 2) of the first operand and lane 41 (row 9) of the second have data.
+std::vector<u32> fp4_product(const std::string& modifiers) {
+  return v2_after(R"(
+    v_mov_b64_e32 v[8:9], 0
+    v_mov_b64_e32 v[10:11], 0
+    v_mov_b64_e32 v[12:13], 0
+    v_mov_b64_e32 v[14:15], 0
+    v_mov_b32_e32 v16, 0x7f7f7f7f
+    v_mov_b32_e32 v17, 0x7f7f7f7f
+    v_cmp_eq_u32_e32 vcc, 37, v0
+    v_cndmask_b32_e32 v9, v9, 0x70, vcc
+    v_cndmask_b32_e32 v16, v16, 0xff81807f, vcc
+    v_cmp_eq_u32_e32 vcc, 41, v0
+    v_cndmask_b32_e32 v13, v13, 0xb7, vcc
+    v_cndmask_b32_e32 v17, v17, 0x7c7d7e7f, vcc
+    s_nop 1
+    v_mfma_scale_f32_16x16x128_f8f6f4 v[20:23], v[8:11], v[12:15], 1.0, v16, v17 cbsz:4 blgp:4 )" +
+                  modifiers + "\ns_nop 7\nv_mov_b32_e32 v2, v21");
+}
+
+TEST(Opcodes, ScaledMfmaPlacesAndScalesAProduct) {
+  constexpr int lane = 16 + 9;  // row 5 is element 1 of the second group of lanes
+  std::vector<u32> expected(wave_size, bits(1));
+  expected[lane] = bits(1 + 6 * -1.5F);
+  EXPECT_EQ(fp4_product("op_sel_hi:[0,0,0]"), expected);
+  EXPECT_EQ(fp4_product("op_sel:[1,0,0] op_sel_hi:[0,0,0]")[lane], bits(1 - 9 * 2));
+  EXPECT_EQ(fp4_product("op_sel:[0,1,0] op_sel_hi:[1,1,0]")[lane], bits(1 - 9 * 4 / 8.0F));
+  // A NaN scale spoils its whole row, zeros too.
+  const std::vector<u32> spoiled = fp4_product("op_sel:[1,0,0] op_sel_hi:[1,0,0]");
+  for (int i = 0; i < wave_size; ++i) {
+    EXPECT_EQ(std::isnan(std::bit_cast<float>(spoiled[i])), i / 16 == 1) << i;
+  }
+}
+
+TEST(Opcodes, ABufferChecksEachWord) {
+  const std::vector<u32> lanes = v2_after(R"(
+    s_mov_b32 s14, 12
+    buffer_load_dwordx2 v[4:5], v1, s[12:15], 0 offen
+    s_waitcnt vmcnt(0)
+    v_lshl_or_b32 v2, v5, 8, v4)");
+  EXPECT_THAT(std::span(lanes).first(4), testing::ElementsAre(0x6564, 0x6665, 0x66, 0));
+}
+
+TEST(Opcodes, ALoadIntoLdsLaysTheLanesInOrder) {
+  const std::vector<u32> lanes = v2_after(R"(
+    s_mov_b32 m0, 64
+    v_lshlrev_b32_e32 v3, 4, v0
+    v_xor_b32_e32 v3, 16, v3
+    buffer_load_dwordx4 v3, s[12:15], 0 offen lds
+    s_waitcnt vmcnt(0)
+    ds_read_b32 v2, v1 offset:64
+    s_waitcnt lgkmcnt(0))");
+  EXPECT_THAT(std::span(lanes).first(6), testing::ElementsAre(104, 105, 106, 107, 100, 101));
+}
+
+}  // namespace
+}  // namespace MXKernels::simulator
