@@ -1,0 +1,167 @@
+// What the AMD kernels do on each shape, counted in the simulator, beside the least that any kernel
+// could. Every result is checked first. Nothing here is a time.
+#include <algorithm>
+#include <cmath>
+#include <fstream>
+#include <iomanip>
+#include <iostream>
+#include <nlohmann/json.hpp>
+
+#include "common/options.hpp"
+#include "counted_call.hpp"
+
+namespace MXKernels::perf {
+namespace {
+
+using namespace simulator;
+using detail::OperandKind;
+using Row = nlohmann::ordered_json;
+
+Call call_for(const Shape& shape, const Options& options) {
+  const OperandKind a = options.a == KindOfA::quantized      ? OperandKind::quantized
+                        : options.a == KindOfA::prequantized ? OperandKind::prequantized
+                                                             : OperandKind::weight_only;
+  const bool is_plain = options.layout == Layout{};
+  return {shape.m, shape.n, shape.k, a,
+          is_plain ? detail::Packing::row_major : detail::Packing::aiter};
+}
+
+double rounded(double value) { return std::round(value * 100) / 100; }
+double kib(Index bytes) { return rounded(static_cast<double>(bytes) / 1024); }
+
+template <class Counts>
+void add_instructions(Row& row, const Counts& counts) {
+  const std::pair<const char*, Unit> columns[] = {
+      {"MFMA", Unit::matrix},        {"vector", Unit::vector},    {"scalar", Unit::scalar},
+      {"LDS reads", Unit::lds_read}, {"writes", Unit::lds_write}, {"loads", Unit::global_load},
+      {"stores", Unit::global_store}};
+  for (const auto& [name, unit] : columns) row[name] = rounded(static_cast<double>(counts[unit]));
+}
+
+// If every wave took an equal share of the 16x16 tiles.
+Index least_mfmas_per_wave(const Gpu& gpu, const Call& call, Index waves) {
+  const bool is_gfx950 = gpu.device.architecture == Architecture::gfx950;
+  const Index k_per_mfma = !is_gfx950 ? 16 : call.a == OperandKind::weight_only ? 32 : 128;
+  using detail::ceil_div;
+  return ceil_div(ceil_div(call.m, 16) * ceil_div(call.n, 16) * ceil_div(call.k, k_per_mfma),
+                  waves);
+}
+
+struct Tables {
+  std::vector<Row> traffic;
+  std::vector<Row> instructions;
+  std::vector<Row> main_loops;
+};
+
+void add_call(Tables& tables, const Gpu& gpu, const Shape& shape, const Call& call,
+              const RankedKernel& ranked) {
+  const CallCounts counts = count(gpu, call, ranked.kernel.name);
+  const Row key{{"GPU", gpu.name}, {"shape", shape.name()}, {"kernel", ranked.kernel.name}};
+  tables.traffic.emplace_back(key).update(
+      {{"launches", counts.launches.size()},
+       {"groups", counts.product().workgroups},
+       {"trips", counts.round_trips()},
+       {"A KiB", kib(counts.bytes_read("A"))},
+       {"least A", kib(bytes_of_a(call))},
+       {"B KiB", kib(counts.bytes_read("B"))},
+       {"least B", kib(bytes_of_b(call))},
+       {"workspace", kib(counts.bytes_read("workspace"))},
+       {"one group", kib(counts.most_bytes_read_by_a_workgroup())}});
+  Row& row = tables.instructions.emplace_back(key);
+  row["least MFMA"] = least_mfmas_per_wave(gpu, call, counts.product().waves);
+  add_instructions(row, counts.product().longest_wave);
+  row.update({{"conflicts", counts.bank_conflicts()}, {"cost", std::round(ranked.cost)}});
+}
+
+void add_shape(Tables& tables, const Gpu& gpu, const Shape& shape, const Options& options) {
+  const Call call = call_for(shape, options);
+  for (const RankedKernel& ranked : rank(gpu, call)) {
+    const bool wants_all = options.kernel == "all";
+    if (!wants_all && ranked.kernel.name.find(options.kernel) == std::string::npos) continue;
+    add_call(tables, gpu, shape, call, ranked);
+    if (!wants_all) return;
+  }
+}
+
+void add_main_loops(Tables& tables, const Gpu& gpu) {
+  for (const OperandKind a : {OperandKind::quantized, OperandKind::weight_only}) {
+    const LoopCounts loop = count_main_loop(gpu, a);
+    Row row{{"GPU", gpu.name}, {"kernel", loop.kernel}};
+    add_instructions(row, loop);
+    row.update(
+        {{"conflicts", loop.bank_conflicts}, {"over a load", loop.fewest_mfmas_over_a_load}});
+    tables.main_loops.push_back(row);
+  }
+}
+
+std::string text_of(const Row& cell) {
+  std::ostringstream text;
+  text << std::setprecision(8);
+  cell.is_string() ? text << cell.get<std::string>() : text << cell.get<double>();
+  return text.str();
+}
+
+void print(const char* title, const std::vector<Row>& rows) {
+  std::cout << '\n' << title << '\n';
+  std::vector<std::ostringstream> lines(rows.size() + 1);
+  for (const auto& [name, first] : rows.front().items()) {
+    std::vector<std::string> cells{name};
+    for (const Row& row : rows) cells.push_back(text_of(row.at(name)));
+    const auto width = std::ranges::max(cells, {}, &std::string::size).size();
+    for (std::size_t i = 0; i < cells.size(); ++i) {
+      lines[i] << "  " << (first.is_string() ? std::left : std::right)
+               << std::setw(static_cast<int>(width)) << cells[i];
+    }
+  }
+  for (const std::ostringstream& line : lines) std::cout << line.str() << '\n';
+}
+
+int run(const Options& options, const std::string& json_path) {
+  Tables tables;
+  for (const Gpu& gpu : all_gpus) {
+    if (code_for(gpu) == nullptr) continue;
+    for (const Shape& shape : options.shapes) add_shape(tables, gpu, shape, options);
+    add_main_loops(tables, gpu);
+  }
+  if (tables.main_loops.empty()) {
+    std::cout << "skipped: this build has no AMD code objects\n";
+    return skipped_status;
+  }
+  if (tables.traffic.empty()) {
+    throw std::invalid_argument("no AMD kernel whose name holds '" + options.kernel +
+                                "' can run these shapes");
+  }
+  std::cout << "Counts from the simulator. None of them is a time.\n";
+  print("Launches, workgroups, dependent round trips (at least 1), and KiB read", tables.traffic);
+  print("Instructions of the product's longest wave, bank conflicts, and the planner's cost",
+        tables.instructions);
+  print(
+      "Main loop chosen for 8192x8192x8192, per wave and 256 of K; last, the fewest MFMAs over a "
+      "load",
+      tables.main_loops);
+  if (!json_path.empty()) {
+    std::ofstream json(json_path);
+    json << std::setw(2)
+         << Row{{"traffic", tables.traffic},
+                {"instructions", tables.instructions},
+                {"main_loops", tables.main_loops}}
+         << '\n';
+    if (!json) throw std::runtime_error("cannot write " + json_path);
+  }
+  return 0;
+}
+
+}  // namespace
+}  // namespace MXKernels::perf
+
+int main(int argc, char** argv) {
+  // Google Benchmark's JSON is made of times, so this writes its own under the same flag.
+  constexpr std::string_view flag = "--benchmark_out=";
+  std::string json_path;
+  for (const std::string_view argument : std::span(argv, argc)) {
+    if (argument.starts_with(flag)) json_path = argument.substr(flag.size());
+  }
+  return MXKernels::perf::run_main(argc, argv, {}, [&](const auto& options) {
+    return MXKernels::perf::run(options, json_path);
+  });
+}
