@@ -22,12 +22,22 @@ void share_patches(const Context& context, Index rows, Index cols, const Visit& 
   });
 }
 
-// The same, with calls of visit(row, blocks, their values).
+// A row is scattered over its tile in aiter's layout and in ours, so the first row of a tile would
+// wait for all its cache lines. Instead each run asks for its share of the bytes one panel further.
+template <class Byte>
+void prefetch_next_panel(const Plane<Byte>& elements, Index row, Range blocks) {
+  if (elements.packing == Packing::row_major) return;
+  const Byte* line = elements.data + (row + panel_width) * elements.pitch;
+  for (Index at = blocks.begin * block_bytes; at < blocks.end * block_bytes; at += 64) {
+    __builtin_prefetch(line + at, 0, 2);
+  }
+}
+
+// Shares the matrix among the threads, with calls of visit(row, blocks, their values).
 template <class Void, class Visit>
-void share_runs(const Context& context, const Dense<Void>& dense, Packing packing,
-                const Visit& visit) {
-  // One long stream reads fastest, unless neighbouring rows share their cache lines.
-  const Index rows_at_once = dense.col_stride == 1 && packing != Packing::x86 ? 1 : panel_width;
+void share_runs(const Context& context, const Dense<Void>& dense, const Visit& visit) {
+  // One long stream is fastest, unless neighbouring rows share their cache lines.
+  const Index rows_at_once = dense.col_stride == 1 ? 1 : panel_width;
   share_patches(context, dense.rows, dense.cols, [&](const Patch& patch) {
     for_each_piece(patch.rows, rows_at_once, [&](Range rows) {
       for_each_run(dense, Patch{.rows = rows, .blocks = patch.blocks}, visit);
@@ -40,21 +50,23 @@ void share_runs(const Context& context, const Dense<Void>& dense, Packing packin
 void convert(const QuantizeProblem& problem, const Context& context) {
   const auto encode = [&](Index row, Range blocks, const void* values) {
     std::uint8_t scales[longest_run];
+    prefetch_next_panel(problem.to.elements, row, blocks);
     encode_blocks(problem.from.type, values, blocks.size(), problem.rule,
                   words_of(problem.to.elements, row, blocks.begin), scales);
     write_row_scales(problem.to.scales, row, blocks, scales);
   };
-  share_runs(context, problem.from, problem.to.elements.packing, encode);
+  share_runs(context, problem.from, encode);
 }
 
 void convert(const DequantizeProblem& problem, const Context& context) {
   const auto decode = [&](Index row, Range blocks, void* values) {
     std::uint8_t scales[longest_run];
+    prefetch_next_panel(problem.from.elements, row, blocks);
     read_row_scales(problem.from.scales, row, blocks, scales);
     decode_blocks(words_of(problem.from.elements, row, blocks.begin), scales, blocks.size(),
                   problem.to.type, values);
   };
-  share_runs(context, problem.to, problem.from.elements.packing, decode);
+  share_runs(context, problem.to, decode);
 }
 
 void convert(const RepackProblem& problem, const Context& context) {

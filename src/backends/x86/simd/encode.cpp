@@ -111,12 +111,12 @@ std::uint64_t encode(const Stored* values, int count, ScaleRule rule, RowWords<s
   for (int i = 0; i < count; i += 2) {
     const int next = smaller(i + 1, count - 1);
     const Stored* first = values + i * block_size;
+    const Stored* second = values + next * block_size;
     for (std::size_t line = 0; line < 2 * sizeof(Stored) * block_size; line += 64) {
       __builtin_prefetch(reinterpret_cast<const char*>(first) + prefetch_bytes + line);
     }
     Halves parts[4];
-    for (int j = 0; j < 4; ++j)
-      parts[j] = load_part(first + 8 * j, values + next * block_size + 8 * j);
+    for (int j = 0; j < 4; ++j) parts[j] = load_part(first + 8 * j, second + 8 * j);
 
     const Halves largest = largest_magnitude(parts);
     const __m256i bumped = _mm256_add_epi16(__m256i(largest), _mm256_set1_epi16(bump));
