@@ -1,7 +1,6 @@
 // quantize, dequantize and repack of the N x K matrix of each shape. The rate counts the bytes of
 // the dense matrix, or of the quantised one for repack, and memcpy copies as many.
 #include <cstring>
-#include <iostream>
 #include <stdexcept>
 
 #include "format/dense_blocks.hpp"
@@ -108,20 +107,13 @@ void add_repacks(Summary& summary, const std::string& name, const RowMajor<bfloa
   add_memcpy(summary, name, bytes);
 }
 
-int run(const Options& options) {
-  const Kokkos::ScopeGuard kokkos;
-  Summary summary;
-  for (const Shape& shape : options.shapes) {
-    const RowMajor<bfloat16> narrow = random_normal(shape.n, shape.k, 1);
-    const RowMajor<float> wide("wide", shape.n, shape.k);
-    convert(narrow, wide);
-    add_codecs(summary, name_of(shape, "bfloat16"), narrow, options.layout);
-    add_codecs(summary, name_of(shape, "float"), wide, options.layout);
-    add_repacks(summary, name_of(shape, "mxfp4"), narrow, options.layout);
-  }
-  std::cout << "Kokkos::" << Exec::name() << ", concurrency " << Exec{}.concurrency() << '\n';
-  summary.run();
-  return 0;
+void add_entries(Summary& summary, const Shape& shape, const Options& options) {
+  const RowMajor<bfloat16> narrow = random_normal(shape.n, shape.k, 1);
+  const RowMajor<float> wide("wide", shape.n, shape.k);
+  convert(narrow, wide);
+  add_codecs(summary, name_of(shape, "bfloat16"), narrow, options.layout);
+  add_codecs(summary, name_of(shape, "float"), wide, options.layout);
+  add_repacks(summary, name_of(shape, "mxfp4"), narrow, options.layout);
 }
 
 }  // namespace
@@ -129,5 +121,6 @@ int run(const Options& options) {
 
 int main(int argc, char** argv) {
   namespace perf = MXKernels::perf;
-  return perf::run_main(argc, argv, {.shapes = {{1, 8192, 8192}}, .layout = {}}, perf::run);
+  return perf::run_on_host(argc, argv, {.shapes = {{1, 8192, 8192}}, .layout = {}},
+                           perf::add_entries);
 }

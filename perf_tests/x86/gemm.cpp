@@ -1,6 +1,4 @@
 // The x86 kernels, with B from pack, beside every peer and floor that docs/host.md quotes.
-#include <iostream>
-
 #include "common/blas_baseline.hpp"
 #include "ggml_peer.hpp"
 #include "host_timing.hpp"
@@ -61,32 +59,24 @@ void add_one_thread(Summary& summary, const Shape& shape, const Workload& worklo
 }
 #endif
 
-int run(const Options& options) {
-  const Kokkos::ScopeGuard kokkos;
+void add_entries(Summary& summary, const Shape& shape, const Options& options) {
   const Workspace workspace(Exec{});
-  Summary summary;
-  for (const Shape& shape : options.shapes) {
-    const Workload workload(shape, options.a, options.layout);
-    const std::vector<std::string> kernels = workload.kernels(options.kernel, workspace);
-    for (const std::string& kernel : kernels) {
-      workload.check(Exec{}, {.workspace = workspace, .kernel = kernel});
-      const GemmOptions call{.workspace = workspace,
-                             .kernel = options.kernel.empty() ? "" : kernel};
-      add_call(summary, {.shape = shape.name(), .kernel = kernel, .flop = shape.flop()},
-               [=] { workload.multiply(Exec{}, call); });
-    }
+  const Workload workload(shape, options.a, options.layout);
+  const std::vector<std::string> kernels = workload.kernels(options.kernel, workspace);
+  for (const std::string& kernel : kernels) {
+    workload.check(Exec{}, {.workspace = workspace, .kernel = kernel});
+    const GemmOptions call{.workspace = workspace, .kernel = options.kernel.empty() ? "" : kernel};
+    add_call(summary, {.shape = shape.name(), .kernel = kernel, .flop = shape.flop()},
+             [=] { workload.multiply(Exec{}, call); });
+  }
 #ifdef MXKERNELS_HAS_GGML
-    add_ggml_baseline(summary, shape, workload);
+  add_ggml_baseline(summary, shape, workload);
 #endif
 #ifdef KOKKOS_ENABLE_SERIAL
-    if (kernels.size() == 1) add_one_thread(summary, shape, workload, kernels.front());
+  if (kernels.size() == 1) add_one_thread(summary, shape, workload, kernels.front());
 #endif
-    if (shape.m <= most_memory_bound_rows) add_read_of_b(summary, shape, workload.b);
-    add_blas_baseline(summary, shape.name(), workload);
-  }
-  std::cout << "Kokkos::" << Exec::name() << ", concurrency " << Exec{}.concurrency() << '\n';
-  summary.run();
-  return 0;
+  if (shape.m <= most_memory_bound_rows) add_read_of_b(summary, shape, workload.b);
+  add_blas_baseline(summary, shape.name(), workload);
 }
 
 }  // namespace
@@ -94,5 +84,5 @@ int run(const Options& options) {
 
 int main(int argc, char** argv) {
   namespace perf = MXKernels::perf;
-  return perf::run_main(argc, argv, {.layout = perf::native_layout}, perf::run);
+  return perf::run_on_host(argc, argv, {.layout = perf::native_layout}, perf::add_entries);
 }

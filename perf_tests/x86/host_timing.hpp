@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <iostream>
 
 #include "common/summary.hpp"
 #include "common/workload.hpp"
@@ -25,6 +26,19 @@ void on_every_thread(std::size_t count, const Work& work) {
   Kokkos::parallel_for(policy,
                        [&](int i) { work(count * i / threads, count * (i + 1) / threads); });
   Kokkos::fence();
+}
+
+// A benchmark's main: calls add_entries(summary, shape, options) for each shape, then runs them.
+inline int run_on_host(int argc, char** argv, const Options& defaults,
+                       void (*add_entries)(Summary&, const Shape&, const Options&)) {
+  return run_main(argc, argv, defaults, [=](const Options& options) {
+    const Kokkos::ScopeGuard kokkos;
+    Summary summary;
+    for (const Shape& shape : options.shapes) add_entries(summary, shape, options);
+    std::cout << "Kokkos::" << Exec::name() << ", concurrency " << Exec{}.concurrency() << '\n';
+    summary.run();
+    return 0;
+  });
 }
 
 }  // namespace MXKernels::perf

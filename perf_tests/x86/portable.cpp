@@ -1,7 +1,6 @@
 // What a host without a tuned backend gets: `portable`, beside KokkosBlas::gemm without a BLAS
 // library. Both are built with the same flags.
 #include <KokkosBlas3_gemm.hpp>
-#include <iostream>
 
 #include "host_timing.hpp"
 
@@ -41,20 +40,13 @@ void add_own_blas(Summary& summary, const Shape& shape, const Workload& workload
   }
 }
 
-int run(const Options& options) {
-  const Kokkos::ScopeGuard kokkos;
+void add_entries(Summary& summary, const Shape& shape, const Options& options) {
   const GemmOptions call{.kernel = "portable"};
-  Summary summary;
-  for (const Shape& shape : options.shapes) {
-    const Workload workload(shape, options.a, options.layout);
-    workload.check(Exec{}, call);
-    add_call(summary, {.shape = shape.name(), .kernel = call.kernel, .flop = shape.flop()},
-             [=] { workload.multiply(Exec{}, call); });
-    add_own_blas(summary, shape, workload);
-  }
-  std::cout << "Kokkos::" << Exec::name() << ", concurrency " << Exec{}.concurrency() << '\n';
-  summary.run();
-  return 0;
+  const Workload workload(shape, options.a, options.layout);
+  workload.check(Exec{}, call);
+  add_call(summary, {.shape = shape.name(), .kernel = call.kernel, .flop = shape.flop()},
+           [=] { workload.multiply(Exec{}, call); });
+  add_own_blas(summary, shape, workload);
 }
 
 }  // namespace
@@ -65,5 +57,5 @@ int main(int argc, char** argv) {
   // pack gives row_major where there is no tuned backend.
   const perf::Options defaults{.shapes = {{4, 2880, 512}, {32, 2880, 512}, {256, 1024, 512}},
                                .layout = {}};
-  return perf::run_main(argc, argv, defaults, perf::run);
+  return perf::run_on_host(argc, argv, defaults, perf::add_entries);
 }
