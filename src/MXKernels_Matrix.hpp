@@ -76,12 +76,17 @@ class BasicMatrix {
 
   template <class View, class Exec>
   static View allocate(const Exec& exec, const std::string& label, Extents extents) {
-    const auto rows = static_cast<std::size_t>(extents.rows);
-    const auto cols = static_cast<std::size_t>(extents.bytes_per_row);
     if constexpr (can_access<Exec, memory_space>) {
-      return View(Kokkos::view_alloc(exec, label), rows, cols);
+      const View view(Kokkos::view_alloc(exec, Kokkos::WithoutInitializing, label), extents.rows,
+                      extents.bytes_per_row);
+      run_zero_fill(instance_of(exec), view.data(), extents.rows * extents.bytes_per_row);
+      return view;
     } else {
-      return View(label, rows, cols);
+      // Nothing orders another space's work before that of `exec`, so it is waited for.
+      const typename memory_space::execution_space owner;
+      const View view = allocate<View>(owner, label, extents);
+      owner.fence();
+      return view;
     }
   }
 

@@ -20,8 +20,12 @@ function(mxkernels_add_test target)
   mxkernels_configure_target(${target})
   target_include_directories(${target} PRIVATE ${MXKernels_SOURCE_DIR}/unit_tests)
   target_link_libraries(${target} PRIVATE mxkernels_test_main)
+  set(lock)
+  if(Kokkos_ENABLE_CUDA)
+    set(lock RESOURCE_LOCK gpu)  # processes that share one are tens of times slower
+  endif()
   gtest_discover_tests(${target} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES
-    TEST_FILTER "*:-*.DISABLED_*" TEST_PREFIX ${target}. PROPERTIES LABELS unit ENVIRONMENT OMP_PROC_BIND=false)
+    TEST_FILTER "*:-*.DISABLED_*" TEST_PREFIX ${target}. PROPERTIES LABELS unit ENVIRONMENT OMP_PROC_BIND=false ${lock})
 endfunction()
 
 mxkernels_add_test_library(mxkernels_test_support STATIC

@@ -29,6 +29,9 @@ struct CopyAccess {
 
 void run_deep_copy(const Instance& instance, const RepackProblem& problem, CopyAccess access);
 
+// Kokkos 3.4's own initialisation hangs on a GPU from 4 GiB up.
+void run_zero_fill(const Instance& instance, void* data, Index bytes);
+
 Packing native_packing(const Instance& instance);
 
 }  // namespace MXKernels::detail

@@ -38,4 +38,8 @@ void run_repack(const Instance& instance, const RepackProblem& problem, const ch
   convert(call, instance, problem, &Backend::repack);
 }
 
+void run_zero_fill(const Instance& instance, void* data, Index bytes) {
+  portable::fill_with_zeros(instance, data, bytes);
+}
+
 }  // namespace MXKernels::detail

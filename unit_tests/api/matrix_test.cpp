@@ -30,6 +30,7 @@ TEST_F(Api, MatrixHasTheDocumentedExtentsAndStartsAsZeros) {
   EXPECT_THAT(extents_of(Quantized(Exec{}, "aiter", 33, 70, aiter)),
               testing::ElementsAre(48, 64, 256, 8));
   for (const Layout layout : {Layout{}, aiter, native}) {
+    quantized_matrix(Table(33, 70, 5), layout);  // leaves other bytes for the allocator to reuse
     EXPECT_TRUE(holds(Quantized(Exec{}, "zeros", 33, 70, layout), Table(33, 70)));
   }
 }

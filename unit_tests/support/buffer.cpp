@@ -21,7 +21,7 @@ Buffer::Buffer(Footprint bytes, Index misalignment) : bytes_(bytes) {
   begin_ = static_cast<std::uint8_t*>(base) + page;
   end_ = begin_ + open;
   data_ = end_ - used + misalignment;
-  if (mprotect(begin_, open, PROT_READ | PROT_WRITE) != 0) throw std::bad_alloc();
+  if (open > 0 && mprotect(begin_, open, PROT_READ | PROT_WRITE) != 0) throw std::bad_alloc();
   if (is_sparse(bytes)) {
     for_each_run(bytes, [&](Index run) { std::memset(data_ + run, 0xFF, bytes.run_bytes); });
   } else {

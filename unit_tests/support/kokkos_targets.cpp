@@ -33,6 +33,12 @@ bool is_all_ff(const void* data, Index size) {
   return std::all_of(copy.begin(), copy.end(), [](std::uint8_t byte) { return byte == 0xFF; });
 }
 
+template <class Space>
+void fill_with_ff(const void* data, Index size) {
+  const std::vector<std::uint8_t> ff(size, 0xFF);
+  Kokkos::deep_copy(bytes_at<Space>(data, size), bytes_at<Kokkos::HostSpace>(ff.data(), size));
+}
+
 constexpr Index guard_bytes = 4096;
 
 // An operand's copy on the device, as well aligned as on the host, with NaN on both sides.
@@ -43,7 +49,8 @@ class DeviceCopy {
         is_output_(is_output),
         memory_(Kokkos::view_alloc(Kokkos::WithoutInitializing, "operand"),
                 host.span() + 2 * guard_bytes + 16) {
-    Kokkos::deep_copy(memory_, std::uint8_t{0xFF});
+    fill_with_ff<DeviceSpace>(data() - guard_bytes, guard_bytes);
+    fill_with_ff<DeviceSpace>(data() + host_.span(), guard_bytes);
     for_each_part([](const auto& on_host, const auto& here) { Kokkos::deep_copy(here, on_host); });
   }
 
@@ -123,7 +130,7 @@ class KokkosTarget : public Target {
     const auto asked = static_cast<Index>(kernel.workspace_bytes);
     const Workspace workspace(Exec{}, asked + guard_bytes);
     const std::byte* scratch = WorkspaceState::scratch_for("test", workspace, instance_).data;
-    Kokkos::deep_copy(bytes_at<Space>(scratch, asked + guard_bytes), std::uint8_t{0xFF});
+    fill_with_ff<Space>(scratch, asked + guard_bytes);
     run_gemm(instance_, problem, workspace, kernel.name);
     EXPECT_TRUE(is_all_ff<Space>(scratch + asked, guard_bytes)) << "after the workspace";
   }

@@ -1,4 +1,5 @@
-// quantize, dequantize and repack, one block to a work item.
+// quantize, dequantize and repack, one block to a work item; and the zeros of a new matrix.
+#include "backend.hpp"
 #include "backends/instance.hpp"
 #include "format/dense_blocks.hpp"
 #include "format/packed_blocks.hpp"
@@ -32,15 +33,35 @@ struct ConvertBlocks {
   }
 };
 
+struct ZeroBytes {
+  std::uint8_t* data;
+  Index bytes;
+  static constexpr Index run = 16;
+
+  KOKKOS_INLINE_FUNCTION void operator()(Index item) const {
+    const Index end = smaller((item + 1) * run, bytes);
+    for (Index at = item * run; at < end; ++at) data[at] = 0;
+  }
+};
+
+template <class Functor>
+void for_each_item(const Instance& instance, Index items, const Functor& functor) {
+  // On a GPU, Kokkos 3.4 counts a launch's threads in 32 bits, and hangs beyond that.
+  constexpr Index most_items = Index{1} << 30;
+  const auto run = [&]<class Exec>(const Exec& exec) {
+    for (Index first = 0; first < items; first += most_items) {
+      const Kokkos::RangePolicy<Exec, Kokkos::IndexType<Index>> policy(
+          exec, first, smaller(first + most_items, items));
+      Kokkos::parallel_for("MXKernels::item", policy, functor);
+    }
+  };
+  std::visit(run, instance.space);
+}
+
 template <class Problem>
 void convert_blocks(const Problem& problem, const Context& context, bool down_columns) {
-  const Index items = problem.to.rows * blocks_in(problem.to.cols);
-  const auto run = [&]<class Exec>(const Exec& exec) {
-    Kokkos::parallel_for("MXKernels::conv",
-                         Kokkos::RangePolicy<Exec, Kokkos::IndexType<Index>>(exec, 0, items),
-                         ConvertBlocks<Problem>{.problem = problem, .down_columns = down_columns});
-  };
-  std::visit(run, context.instance->space);
+  for_each_item(*context.instance, problem.to.rows * blocks_in(problem.to.cols),
+                ConvertBlocks<Problem>{.problem = problem, .down_columns = down_columns});
 }
 
 }  // namespace
@@ -55,6 +76,11 @@ void launch(const DequantizeProblem& problem, const Context& context) {
 
 void launch(const RepackProblem& problem, const Context& context) {
   convert_blocks(problem, context, false);
+}
+
+void fill_with_zeros(const Instance& instance, void* data, Index bytes) {
+  for_each_item(instance, ceil_div(bytes, ZeroBytes::run),
+                ZeroBytes{.data = static_cast<std::uint8_t*>(data), .bytes = bytes});
 }
 
 }  // namespace MXKernels::detail::portable
