@@ -9,10 +9,17 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
+DEPS = Path(os.environ.get("MXKERNELS_DEPS_DIR", ROOT / "build/deps"))
 BUILDS = ("host", "hip", "cuda")
 SOURCE_SUFFIXES = (".cpp", ".hip", ".cu")
 # nvcc's other flags mean nothing to clang.
 SHARED_PREFIXES = ("-I", "-D", "-isystem")
+
+AS_CUDA = (
+    *("-x", "cuda", "--cuda-host-only", "--cuda-gpu-arch=sm_90a", "-Wno-unknown-cuda-version"),
+    *("-std=c++20", "-fopenmp"),
+    "-DKOKKOS_IMPL_CUDA_CLANG_WORKAROUND",  # which Kokkos 3.4 defines when clang builds it
+)
 
 
 def flags_for_clang(command: str, directory: Path) -> list[str]:
@@ -28,17 +35,7 @@ def flags_for_clang(command: str, directory: Path) -> list[str]:
         for before, word in zip(words, words[1:], strict=False)
         if word.startswith(SHARED_PREFIXES) or before == "-isystem"
     ]
-    # Kokkos's headers pick their CUDA dialect by the compiler, so the host's pass is the one read.
-    return [
-        *kept,
-        "-x",
-        "cuda",
-        "--cuda-host-only",
-        "--cuda-gpu-arch=sm_90a",
-        "-std=c++20",
-        "-fopenmp",
-        "-Wno-unknown-cuda-version",
-    ]
+    return [*kept, *AS_CUDA]
 
 
 def known_flags() -> dict[Path, list[str]]:
@@ -49,6 +46,13 @@ def known_flags() -> dict[Path, list[str]]:
             for entry in json.loads(database.read_text()):
                 command = flags_for_clang(entry["command"], Path(entry["directory"]))
                 flags.setdefault(Path(entry["file"]).resolve(), command)
+
+    # A build compiles this only where ggml is installed, but its headers are enough here.
+    peer = ROOT / "perf_tests/x86/ggml_peer.cpp"
+    caller = peer.with_name("gemm.cpp")
+    headers = DEPS / "rolling/ggml"
+    if caller in flags and headers.is_dir():
+        flags.setdefault(peer, [*flags[caller], f"-isystem{headers}"])
     return flags
 
 
