@@ -9,3 +9,7 @@ set_tests_properties(example.main_job PROPERTIES
   PASS_REGULAR_EXPRESSION "C\\(0, 0\\) = 768\n$"
   SKIP_REGULAR_EXPRESSION "(cuda|hip)Error(NoDevice|InsufficientDriver)"
   ENVIRONMENT OMP_PROC_BIND=false)
+
+add_test(NAME example.is_in_readme
+  COMMAND ${CMAKE_COMMAND} -P ${CMAKE_CURRENT_SOURCE_DIR}/is_in_readme.cmake)
+set_tests_properties(example.is_in_readme PROPERTIES LABELS unit)
