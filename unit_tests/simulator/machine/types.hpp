@@ -76,7 +76,7 @@ class Fault : public std::runtime_error {
 };
 
 template <class... Parts>
-[[noreturn, gnu::cold, gnu::noinline]] void fail(Rule rule, Parts... parts) {
+[[noreturn, gnu::cold, gnu::noinline]] void fail(Rule rule, const Parts&... parts) {
   std::ostringstream message;
   (message << ... << parts);
   throw Fault(rule, message.str());

@@ -111,6 +111,10 @@ void logic(Wave& wave, const Instruction& instruction) {
   finish_logic(wave, instruction[0], Function(a, wave.read_scalar(instruction[2], Words)), Words);
 }
 
+void invert_mask(Wave& wave, const Instruction& instruction) {
+  finish_logic(wave, instruction[0], bits_not(wave.read_scalar(instruction[1], 2)), 2);
+}
+
 template <Scalar (*Function)(Scalar, Scalar)>
 void save_exec(Wave& wave, const Instruction& instruction) {
   const Scalar source = wave.read_scalar(instruction[1], 2);
@@ -182,6 +186,7 @@ void add_scalar_arithmetic(OpcodeTable& table) {
       {"s_bfe_u32", scalar([](u32 a, u32 field) { return extract_field(a, field); })},
       {"s_bfe_i32", scalar([](i32 a, u32 field) { return extract_field(a, field); })},
       {"s_not_b32", scalar([](u32 a) { return flag_nonzero(~a); })},
+      {"s_not_b64", {invert_mask, Unit::scalar}},
       {"s_brev_b32", scalar([](u32 a) { return reverse_bits(a); })},
       {"s_bitset0_b32", scalar([](u32 a, u32 bit) { return a & ~(1U << (bit & 31)); })},
       {"s_bitset1_b32", scalar([](u32 a, u32 bit) { return a | 1U << (bit & 31); })},

@@ -37,6 +37,7 @@ void select(Wave& wave, const Instruction& instruction) {
 
 void add_vector_compare(OpcodeTable& table) {
   add_comparisons<u16>(table, "u16");
+  add_comparisons<i16>(table, "i16");
   add_comparisons<u32>(table, "u32");
   add_comparisons<i32>(table, "i32");
   add_comparisons<u64>(table, "u64");

@@ -5,6 +5,13 @@
 
 namespace MXKernels::detail::hip {
 
+using LdsPointer = __attribute__((address_space(3))) void*;
+
+// Clang has a builtin for this only from version 21.
+__attribute__((device)) void buffer_load_to_lds(
+    __amdgpu_buffer_rsrc_t resource, LdsPointer to, int bytes, u32 offset, u32 shared,
+    int immediate, int cache_bits) asm("llvm.amdgcn.raw.ptr.buffer.load.lds");
+
 // An address is the base, plus the lane's offset, plus an offset that the whole wave shares.
 // Sources disagree on whether the range check sees the shared one. So the range is always the same
 // 2 GiB, real accesses stay inside it by either reading, and a lane that must not touch memory
@@ -33,18 +40,8 @@ class Buffer {
 
   // Lane l's data goes to lds[l], without passing through a register.
   template <class T>
-  MXKERNELS_DEVICE void load_to_lds([[maybe_unused]] T* lds, [[maybe_unused]] u32 offset,
-                                    [[maybe_unused]] u32 shared) const {
-#if defined(__gfx950__)
-    auto* to = (__attribute__((address_space(3))) void*)lds;
-    if constexpr (sizeof(T) == 16) {
-      __builtin_amdgcn_raw_ptr_buffer_load_lds(resource_, to, 16, offset, shared, 0, 0);
-    } else {
-      __builtin_amdgcn_raw_ptr_buffer_load_lds(resource_, to, 4, offset, shared, 0, 0);
-    }
-#else
-    __builtin_trap();
-#endif
+  MXKERNELS_DEVICE void load_to_lds(T* lds, u32 offset, u32 shared) const {
+    buffer_load_to_lds(resource_, (LdsPointer)lds, sizeof(T), offset, shared, 0, 0);
   }
 
   MXKERNELS_DEVICE void store(std::uint8_t value, u32 offset, u32 shared) const {

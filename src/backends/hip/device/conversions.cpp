@@ -9,19 +9,20 @@
 #include "images.hpp"
 
 namespace MXKernels::detail::hip {
+namespace {
 
-MXKERNELS_DEVICE u32 first_row() {
+[[maybe_unused]] MXKERNELS_DEVICE u32 first_row() {
   return workgroup_x() * convert_rows + wave() / 2 * fragment_rows;
 }
-MXKERNELS_DEVICE u32 step() { return 2 * workgroup_y() + wave() % 2; }
+[[maybe_unused]] MXKERNELS_DEVICE u32 step() { return 2 * workgroup_y() + wave() % 2; }
 
 // The order of lanes in which the target's elements are contiguous.
-MXKERNELS_DEVICE Place place_in(const PackedMatrix& to) {
+[[maybe_unused]] MXKERNELS_DEVICE Place place_in(const PackedMatrix& to) {
   return to.element_strides.block == block_bytes ? row_major_place() : mfma_place();
 }
 
-MXKERNELS_DEVICE void write(const ConvertArguments& arguments, Place place,
-                            const PackedFragment& fragment) {
+[[maybe_unused]] MXKERNELS_DEVICE void write(const ConvertArguments& arguments, Place place,
+                                             const PackedFragment& fragment) {
   const PackedPanel to(arguments.to, first_row(), arguments.blocks, place);
   to.store_codes(0, step(), fragment.codes);
   to.store_scale(0, step(), fragment.scale);
@@ -44,15 +45,19 @@ MXKERNELS_DEVICE PackedFragment quantize_alone(const Bits (&values)[block_size],
     u32 largest = 0;
     for (const u32x4 piece : pieces) largest = larger(largest, largest_magnitude(piece));
     const u32 scale = scale_of(largest, scale_bump(rule, 0x80U));
-    PackedFragment block{.codes = {}, .scale = static_cast<std::uint8_t>(scale)};
-    unrolled<4>([&](auto i) { block.codes[i()] = encode_exactly(pieces[i], scale); });
-    return block;
+    u32x4 codes;
+    unrolled<4>([&](auto i) { codes[i()] = encode_exactly(pieces[i], scale); });
+    return {.codes = codes, .scale = static_cast<std::uint8_t>(scale)};
   }
 }
 
 template <int Bytes>
 using Unsigned = std::conditional_t<Bytes == 2, std::uint16_t,
                                     std::conditional_t<Bytes == 4, u32, std::uint64_t>>;
+
+}  // namespace
+
+// NOLINTBEGIN(misc-use-internal-linkage): profilers and the simulator find kernels by name
 
 // Contiguous rows, by 16-byte loads. LDS gathers each block's four pieces into one lane.
 template <int ElementBytes>
@@ -109,6 +114,8 @@ MXKERNELS_KERNEL(convert_threads) void repack(const ConvertArguments arguments) 
     }
   }
 }
+
+// NOLINTEND(misc-use-internal-linkage)
 
 const void* quantize_rows_entry(int element_bytes) {
   return reinterpret_cast<const void*>(element_bytes == 2 ? &quantize_rows<2> : &quantize_rows<4>);

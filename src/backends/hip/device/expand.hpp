@@ -11,15 +11,19 @@ class Expander {
  public:
   MXKERNELS_DEVICE explicit Expander(u32 scale) : factor_(bit_cast<float>(scale << 23)) {}
 
+  // The conversion picks one byte of a word. Clang 21 exchanges bytes 1 and 2, so those two are
+  // first moved to the ends.
   MXKERNELS_DEVICE u32x4 operator()(u32 codes) const {
-    u32x4 piece;
-    unrolled<4>([&](auto i) {
-      piece[i()] = bit_cast<u32>(__builtin_amdgcn_cvt_scalef32_pk_bf16_fp4(codes, factor_, i()));
-    });
-    return piece;
+    const u32 middle = pick_bytes(codes, codes, 0x02000001);
+    return {pair<0>(codes), pair<0>(middle), pair<3>(middle), pair<3>(codes)};
   }
 
  private:
+  template <int Byte>
+  MXKERNELS_DEVICE u32 pair(u32 codes) const {
+    return bit_cast<u32>(__builtin_amdgcn_cvt_scalef32_pk_bf16_fp4(codes, factor_, Byte));
+  }
+
   float factor_;
 };
 

@@ -3,6 +3,7 @@
 #include "large_product.hpp"
 
 namespace MXKernels::detail::hip {
+namespace {
 
 struct Tile {
   u32 row;
@@ -11,7 +12,7 @@ struct Tile {
 
 // Workgroups go round the chiplets in turn. Each chiplet gets a run of tiles, which goes down bands
 // of four tile rows, so that the 32 that it runs at once share 4 panels of A and 8 of B in its L2.
-MXKERNELS_DEVICE Tile tile_of(u32 workgroup, u32 rows, u32 cols) {
+[[maybe_unused]] MXKERNELS_DEVICE Tile tile_of(u32 workgroup, u32 rows, u32 cols) {
   constexpr u32 chiplets = 8;
   constexpr u32 band_rows = 4;
   const u32 tiles = rows * cols;
@@ -24,6 +25,10 @@ MXKERNELS_DEVICE Tile tile_of(u32 workgroup, u32 rows, u32 cols) {
   return {.row = as_scalar(first_row + in_band % height), .col = as_scalar(in_band / height)};
 }
 
+}  // namespace
+
+// NOLINTBEGIN(misc-use-internal-linkage): profilers and the simulator find kernels by name
+
 MXKERNELS_KERNEL(large_shape.threads())
 void large_gemm([[maybe_unused]] const GemmArguments arguments) {
 #if defined(__gfx950__)
@@ -35,6 +40,8 @@ void large_gemm([[maybe_unused]] const GemmArguments arguments) {
   product.store(arguments.output);
 #endif
 }
+
+// NOLINTEND(misc-use-internal-linkage)
 
 const void* large_gemm_entry() { return reinterpret_cast<const void*>(&large_gemm); }
 

@@ -4,6 +4,8 @@
 
 namespace MXKernels::detail::hip {
 
+// NOLINTBEGIN(misc-use-internal-linkage): profilers and the simulator find kernels by name
+
 // The grid is column tiles by row tiles by parts of K. Workgroups go round the chiplets in turn, so
 // with a multiple of eight column tiles all readers of a part of B share one L2 cache.
 template <int Number>
@@ -50,6 +52,8 @@ MXKERNELS_KERNEL(wave_size) void sum_partials(const SumArguments arguments) {
     Store(arguments.output, first_row, first_col).put(0, total);
   }
 }
+
+// NOLINTEND(misc-use-internal-linkage)
 
 const void* tile_gemm_entry(int variant) {
   return []<int... Number>(int wanted, std::integer_sequence<int, Number...>) {

@@ -52,8 +52,9 @@ class TileProduct {
   using Image =
       std::conditional_t<Variant.mfma == Mfma::fp4, Fp4Image<a_fragments>, Bf16Image<a_fragments>>;
   using APanel = std::conditional_t<is_a_packed, PackedPanel, DensePanel<bfloat16>>;
-  using BScales = std::conditional_t<has_scale_words, u32[larger(steps / 2, 1)][col_tiles],
-                                     std::uint8_t[steps][col_tiles]>;
+  using BScales =
+      std::conditional_t<has_scale_words, u32[ceil_div(steps, 2)][ceil_div(col_tiles, 2)],
+                         std::uint8_t[steps][col_tiles]>;
 
   // What one wave loads of one chunk.
   struct Chunk {
@@ -84,12 +85,12 @@ class TileProduct {
       accumulate(ring[slot], image, step + slot * chunk_steps);
     };
 
-    unrolled<depth>([&](auto slot) { ring[slot] = load(step + slot * chunk_steps); });
+    unrolled<depth>([&](auto slot) { load(ring[slot], step + slot * chunk_steps); });
     // With a second way out of this loop, the compiler would wait for every load in each turn.
     for (; blocks_left > depth * chunk_blocks; blocks_left -= depth * chunk_blocks) {
       unrolled<depth>([&](auto slot) {
         consume(slot);
-        ring[slot] = load(step + (depth + slot) * chunk_steps);
+        load(ring[slot], step + (depth + slot) * chunk_steps);
       });
       step += depth * chunk_steps;
     }
@@ -120,8 +121,7 @@ class TileProduct {
   // Fragment f of an image is row tile f % row_tiles of step f / row_tiles.
   MXKERNELS_DEVICE u32 staged_fragment(int i) const { return member_ * a_share + i; }
 
-  MXKERNELS_DEVICE Chunk load(u32 first_step) const {
-    Chunk chunk;
+  MXKERNELS_DEVICE void load(Chunk& chunk, u32 first_step) const {
     unrolled<steps * col_tiles>([&](auto i) {
       constexpr int step = i / col_tiles;
       constexpr int col = i % col_tiles;
@@ -138,7 +138,6 @@ class TileProduct {
       chunk.a[i] = a_.load(fragment % row_tiles, first_step + fragment / row_tiles);
     });
     keep_order();
-    return chunk;
   }
 
   MXKERNELS_DEVICE void stage_a(const Chunk& chunk, Image& image) const {
@@ -160,6 +159,14 @@ class TileProduct {
     });
   }
 
+  MXKERNELS_DEVICE u32 b_scale_word(const Chunk& chunk, u32 first_step, int step, int col) const {
+    if constexpr (has_scale_words) {
+      return b_.without_padding(chunk.b_scales[step / 2][col / 2], (first_step + step) / 2);
+    } else {
+      return chunk.b_scales[step][col];
+    }
+  }
+
   MXKERNELS_DEVICE void accumulate(const Chunk& chunk, const Fp4Image<a_fragments>& image,
                                    u32 first_step) {
     unrolled<a_fragments>([&](auto fragment) {
@@ -170,9 +177,7 @@ class TileProduct {
       const u32 a_scales = image.scale_word(fragment, mfma_place());
       unrolled<col_tiles>([&](auto col) {
         constexpr int b_byte = has_scale_words ? PackedPanel::scale_byte(col, step) : 0;
-        const u32 b_scales = has_scale_words ? b_.without_padding(chunk.b_scales[step / 2][col / 2],
-                                                                  (first_step + step) / 2)
-                                             : chunk.b_scales[step][col];
+        const u32 b_scales = b_scale_word(chunk, first_step, step, col);
         sums_[row][col] =
             mfma_fp4<b_byte, a_byte>(chunk.b[step][col], b_scales, a, a_scales, sums_[row][col]);
       });

@@ -8,6 +8,14 @@
 
 #include "backends/hip/arguments.hpp"
 
+#if __clang_major__ < 19
+#error "The AMD kernels need clang 19 or later, as in ROCm 6.4, for its buffer builtins."
+#endif
+// LLVM's own release 20 is numbered 20.1. ROCm 7's compiler, which came later, calls itself 20.0.
+#if defined(__gfx950__) && (__clang_major__ < 20 || (__clang_major__ == 20 && __clang_minor__ > 0))
+#error "This clang drops the scaled MFMA's scale selectors. Use ROCm 7, or clang 21 or later."
+#endif
+
 #define MXKERNELS_DEVICE __attribute__((device, always_inline)) inline
 #define MXKERNELS_SHARED __attribute__((shared))
 #define MXKERNELS_KERNEL(threads) \
@@ -36,6 +44,7 @@ using f32x4 = float __attribute__((ext_vector_type(4)));
 using bf16x2 = __bf16 __attribute__((ext_vector_type(2)));
 
 // Calls body(0) ... body(Count - 1) with constants, as instruction fields and registers need.
+// A body must not capture a struct that its function then returns: clang 21 miscompiles that.
 template <int Count, int First = 0, class Body>
 MXKERNELS_DEVICE void unrolled(const Body& body) {
   if constexpr (First < Count) {
