@@ -1,4 +1,5 @@
 // Comparisons into lane masks, and the selection by one.
+#include <cmath>
 #include <functional>
 
 #include "lanewise.hpp"
@@ -43,6 +44,8 @@ void add_vector_compare(OpcodeTable& table) {
   add_comparisons<u64>(table, "u64");
   add_comparisons<i64>(table, "i64");
   add_comparisons<float>(table, "f32");
+  table["v_cmp_u_f32"] = lanewise([](float a, float b) { return std::isunordered(a, b); });
+  table["v_cmp_o_f32"] = lanewise([](float a, float b) { return !std::isunordered(a, b); });
   table["v_cndmask_b32"] = {select, Unit::vector, lanewise_modifiers};
 }
 

@@ -6,12 +6,9 @@
 
 namespace MXKernels::detail::hip {
 
+// To nearest even: one instruction on gfx950, and no branch elsewhere.
 MXKERNELS_DEVICE u32 round_to_bf16_pair(f32x2 values) {
-  if constexpr (target_has_fp4) {
-    return bit_cast<u32>(__builtin_convertvector(values, bf16x2));
-  } else {
-    return bfloat16(values.x).bits | u32{bfloat16(values.y).bits} << 16;
-  }
+  return bit_cast<u32>(__builtin_convertvector(values, bf16x2));
 }
 
 // Takes 16x16 tiles of sums as the MFMA leaves them, and drops what lies past C's edges.
