@@ -3,7 +3,7 @@
 
 root=$(realpath "$(dirname "${BASH_SOURCE[0]}")/../..")
 # Holds absolute paths once filled: delete it rather than move it.
-deps=${MXKERNELS_DEPS_DIR:-$root/build/deps}
+deps=$(realpath -m "${MXKERNELS_DEPS_DIR:-$root/build/deps}")
 export CMAKE_BUILD_PARALLEL_LEVEL=${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}
 
 say() { printf '== %s\n' "$*" >&2; }
@@ -23,20 +23,24 @@ quietly() {
   die "'$*' failed; the whole output is in $log"
 }
 
+debian_codename() { sed -n 's/^VERSION_CODENAME=//p' /etc/os-release 2>/dev/null; }
+
 # need_packages DEBIAN_PACKAGE...: installs those that are missing, or says how to.
 need_packages() {
-  if ! command -v dpkg-query >/dev/null; then
-    say "Not a Debian system. Assuming that the equivalents of these are installed: $*"
-    return
-  fi
   local package missing=() as_root=()
   for package in "$@"; do
     [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] ||
       missing+=("$package")
   done
   ((${#missing[@]})) || return 0
+  # Other systems name their packages otherwise. CMake says what it then fails to find.
+  if [[ ${MXKERNELS_NO_INSTALL-} || $(debian_codename) != bookworm ]]; then
+    say "Not installing. These Debian 12 packages, or their like, are needed: ${missing[*]}"
+    return
+  fi
 
-  local advice="run this as root, then try again: apt-get update && apt-get install ${missing[*]}"
+  local advice="run this as root, then try again: apt-get update && apt-get install ${missing[*]}
+If you have them from elsewhere, set MXKERNELS_NO_INSTALL=1."
   if ((EUID != 0)); then
     sudo -n true 2>/dev/null || die "packages are missing; $advice"
     as_root=(sudo -n)
@@ -49,7 +53,16 @@ need_packages() {
     die "could not install the missing packages; $advice"
 }
 
-is_backend() { [[ $1 =~ ^(host|cuda|hip)$ ]]; }
+# read_backend ARGUMENT...: sets `backend` from an optional first one, and `arguments` to the rest.
+# shellcheck disable=SC2034 # both are for the caller
+read_backend() {
+  backend=host
+  if [[ ${1-} =~ ^(host|cuda|hip)$ ]]; then
+    backend=$1
+    shift
+  fi
+  arguments=("$@")
+}
 
 # run_ctest BUILD_DIR CTEST_OPTION...: all but the benchmarks and the tests that need 6 GiB.
 run_ctest() {

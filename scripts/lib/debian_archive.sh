@@ -1,12 +1,14 @@
 # shellcheck shell=bash
 # Downloads from the machine's Debian mirror without root and without touching its apt state.
 
-debian_mirror() {
-  local codename
-  codename=$(sed -n 's/^VERSION_CODENAME=//p' /etc/os-release)
+# The sources that may be Debian's own archive, the likeliest first.
+mirror_candidates() {
   # shellcheck disable=SC2016 # apt expands the format, not the shell.
-  apt-get indextargets --no-release-info --format '$(REPO_URI)' 'Identifier: Packages' \
-    "Release: $codename" 'Component: main' 2>/dev/null | sed -n 1p
+  apt-get indextargets --no-release-info --format '$(RELEASE) $(REPO_URI)' 'Identifier: Packages' \
+    'Component: main' 2>/dev/null |
+    awk -v suite="^($(debian_codename)|(old)*stable)$" '$1 ~ suite && $2 !~ /^cdrom:/ && !seen[$2]++ {
+      if ($2 ~ /debian\/?$/) print $2; else others = others $2 "\n"
+    } END { printf "%s", others }'
 }
 
 # archive_apt STATE_DIR APT_GET_ARGUMENT...
@@ -18,18 +20,18 @@ archive_apt() {
     -oAcquire::Languages=none -oAcquire::Retries=3 -oAPT::Sandbox::User="$(id -un)" "$@"
 }
 
-# archive_index STATE_DIR deb|deb-src SUITE...
+# archive_index STATE_DIR deb|deb-src SUITE...: takes the first mirror that Debian has signed.
 archive_index() {
-  local state=$1 type=$2 mirror suite
+  local state=$1 type=$2 mirror mirrors suite
   shift 2
-  mirror=$(debian_mirror)
-  if [[ -z $mirror ]]; then
-    echo "the apt configuration names no Debian mirror" >&2
-    return 1
-  fi
+  mapfile -t mirrors < <(mirror_candidates)
   mkdir -p "$state/lists/partial" "$state/cache/archives/partial"
-  for suite in "$@"; do
-    echo "$type [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $mirror $suite main"
-  done >"$state/sources.list"
-  archive_apt "$state" update --error-on=any
+  for mirror in "${mirrors[@]}"; do
+    for suite in "$@"; do
+      echo "$type [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $mirror $suite main"
+    done >"$state/sources.list"
+    archive_apt "$state" update --error-on=any && return
+  done
+  echo "no mirror in the apt configuration serves Debian's $*" >&2
+  return 1
 }
