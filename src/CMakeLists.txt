@@ -25,12 +25,13 @@ target_sources(MXKernels PUBLIC FILE_SET HEADERS FILES
   MXKernels_Matrix.hpp
   MXKernels_Workspace.hpp
   backends/instance.hpp
+  backends/kokkos_versions.hpp
   backends/problem.hpp
   dispatch/calls.hpp
-  dispatch/kokkos_versions.hpp
   dispatch/matrix_records.hpp
   dispatch/matrix_shape.hpp
   dispatch/records.hpp
+  dispatch/region.hpp
   format/arithmetic.hpp
   format/dense.hpp
   format/extents.hpp

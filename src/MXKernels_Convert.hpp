@@ -4,6 +4,7 @@
 #include "MXKernels_Matrix.hpp"
 #include "dispatch/calls.hpp"
 #include "dispatch/matrix_records.hpp"
+#include "dispatch/region.hpp"
 
 namespace MXKernels {
 
@@ -27,21 +28,19 @@ void dequantize(const Exec& exec, const Quantized& matrix, const View& view) {
 /// Writes `from` to `to`, in the layout of `to`, without loss.
 template <class Exec, class From, class To>
 void repack(const Exec& exec, const From& from, const To& to) {
-  detail::run_repack(
-      detail::instance_of(exec),
-      {.from = detail::packed_input<Exec>(from), .to = detail::packed_output<Exec>(to)},
-      "MXKernels::repack");
+  detail::run_repack(detail::instance_of(exec), {.from = detail::packed_input<Exec>(from),
+                                                 .to = detail::packed_output<Exec>(to)});
 }
 
 /// Returns a new Matrix with the same values, in the layout that is fastest as B on `exec`.
 template <class Exec, class Quantized>
 [[nodiscard]] auto pack(const Exec& exec, const Quantized& matrix) {
+  const detail::Region region("MXKernels::pack");
   const detail::PackedInput from = detail::packed_input<Exec>(matrix);
   Matrix<typename Quantized::format, typename Quantized::memory_space> packed(
       exec, "MXKernels::pack", from.rows, from.cols,
       {.elements = ElementLayout::native, .scales = ScaleLayout::native});
-  detail::run_repack(detail::instance_of(exec),
-                     {.from = from, .to = detail::packed_output<Exec>(packed)}, "MXKernels::pack");
+  MXKernels::repack(exec, matrix, packed);
   return packed;
 }
 

@@ -33,8 +33,9 @@ class BasicMatrix {
 
   BasicMatrix() = default;
 
-  /// Allocates a matrix of zeros. A `native` layout is that of `exec`.
-  template <ExecutionSpace Exec>
+  /// Allocates a matrix of zeros. A `native` layout is that of `exec`. It waits for the zeros
+  /// only if `exec` cannot access the memory space.
+  template <class Exec>
     requires(!IsConst)
   BasicMatrix(const Exec& exec, const std::string& label, std::int64_t rows, std::int64_t cols,
               Layout layout = {})
@@ -91,7 +92,7 @@ class BasicMatrix {
   }
 
   template <class Wanted, class View>
-  static ViewShape wrappable(const View& view) {
+  static auto wrappable(const View& view) {
     static_assert(
         View::traits::rank == 2 && std::is_same_v<typename View::array_layout, Kokkos::LayoutRight>,
         "MXKernels: a Matrix wraps rank-2 Views with Kokkos::LayoutRight; name that layout, since "
@@ -105,10 +106,10 @@ class BasicMatrix {
     static_assert(Kokkos::SpaceAccessibility<memory_space, typename View::memory_space>::assignable,
                   "MXKernels: a Matrix wraps Views in its own memory space; name theirs as its "
                   "second template argument");
-    return {.rows = static_cast<Index>(view.extent(0)),
-            .bytes_per_row = static_cast<Index>(view.extent(1)),
-            .pitch = static_cast<Index>(view.stride(0)),
-            .has_data = view.data() != nullptr};
+    return ViewShape{.rows = static_cast<Index>(view.extent(0)),
+                     .bytes_per_row = static_cast<Index>(view.extent(1)),
+                     .pitch = static_cast<Index>(view.stride(0)),
+                     .has_data = view.data() != nullptr};
   }
 
   MatrixShape shape_;

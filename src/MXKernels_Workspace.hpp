@@ -18,7 +18,7 @@ class Workspace {
   /// No scratch, for any instance.
   Workspace() = default;
 
-  template <detail::ExecutionSpace Exec>
+  template <class Exec>
   explicit Workspace(const Exec& exec) : Workspace(exec, default_bytes) {}
 
   template <class Exec>

@@ -65,6 +65,7 @@ mxkernels_add_test_library(mxkernels_core_tests OBJECT
 mxkernels_add_test(core_test $<TARGET_OBJECTS:mxkernels_core_tests>)
 
 add_subdirectory(api)
+add_subdirectory(compile_fail)
 
 if(Kokkos_DIR)
   # A GPU build may have no device to run on; its example is run from examples/.

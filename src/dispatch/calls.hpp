@@ -1,4 +1,4 @@
-// The compiled side of the public templates. `call` is the public name, for messages and regions.
+// The compiled side of the public templates.
 #pragma once
 
 #include <string_view>
@@ -18,7 +18,7 @@ std::vector<KernelInfo> list_gemm_kernels(const Instance& instance, const GemmPr
 
 void run_quantize(const Instance& instance, const QuantizeProblem& problem);
 void run_dequantize(const Instance& instance, const DequantizeProblem& problem);
-void run_repack(const Instance& instance, const RepackProblem& problem, const char* call);
+void run_repack(const Instance& instance, const RepackProblem& problem);
 
 // Memory that the default execution space cannot access is taken to be the host's.
 struct CopyAccess {

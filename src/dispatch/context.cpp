@@ -2,8 +2,8 @@
 
 #include <string_view>
 
+#include "backends/kokkos_versions.hpp"
 #include "calls.hpp"
-#include "kokkos_versions.hpp"
 #include "tuned.hpp"
 
 namespace MXKernels::detail {

@@ -34,12 +34,12 @@ void run_dequantize(const Instance& instance, const DequantizeProblem& problem) 
   convert("MXKernels::dequantize", instance, problem, &Backend::dequantize);
 }
 
-void run_repack(const Instance& instance, const RepackProblem& problem, const char* call) {
-  convert(call, instance, problem, &Backend::repack);
+void run_repack(const Instance& instance, const RepackProblem& problem) {
+  convert("MXKernels::repack", instance, problem, &Backend::repack);
 }
 
 void run_zero_fill(const Instance& instance, void* data, Index bytes) {
-  portable::fill_with_zeros(instance, data, bytes);
+  portable::fill_with_zeros(context_of(instance), data, bytes);
 }
 
 }  // namespace MXKernels::detail

@@ -1,5 +1,6 @@
 #include "calls.hpp"
 #include "errors.hpp"
+#include "footprint.hpp"
 #include "format/packed_blocks.hpp"
 #include "region.hpp"
 #include "validate.hpp"
@@ -40,6 +41,11 @@ void copy_planes(const Instance& instance, const RepackProblem& problem) {
   std::visit(copy, instance.space);
 }
 
+template <class Byte>
+bool is_contiguous(const Packed<Byte>& matrix) {
+  return element_footprint(matrix).outer.count == 1 && scale_footprint(matrix).outer.count == 1;
+}
+
 bool same_plane(const OutputPlane& to, const InputPlane& from) {
   return to.data == from.data && to.pitch == from.pitch && to.packing == from.packing;
 }
@@ -54,13 +60,13 @@ void run_deep_copy(const Instance& instance, const RepackProblem& problem, CopyA
   }
   const bool same_layout =
       to.elements.packing == from.elements.packing && to.scales.packing == from.scales.packing;
-  if (!same_layout && access.instance_reaches_both) {
-    run_repack(instance, problem, call);
-    return;
-  }
-
   const Region region(call);
   validate(call, problem);
+  // One kernel does what would take a copy for each row.
+  if (access.instance_reaches_both && !(same_layout && is_contiguous(from) && is_contiguous(to))) {
+    run_repack(instance, problem);
+    return;
+  }
   if (!same_layout) {
     reject(call, "from and to have different layouts (each backend has its own native one), and ",
            "exec cannot access both; use create_mirror_and_copy, then repack");

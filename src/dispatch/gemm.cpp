@@ -27,6 +27,7 @@ class GemmCall {
   }
 
   const Context& context() const { return context_; }
+  bool has_no_output() const { return problem_.m() == 0 || problem_.n() == 0; }
 
   const Kernel<GemmProblem>& choose(std::string_view forced) const {
     if (!forced.empty()) return find(forced);
@@ -49,12 +50,18 @@ class GemmCall {
  private:
   // In order of preference.
   std::array<KernelTable<GemmProblem>, 3> tables() const {
-    const bool is_empty = problem_.m() == 0 || problem_.n() == 0 || problem_.k() == 0;
+    const bool is_empty = has_no_output() || problem_.k() == 0;
     return {is_empty ? KernelTable<GemmProblem>{} : tuned_backend(context_.device).gemm,
             portable::backend().gemm, reference::backend().gemm};
   }
 
   const Kernel<GemmProblem>& find(std::string_view forced) const {
+    // Any kernel can do nothing, and a caller who has pinned one may meet an empty batch.
+    if (has_no_output()) {
+      for (const Kernel<GemmProblem>& kernel : tuned_backend(context_.device).gemm) {
+        if (kernel.name == forced) return kernel;
+      }
+    }
     for (const auto table : tables()) {
       for (const Kernel<GemmProblem>& kernel : table) {
         if (kernel.name != forced) continue;
@@ -85,7 +92,7 @@ void run_gemm(const Instance& instance, const GemmProblem& problem, const Worksp
   const GemmCall call(name, instance, problem, workspace);
   const Kernel<GemmProblem>& kernel = call.choose(forced_kernel);
   const Region kernel_region(kernel.name);
-  if (problem.m() > 0 && problem.n() > 0) kernel.launch(problem, call.context());
+  if (!call.has_no_output()) kernel.launch(problem, call.context());
 }
 
 std::vector<KernelInfo> list_gemm_kernels(const Instance& instance, const GemmProblem& problem,
@@ -96,7 +103,11 @@ std::vector<KernelInfo> list_gemm_kernels(const Instance& instance, const GemmPr
   std::vector<KernelInfo> kernels = call.ranked();
   const auto at = std::find_if(kernels.begin(), kernels.end(),
                                [&](const KernelInfo& kernel) { return kernel.name == chosen; });
-  std::rotate(kernels.begin(), at, at + 1);
+  if (at == kernels.end()) {
+    kernels.insert(kernels.begin(), {.name = chosen});
+  } else {
+    std::rotate(kernels.begin(), at, at + 1);
+  }
   return kernels;
 }
 

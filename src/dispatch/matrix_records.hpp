@@ -17,7 +17,7 @@ inline constexpr bool is_matrix<BasicMatrix<Format, Space, IsConst>> = true;
 struct MatrixAccess {
   // Byte is const for an input.
   template <class Byte, class AnyMatrix>
-  static Packed<Byte> record(const AnyMatrix& matrix) {
+  static auto record(const AnyMatrix& matrix) {
     static_assert(is_matrix<AnyMatrix>,
                   "MXKernels: this operand must be a Matrix; allocate one and call quantize");
     static_assert(
@@ -28,10 +28,10 @@ struct MatrixAccess {
                          .pitch = static_cast<Index>(view.stride(0)),
                          .packing = packing};
     };
-    return {.elements = plane(matrix.elements_, matrix.shape_.element_packing),
-            .scales = plane(matrix.scales_, matrix.shape_.scale_packing),
-            .rows = matrix.rows(),
-            .cols = matrix.cols()};
+    return Packed<Byte>{.elements = plane(matrix.elements_, matrix.shape_.element_packing),
+                        .scales = plane(matrix.scales_, matrix.shape_.scale_packing),
+                        .rows = matrix.rows(),
+                        .cols = matrix.cols()};
   }
 
   // Keeps the layout as it is, even another backend's native one.
@@ -43,14 +43,14 @@ struct MatrixAccess {
 };
 
 template <class Exec, class AnyMatrix>
-PackedInput packed_input(const AnyMatrix& matrix) {
+auto packed_input(const AnyMatrix& matrix) {
   const PackedInput record = MatrixAccess::record<const std::uint8_t>(matrix);
   require_access<Exec, typename AnyMatrix::memory_space>();
   return record;
 }
 
 template <class Exec, class AnyMatrix>
-PackedOutput packed_output(const AnyMatrix& matrix) {
+auto packed_output(const AnyMatrix& matrix) {
   const PackedOutput record = MatrixAccess::record<std::uint8_t>(matrix);
   require_access<Exec, typename AnyMatrix::memory_space>();
   return record;

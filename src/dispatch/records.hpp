@@ -1,38 +1,36 @@
-// Checks the types of the public functions' arguments, and turns them into plain records.
+// Checks the types of the public functions' arguments, and turns them into plain records. Return
+// types are deduced, so that the checks run at once and come first among the compiler's errors.
 #pragma once
 
 #include <Kokkos_Core.hpp>
 #include <type_traits>
 
 #include "../backends/instance.hpp"
+#include "../backends/kokkos_versions.hpp"
 #include "../format/dense.hpp"
-#include "kokkos_versions.hpp"
 
 namespace MXKernels::detail {
-
-template <class T>
-concept ExecutionSpace = Kokkos::is_execution_space<T>::value;
 
 template <class T>
 concept AnyView = Kokkos::is_view<T>::value;
 
 template <class Exec>
-Instance instance_of(const Exec& exec) {
-  static_assert(ExecutionSpace<Exec>,
+auto instance_of(const Exec& exec) {
+  static_assert(Kokkos::is_execution_space<Exec>::value,
                 "MXKernels: pass an execution space instance first, such as "
                 "Kokkos::DefaultExecutionSpace{}");
-  return {exec};
+  return Instance{exec};
 }
 
 template <class Exec, class MemorySpace>
-constexpr void require_access() {
+constexpr auto require_access() {
   static_assert(can_access<Exec, MemorySpace>,
                 "MXKernels: the execution space cannot access this operand's memory space; copy "
                 "the operand there with deep_copy, or pass an instance that can");
 }
 
 template <class Scalar>
-constexpr ScalarType scalar_type_of() {
+constexpr auto scalar_type_of() {
   constexpr bool is_bfloat16 = std::is_same_v<Scalar, bfloat16> || is_kokkos_bfloat16<Scalar>;
   static_assert(is_bfloat16 || std::is_same_v<Scalar, float> || std::is_same_v<Scalar, double>,
                 "MXKernels: a View must hold MXKernels::bfloat16, float or double; convert it, or "
@@ -43,7 +41,7 @@ constexpr ScalarType scalar_type_of() {
 
 // Void is `const void` for an input and `void` for an output.
 template <class Exec, class Void, class View>
-Dense<Void> dense_record(const View& view) {
+auto dense_record(const View& view) {
   static_assert(AnyView<View>,
                 "MXKernels: this operand must be a rank-2 Kokkos::View; wrap a pointer in an "
                 "unmanaged one");
@@ -59,12 +57,12 @@ Dense<Void> dense_record(const View& view) {
   // The stride along an extent of 1 means nothing, and must not hide a contiguous row.
   const Index col_stride = cols > 1 ? static_cast<Index>(view.stride(1)) : 1;
   const Index row_stride = rows > 1 ? static_cast<Index>(view.stride(0)) : cols * col_stride;
-  return {.data = view.data(),
-          .type = scalar_type_of<typename View::non_const_value_type>(),
-          .rows = rows,
-          .cols = cols,
-          .row_stride = row_stride,
-          .col_stride = col_stride};
+  return Dense<Void>{.data = view.data(),
+                     .type = scalar_type_of<typename View::non_const_value_type>(),
+                     .rows = rows,
+                     .cols = cols,
+                     .row_stride = row_stride,
+                     .col_stride = col_stride};
 }
 
 }  // namespace MXKernels::detail

@@ -85,6 +85,11 @@ TEST_F(Api, GemmKernelsListsTheChoiceFirstAndTheFallbacksLast) {
 
     gemm(exec, a, b, c, {.workspace = Workspace(exec, bytes), .kernel = name});
     exec.fence();
+    const auto no_rows = quantized<mxfp4>(Right<bfloat16>("A", 0, k));
+    const Right<bfloat16> empty("C", 0, n);
+    EXPECT_NO_THROW(gemm(exec, no_rows, b, empty, {.kernel = name}));
+    EXPECT_EQ(gemm_kernels(exec, no_rows, b, empty, {.kernel = name}).front().name, name);
+
     if (bytes == 0) continue;
     const GemmOptions too_small{.workspace = Workspace(exec, bytes - 1), .kernel = name};
     EXPECT_THAT([&] { gemm(exec, a, b, c, too_small); },

@@ -95,6 +95,22 @@ struct Job {
   }
 }
 
+#if defined(KOKKOS_ENABLE_OPENMP) && !defined(MXKERNELS_GPU)
+TEST_F(Api, AHostCallInsideAKernelRunsOnItsThread) {
+  const Table values = normal_table(2, 512, 1);
+  const auto a = view_of<Right<float>>(values);
+  const Quantized b = quantized_matrix(normal_table(1024, 512, 2), native);
+  const Right<float> c("C", 2, 1024);
+  Kokkos::parallel_for(Kokkos::RangePolicy<Exec>(0, 2), [&](int i) {
+    const auto row = [&](const auto& view) {
+      return Kokkos::subview(view, std::pair(i, i + 1), Kokkos::ALL);
+    };
+    gemm(Exec{}, quantized<mxfp4>(row(a)), b, row(c));
+  });
+  EXPECT_TRUE(keeps_contract(read(c), ScalarType::f32, multiply(round_trip(values), values_of(b))));
+}
+#endif
+
 TEST_F(Api, TwoInstancesRunAtOnce) {
 #if defined(MXKERNELS_GPU)
   const std::array<GpuStream, 2> streams;

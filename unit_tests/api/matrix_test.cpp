@@ -49,6 +49,10 @@ TEST_F(Api, MatrixWrapsViewsWithoutACopy) {
   using Unmanaged = Kokkos::View<const e8m0**, Kokkos::LayoutRight, Space, Kokkos::MemoryUnmanaged>;
   EXPECT_TRUE(holds({elements, Unmanaged(scales), 5, 70}, table));
 
+  const Quantized dense(Exec{}, "dense", 5, 70);
+  deep_copy(dense, wrapped);
+  EXPECT_TRUE(holds(dense, table));
+
   // Strided Views cross between memory spaces too.
   const Quantized back(Exec{}, "back", 5, 70);
   deep_copy(back, create_mirror_and_copy(Kokkos::HostSpace{}, wrapped));

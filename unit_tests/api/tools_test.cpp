@@ -65,7 +65,7 @@ TEST_F(Api, EachCallIsARegionWithItsKernelInsideAndAllocatesNothing) {
   EXPECT_EQ(Trace::take(), "MXKernels::gemm()");
 
   const Quantized packed = pack(exec, b);  // the control: this one does allocate
-  EXPECT_THAT(Trace::take(), testing::StartsWith("++"));
+  EXPECT_THAT(Trace::take(), testing::StartsWith("MXKernels::pack(++MXKernels::repack("));
   exec.fence();
 }
 

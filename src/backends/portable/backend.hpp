@@ -6,6 +6,6 @@ namespace MXKernels::detail::portable {
 
 const Backend& backend();
 
-void fill_with_zeros(const Instance& instance, void* data, Index bytes);
+void fill_with_zeros(const Context& context, void* data, Index bytes);
 
 }  // namespace MXKernels::detail::portable

@@ -1,5 +1,6 @@
 // quantize, dequantize and repack, one block to a work item; and the zeros of a new matrix.
 #include "backend.hpp"
+#include "backends/host_threads.hpp"
 #include "backends/instance.hpp"
 #include "format/dense_blocks.hpp"
 #include "format/packed_blocks.hpp"
@@ -39,28 +40,41 @@ struct ZeroBytes {
   static constexpr Index run = 16;
 
   KOKKOS_INLINE_FUNCTION void operator()(Index item) const {
-    const Index end = smaller((item + 1) * run, bytes);
-    for (Index at = item * run; at < end; ++at) data[at] = 0;
+    std::uint8_t* const first = data + item * run;
+    const Index left = bytes - item * run;
+    if (left >= run) {
+      for (Index at = 0; at < run; ++at) first[at] = 0;  // a fixed length makes one wide store
+    } else {
+      for (Index at = 0; at < left; ++at) first[at] = 0;
+    }
   }
 };
 
 template <class Functor>
-void for_each_item(const Instance& instance, Index items, const Functor& functor) {
-  // On a GPU, Kokkos 3.4 counts a launch's threads in 32 bits, and hangs beyond that.
-  constexpr Index most_items = Index{1} << 30;
+void for_each_item(const Context& context, Index items, const Functor& functor) {
   const auto run = [&]<class Exec>(const Exec& exec) {
-    for (Index first = 0; first < items; first += most_items) {
-      const Kokkos::RangePolicy<Exec, Kokkos::IndexType<Index>> policy(
-          exec, first, smaller(first + most_items, items));
-      Kokkos::parallel_for("MXKernels::item", policy, functor);
+    if constexpr (runs_on_host<Exec>) {
+      constexpr Index task_items = 256;
+      for_each_task(context, ceil_div(items, task_items), [&](Index task) {
+        const Index end = smaller((task + 1) * task_items, items);
+        for (Index item = task * task_items; item < end; ++item) functor(item);
+      });
+    } else {
+      // Kokkos 3.4 counts a launch's threads in 32 bits, and hangs beyond that.
+      constexpr Index launch_items = Index{1} << 30;
+      for (Index first = 0; first < items; first += launch_items) {
+        const Kokkos::RangePolicy<Exec, Kokkos::IndexType<Index>> policy(
+            exec, first, smaller(first + launch_items, items));
+        Kokkos::parallel_for("MXKernels::item", policy, functor);
+      }
     }
   };
-  std::visit(run, instance.space);
+  std::visit(run, context.instance->space);
 }
 
 template <class Problem>
 void convert_blocks(const Problem& problem, const Context& context, bool down_columns) {
-  for_each_item(*context.instance, problem.to.rows * blocks_in(problem.to.cols),
+  for_each_item(context, problem.to.rows * blocks_in(problem.to.cols),
                 ConvertBlocks<Problem>{.problem = problem, .down_columns = down_columns});
 }
 
@@ -78,8 +92,8 @@ void launch(const RepackProblem& problem, const Context& context) {
   convert_blocks(problem, context, false);
 }
 
-void fill_with_zeros(const Instance& instance, void* data, Index bytes) {
-  for_each_item(instance, ceil_div(bytes, ZeroBytes::run),
+void fill_with_zeros(const Context& context, void* data, Index bytes) {
+  for_each_item(context, ceil_div(bytes, ZeroBytes::run),
                 ZeroBytes{.data = static_cast<std::uint8_t*>(data), .bytes = bytes});
 }
 

@@ -1,0 +1,32 @@
+# The compiler's first error must be ours. A device compiler would only make these slower.
+if(Kokkos_ENABLE_CUDA OR Kokkos_ENABLE_HIP)
+  return()
+endif()
+
+function(mxkernels_add_mistake_object target number)
+  add_library(${target} OBJECT mistakes.cpp)
+  mxkernels_configure_target(${target})
+  target_link_libraries(${target} PRIVATE Kokkos::kokkos)
+  target_compile_definitions(${target} PRIVATE MISTAKE=${number})
+  target_compile_options(${target} PRIVATE -Wfatal-errors)
+endfunction()
+
+function(mxkernels_add_mistake number name message)
+  mxkernels_add_mistake_object(mistake_${name} ${number})
+  set_target_properties(mistake_${name} PROPERTIES EXCLUDE_FROM_ALL ON EXPORT_COMPILE_COMMANDS OFF)
+  add_test(NAME compile_fail.${name}
+    COMMAND ${CMAKE_COMMAND} --build ${CMAKE_BINARY_DIR} --target mistake_${name})
+  set_tests_properties(compile_fail.${name} PROPERTIES
+    LABELS unit RESOURCE_LOCK build_tree PASS_REGULAR_EXPRESSION "error: [^\n]*MXKernels: ${message}")
+endfunction()
+
+mxkernels_add_mistake_object(mistake_none 0)
+mxkernels_add_mistake(1 memory_space_as_instance "pass an execution space instance first")
+mxkernels_add_mistake(2 wrapping_plain_bytes "a Matrix wraps a View of fp4x2")
+mxkernels_add_mistake(3 wrapping_layout_left "a Matrix wraps rank-2 Views with Kokkos::LayoutRight")
+mxkernels_add_mistake(4 wrapping_const "wrap const Views in a ConstMatrix")
+mxkernels_add_mistake(5 view_as_matrix "this operand must be a Matrix")
+mxkernels_add_mistake(6 const_matrix_as_output "an output must be a Matrix")
+mxkernels_add_mistake(7 rank_1 "a View must have rank 2")
+mxkernels_add_mistake(8 view_of_int "a View must hold")
+mxkernels_add_mistake(9 const_view_as_output "an output View must not be const")
