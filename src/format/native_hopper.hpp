@@ -9,8 +9,8 @@
 
 namespace MXKernels::detail {
 
-// Tiles of 16 rows by 4 blocks follow each other along K. Lane 4g + t owns block t of rows g and
-// g + 8.
+// Tiles of 16 rows by 4 blocks follow each other along K. Lane 4g + t owns block t of rows 2g
+// and 2g + 1.
 struct HopperLayout {
   static constexpr int tile_rows = 16;
   static constexpr int tile_blocks = 4;
@@ -26,14 +26,14 @@ struct HopperLayout {
   // In a tile: every lane's first block, then every lane's second.
   MXKERNELS_INLINE static constexpr Index element_offset(Index pitch, Index row, Index block,
                                                          int byte) {
+    const Index place = row % 2 * 32 + lane_of(row, block);
     return row / tile_rows * tile_rows * pitch +
-           (block / tile_blocks * tile_scales + row % tile_rows * 4 + block % 4) * block_bytes +
-           byte;
+           (block / tile_blocks * tile_scales + place) * block_bytes + byte;
   }
   // In a tile: both scales of one lane after another.
   MXKERNELS_INLINE static constexpr Index scale_offset(Index pitch, Index row, Index block) {
     return row / tile_rows * tile_rows * pitch + block / tile_blocks * tile_scales +
-           (row % 8 * 4 + block % 4) * 2 + row / 8 % 2;
+           lane_of(row, block) * 2 + row % 2;
   }
 
   // Of a word's eight codes, i and i + 4 form pair i. As bfloat16 times 2^-126, each has its sign
@@ -71,6 +71,9 @@ struct HopperLayout {
   }
 
  private:
+  MXKERNELS_INLINE static constexpr Index lane_of(Index row, Index block) {
+    return row % tile_rows / 2 * tile_blocks + block % tile_blocks;
+  }
   MXKERNELS_INLINE static constexpr std::uint32_t rotate_left(std::uint32_t word, int bits) {
     return word << (bits % 32) | word >> ((32 - bits) % 32);
   }

@@ -87,8 +87,9 @@ std::vector<Tiling> tilings_for(Method method, Index k) {
       auto tiling = with_stages(method, {tokens, slabs, teams, splits}, k);
       if (!tiling) continue;
       tilings.push_back(*tiling);
-      const int fewest = method == Method::fused ? 1 : 3;
-      if (std::exchange(tiling->stages, fewest) > fewest) tilings.push_back(*tiling);
+      if (method == Method::staged && std::exchange(tiling->stages, 2) > 2) {
+        tilings.push_back(*tiling);
+      }
     }
   }
   return tilings;
@@ -108,11 +109,13 @@ TEST_F(Hopper, EveryTilingIsExact) {
   for (const auto& [packing, order] : {std::pair{Packing::hopper, Order::right},
                                        {Packing::aiter, Order::left},
                                        {Packing::row_major, Order::right}}) {
-    const HostDense a(a_values, {.order = order});
+    const HostDense a(a_values,
+                      {.order = packing == Packing::row_major ? Order::left : Order::right});
     const HostPacked b(b_blocks, packed_as(packing));
     const HostDense c(m, n, {.type = ScalarType::f32, .order = order});
     const GemmProblem problem = on_device(problem_of(a, b, c));
     for (const Method method : {Method::fused, Method::staged}) {
+      if (!plan_gemm(method, problem, {.processors = 132})) continue;
       for (const Tiling& tiling : tilings_for(method, k)) {
         ASSERT_TRUE(
             keeps_contract(result_of(method, problem, tiling, c), ScalarType::f32, expected))

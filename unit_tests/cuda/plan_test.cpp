@@ -38,12 +38,11 @@ void expect_launchable(Method method, const GemmProblem& problem, const Device& 
   EXPECT_LE(tiling.splits, most_splits);
   if (method == Method::fused) {
     EXPECT_LE(tiling.tokens, widest_fused_tile);
-    EXPECT_GE(tiling.stages, 1);
+    EXPECT_EQ(tiling.stages, tiling.team_steps(problem.k()));
     EXPECT_EQ(estimate.workspace_bytes, 0U);
   } else {
     // With fewer stages, the ring would wait for a tile that it has not asked for.
-    const Index steps = ceil_div(ceil_div(problem.k(), step_size), tiling.parts());
-    EXPECT_GE(tiling.stages, smaller<Index>(steps, 3));
+    EXPECT_GE(tiling.stages, smaller<Index>(tiling.team_steps(problem.k()), 2));
     EXPECT_GE(estimate.workspace_bytes, staged_bytes(tiling.tokens, problem.m(), problem.k()));
   }
 }
@@ -52,7 +51,7 @@ TEST(HopperPlan, EveryPlanCanBeLaunched) {
   for (const int processors : {14, 114, 132}) {
     for (const Index m : {1, 9, 33, 100, 257, 5000}) {
       for (const Index n : {1, 200, 2880, 100000}) {
-        for (const Index k : {1, 130, 2880, 70000}) {
+        for (const Index k : {8, 136, 2880, 50000}) {
           for (const Method method : {Method::fused, Method::staged}) {
             expect_launchable(method, main_job(m, n, k), {Architecture::hopper, processors});
           }
@@ -83,7 +82,7 @@ TEST(HopperPlan, RefusesWhatTheKernelsWouldGetWrong) {
   GemmProblem half_native = main_job(8, 64, 64);
   half_native.b.scales.packing = Packing::aiter;
   for (const GemmProblem& problem : {rounded, foreign, half_native, main_job(1, 1, Index{1} << 31),
-                                     main_job(1 << 22, 1 << 22, 32)}) {
+                                     main_job(1, Index{1} << 31, 32)}) {
     EXPECT_FALSE(plan_gemm(Method::fused, problem, h100));
     EXPECT_FALSE(plan_gemm(Method::staged, problem, h100));
   }

@@ -4,9 +4,9 @@
 //   rows contiguous:     8 rows x 32 blocks, a warp taking 4 x 8
 //   columns contiguous:  32 rows x 8 blocks, a warp taking 32 x 1
 #include "access.hpp"
-#include "device/dense_reader.cuh"
-#include "device/e2m1.cuh"
-#include "device/runtime.cuh"
+#include "device/dense_reader.hpp"
+#include "device/e2m1.hpp"
+#include "device/runtime.hpp"
 #include "format/packed_blocks.hpp"
 #include "launch.hpp"
 
@@ -70,7 +70,7 @@ __global__ void __launch_bounds__(threads)
 #pragma unroll
     for (int i = 0; i < 4; ++i) values[i] = reinterpret_cast<const uint4*>(first)[i];
   } else {
-    read_four_eights<4>(from, row, col, 8, [&](int i, const uint4& eight) { values[i] = eight; });
+    read_eights(from, row, col, 0, 8, values);
   }
 
   const Block encoded = encode(values, rule);

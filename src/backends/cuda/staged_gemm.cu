@@ -1,124 +1,107 @@
 // The GEMM in two launches: A is quantised once, into the workspace, as ready-made tiles.
 //
-// The first thread of each team keeps a ring of those tiles full with bulk copies.
+// Each team keeps a ring of those tiles full with bulk copies.
 //
 //   workspace --bulk copy--> ring of each team -------.
 //                                                     wgmma --> sums --> store step
 //   B --copy--> ring of each warp --expand--> registers
-#include "device/gemm_arguments.cuh"
+#include "device/gemm_arguments.hpp"
 #include "launch.hpp"
 
 namespace MXKernels::detail::cuda {
 namespace {
 
-// A team's tiles. Each stage has a barrier for "full", and one for "free" at which warps arrive.
+// A team's tiles. The last warp to finish with a stage refills it, so none waits for another. A
+// warp set aside for that would cost the others a quarter of their registers.
 template <int Tokens>
 class TileRing {
  public:
-  __device__ TileRing(const Tiling& tiling, const Share& share, SharedAddress shared,
-                      const std::byte* first_tile)
-      : next_tile_(first_tile),
-        tiles_(shared + share.team * tiling.stages * tile_bytes(Tokens)),
-        barriers_(shared + tiling.barriers_offset() + share.team * tiling.stages * 16),
-        stages_(tiling.stages),
+  __device__ TileRing(const Schedule& schedule, const Share& share, const std::byte* staged)
+      : stages_(schedule.tiling.stages),
         steps_(share.steps),
-        leads_(share.slab == 0 && threadIdx.x == 0) {
-    if (leads_) {
-#pragma unroll 1
-      for (int stage = 0; stage < stages_; ++stage) {
-        init_barrier(full(stage), 1);
-        init_barrier(free(stage), 4 * tiling.slabs);
-      }
+        warps_(4 * schedule.tiling.slabs),
+        leads_(share.slab == 0 && share.warp == 0),
+        source_(staged +
+                (Index{blockIdx.z} * schedule.steps + share.first_step) * tile_bytes(Tokens)),
+        tiles_(share.shared + share.team * stages_ * tile_bytes(Tokens)),
+        barriers_(share.shared + schedule.barriers_offset + share.team * stages_ * 16) {
+    if (leads_ && threadIdx.x < stages_) {
+      init_barrier(barrier(threadIdx.x), 1);
+      store_shared_word(counter(threadIdx.x), 0);
       publish_to_async_proxy();
     }
     __syncthreads();
   }
 
-  __device__ void start() {
+  __device__ void start() const {
     if (!leads_) return;
 #pragma unroll 1
-    for (int stage = 0; stage < smaller(stages_, steps_); ++stage) request(stage);
+    for (int step = 0; step < smaller(stages_, steps_); ++step) request(step, step);
   }
 
   __device__ SharedAddress take() const {
-    wait_at(full(reading_.stage), reading_.parity);
-    return tiles_ + reading_.stage * tile_bytes(Tokens);
+    wait_at(barrier(stage_), parity_);
+    return tiles_ + stage_ * tile_bytes(Tokens);
   }
 
-  // Call once in every step, when the step before it is done. The stage that is refilled is one
-  // older still, so that the leader seldom has to wait for the other warps.
+  // Call once in every step, when the step before it is done.
   __device__ void advance(int step) {
-    if (step > 0 && threadIdx.x % 32 == 0) arrive_at(free(previous_stage_));
-    previous_stage_ = reading_.stage;
-    reading_.advance(stages_);
-    if (step >= 2 && step - 2 + stages_ < steps_) {
-      if (leads_) {
-        wait_at(free(refilling_.stage), refilling_.parity);
-        request(refilling_.stage);
-      }
-      refilling_.advance(stages_);
+    const int next_step = step - 1 + stages_;
+    if (step > 0 && next_step < steps_) {
+      const int freed = (stage_ > 0 ? stage_ : stages_) - 1;
+      const bool is_last = threadIdx.x % 32 == 0 && count_at(counter(freed), warps_) == warps_ - 1;
+      if (__any_sync(~0U, is_last)) request(next_step, freed);
     }
-    __syncwarp();
+    if (++stage_ == stages_) {
+      stage_ = 0;
+      parity_ ^= 1;
+    }
   }
 
  private:
-  struct Position {
-    int stage = 0;
-    Word parity = 0;
+  __device__ SharedAddress barrier(int stage) const { return barriers_ + stage * 16; }
+  __device__ SharedAddress counter(int stage) const { return barrier(stage) + 8; }
 
-    __device__ void advance(int stages) {
-      if (++stage < stages) return;
-      stage = 0;
-      parity ^= 1;
-    }
-  };
-
-  __device__ SharedAddress full(int stage) const { return barriers_ + stage * 16; }
-  __device__ SharedAddress free(int stage) const { return full(stage) + 8; }
-
-  __device__ void request(int stage) {
-    copy_bulk(tiles_ + stage * tile_bytes(Tokens), next_tile_, tile_bytes(Tokens), full(stage));
-    next_tile_ += tile_bytes(Tokens);
+  __device__ void request(int step, int stage) const {
+    copy_bulk(tiles_ + stage * tile_bytes(Tokens), source_ + Index{step} * tile_bytes(Tokens),
+              tile_bytes(Tokens), barrier(stage));
   }
 
-  const std::byte* next_tile_;
-  SharedAddress tiles_;
-  SharedAddress barriers_;
   int stages_;
   int steps_;
+  int warps_;
   bool leads_;
-  Position reading_;
-  Position refilling_;
-  int previous_stage_ = 0;
+  const std::byte* source_;
+  SharedAddress tiles_;
+  SharedAddress barriers_;
+  int stage_ = 0;
+  Word parity_ = 0;
 };
 
 template <int Tokens, class Reader>
-__global__ void __launch_bounds__(most_warpgroups* warpgroup_threads, 1)
+__global__ void __launch_bounds__(most_block_threads, 1)
     hopper_bf16_staged_gemm(const __grid_constant__ GemmArguments arguments,
                             const std::byte* staged) {
-  const Tiling& tiling = arguments.tiling;
+  const Schedule& schedule = arguments.schedule;
+  const Share share = schedule.share<Tokens>();
+  // The staging kernel lets this one start only after its own wait. So whatever wrote B has
+  // finished, and only the workspace is still in the making.
+  auto weights = arguments.weight_stream<Tokens, Reader>(share);
+  weights.start();
   let_next_kernel_start();
-  const Share share = arguments.schedule.share(tiling);
-  const SharedAddress shared = dynamic_shared_memory();
-  auto weights = arguments.weight_stream<Tokens, Reader>(share, shared);
-  const Index first_tile = Index{share.token_tile} * arguments.schedule.steps() + share.first_step;
-  TileRing<Tokens> tiles(tiling, share, shared, staged + first_tile * tile_bytes(Tokens));
-
+  TileRing<Tokens> tiles(schedule, share, staged);
   float sums[Tokens / 2] = {};
   wait_for_sums(sums);
 
-  // The staging kernel lets this one start only after its own wait. So whatever wrote B has
-  // finished, and only the workspace is still in the making.
-  weights.start();
   wait_for_earlier_kernels();
   tiles.start();
-  __syncwarp();
+  const StoreStep<Tokens> store(arguments.output, schedule.tiling, share);
 #pragma unroll 1
   for (int step = 0; step < share.steps; ++step) {
     multiply_step<Tokens>(sums, weights, tiles.take(), [&] { tiles.advance(step); });
   }
   wait_for_sums(sums);
-  store_sums<Tokens>(sums, arguments.output, tiling, share, shared);
+  store(sums);
 }
 
 }  // namespace
@@ -135,8 +118,8 @@ void launch_staged_gemm(const GemmProblem& problem, const Tiling& tiling, const 
     const GemmArguments arguments(part, tiling);
     const std::byte* staged = context.scratch.data;
     with_variant(tiling.tokens, problem.b, [&]<int Tokens, class Reader>(Variant<Tokens, Reader>) {
-      launch(hopper_bf16_staged_gemm<Tokens, Reader>, arguments.launch_shape(), context, arguments,
-             staged);
+      launch(hopper_bf16_staged_gemm<Tokens, Reader>, arguments.schedule.launch_shape(), context,
+             arguments, staged);
     });
   }
 }

@@ -17,6 +17,7 @@ inline constexpr int step_size = step_blocks * block_size;
 inline constexpr int slab_rows = 64;
 inline constexpr int warpgroup_threads = 128;
 inline constexpr int most_warpgroups = 4;
+inline constexpr int most_block_threads = most_warpgroups * warpgroup_threads;
 inline constexpr int most_splits = 8;  // the largest portable cluster
 inline constexpr int most_shared_bytes = 227 * 1024;
 
@@ -29,7 +30,7 @@ MXKERNELS_INLINE constexpr int tile_bytes(int tokens) { return tokens * step_siz
 
 // Each warp keeps this many steps of its 16 rows in flight: two blocks and two words of scales for
 // each lane.
-MXKERNELS_INLINE constexpr int weight_slots(int tokens) { return tokens > 64 ? 2 : 4; }
+MXKERNELS_INLINE constexpr int weight_slots(int tokens) { return tokens > 64 ? 3 : 4; }
 inline constexpr int weight_slot_bytes = 32 * 2 * (block_bytes + 4);
 
 struct Tiling {
@@ -43,17 +44,18 @@ struct Tiling {
   MXKERNELS_INLINE constexpr int warpgroups() const { return slabs * teams; }
   MXKERNELS_INLINE constexpr int parts() const { return teams * splits; }
 
-  // Floats from one token's sums to the next. The padding spreads them over the banks.
-  MXKERNELS_INLINE constexpr int sums_pitch() const { return rows() + 4; }
+  // The most that a thread block, and a team, takes of K.
+  constexpr Index block_steps(Index k) const { return ceil_div(ceil_div(k, step_size), splits); }
+  constexpr Index team_steps(Index k) const { return ceil_div(block_steps(k), teams); }
 
-  // Shared memory holds the tiles and then the weights, until the sums replace both. Two barriers
-  // for each tile come last.
+  // Shared memory holds the tiles and then the weights, until the sums replace both. A barrier
+  // and a counter for each tile come last.
   MXKERNELS_INLINE constexpr int weights_offset() const {
     return teams * stages * tile_bytes(tokens);
   }
   MXKERNELS_INLINE constexpr int barriers_offset() const {
     return larger(weights_offset() + 4 * warpgroups() * weight_slots(tokens) * weight_slot_bytes,
-                  teams * tokens * sums_pitch() * 4);
+                  teams * tokens * rows() * 4);
   }
   MXKERNELS_INLINE constexpr int shared_bytes() const {
     return barriers_offset() + teams * stages * 16;

@@ -10,7 +10,7 @@
 
 #include <cstdint>
 
-#include "ptx.cuh"
+#include "ptx.hpp"
 
 namespace MXKernels::detail::cuda {
 

@@ -1,8 +1,8 @@
 // The inner loop of the bf16 kernels: expands weights in registers, and feeds them to wgmma.
 #pragma once
 
-#include "weights.cuh"
-#include "wgmma.cuh"
+#include "weights.hpp"
+#include "wgmma.hpp"
 
 namespace MXKernels::detail::cuda {
 

@@ -3,7 +3,7 @@
 
 #include "format/codec.hpp"
 #include "format/native_hopper.hpp"
-#include "ptx.cuh"
+#include "ptx.hpp"
 
 namespace MXKernels::detail::cuda {
 

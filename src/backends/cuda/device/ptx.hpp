@@ -17,15 +17,42 @@ __device__ inline int warp_uniform(unsigned value) {
   return static_cast<int>(__shfl_sync(~0U, value, 0));
 }
 
+// Has a value computed here, and not where it is first needed. Before the wait below, that is free.
+__device__ inline void settle(Word& value) { asm volatile("" : "+r"(value)); }
+
+template <class Pointee>
+__device__ inline void settle(Pointee*& pointer) {
+  asm volatile("" : "+l"(pointer));
+  __builtin_assume(__isGlobal(pointer));
+}
+
 // Programmatic dependent launch. A kernel may start while earlier ones still run, and must touch
 // no global memory that they use until it has waited for them.
 
+// The loop never repeats. Without it, ptxas moves the wait above the arithmetic that precedes it.
 __device__ inline void wait_for_earlier_kernels() {
-  asm volatile("griddepcontrol.wait;" ::: "memory");
+  asm volatile(
+      "{ .reg .pred never; .reg .b32 bytes;"
+      "  mov.b32 bytes, %dynamic_smem_size; setp.eq.u32 never, bytes, 1;"
+      "  again: griddepcontrol.wait; @never bra again; }" ::
+          : "memory");
 }
 
 __device__ inline void let_next_kernel_start() {
   asm volatile("griddepcontrol.launch_dependents;" ::: "memory");
+}
+
+// Zeros if it is not `wanted`. A plain load could be moved above the wait, or down to its first
+// use.
+__device__ inline uint4 load_global(const void* from, bool wanted) {
+  uint4 value{};
+  asm volatile(
+      "{ .reg .pred wanted; setp.ne.u32 wanted, %5, 0;"
+      "  @wanted ld.global.cg.v4.b32 {%0, %1, %2, %3}, [%4]; }"
+      : "+r"(value.x), "+r"(value.y), "+r"(value.z), "+r"(value.w)
+      : "l"(from), "r"(Word{wanted})
+      : "memory");
+  return value;
 }
 
 // Shared memory.
@@ -64,11 +91,6 @@ __device__ inline void publish_to_async_proxy() {
   asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
 }
 
-// Barrier 0 is __syncthreads'.
-__device__ inline void sync_threads_at(int barrier, int threads) {
-  asm volatile("bar.sync %0, %1;" ::"r"(barrier), "r"(threads) : "memory");
-}
-
 // One thread's asynchronous copies. One that is not `wanted` reads nothing and writes zeros.
 
 __device__ inline void copy_16_async(SharedAddress to, const void* from, bool wanted) {
@@ -100,8 +122,14 @@ __device__ inline void init_barrier(SharedAddress barrier, int arrivals) {
   asm volatile("mbarrier.init.shared::cta.b64 [%0], %1;" ::"r"(barrier), "r"(arrivals) : "memory");
 }
 
-__device__ inline void arrive_at(SharedAddress barrier) {
-  asm volatile("mbarrier.arrive.shared::cta.b64 _, [%0];" ::"r"(barrier) : "memory");
+// Counts modulo `period`, and returns the value before.
+__device__ inline Word count_at(SharedAddress counter, int period) {
+  Word before;
+  asm volatile("atom.shared.inc.u32 %0, [%1], %2;"
+               : "=r"(before)
+               : "r"(counter), "r"(period - 1)
+               : "memory");
+  return before;
 }
 
 __device__ inline void wait_at(SharedAddress barrier, Word parity) {
@@ -113,13 +141,14 @@ __device__ inline void wait_at(SharedAddress barrier, Word parity) {
       : "memory");
 }
 
-// Counts as one arrival, which takes effect when the bytes have landed.
+// A whole warp calls this. It counts as one arrival, which takes effect when the bytes have landed.
 __device__ inline void copy_bulk(SharedAddress to, const void* from, int bytes,
                                  SharedAddress barrier) {
   asm volatile(
-      "mbarrier.arrive.expect_tx.shared::cta.b64 _, [%3], %2;"
-      "cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1], %2, [%3];" ::
-          "r"(to),
+      "{ .reg .pred one; elect.sync _|one, -1;"
+      "  @one mbarrier.arrive.expect_tx.shared::cta.b64 _, [%3], %2;"
+      "  @one cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes"
+      "    [%0], [%1], %2, [%3]; }" ::"r"(to),
       "l"(from), "r"(bytes), "r"(barrier)
       : "memory");
 }
@@ -141,15 +170,19 @@ __device__ inline void sync_cluster() {
   meet_cluster();
 }
 
-// Reads the shared memory of the cluster's block `rank`.
-__device__ inline float4 load_from_block(int rank, SharedAddress from) {
+// The same place in the shared memory of the cluster's thread block `rank`.
+__device__ inline SharedAddress in_block(int rank, SharedAddress address) {
+  SharedAddress mapped;
+  asm("mapa.shared::cluster.u32 %0, %1, %2;" : "=r"(mapped) : "r"(address), "r"(rank));
+  return mapped;
+}
+
+__device__ inline float4 load_from_cluster(SharedAddress from) {
   float4 value;
-  asm volatile(
-      "{ .reg .b32 remote; mapa.shared::cluster.u32 remote, %4, %5;"
-      "  ld.shared::cluster.v4.f32 {%0, %1, %2, %3}, [remote]; }"
-      : "=f"(value.x), "=f"(value.y), "=f"(value.z), "=f"(value.w)
-      : "r"(from), "r"(rank)
-      : "memory");
+  asm volatile("ld.shared::cluster.v4.f32 {%0, %1, %2, %3}, [%4];"
+               : "=f"(value.x), "=f"(value.y), "=f"(value.z), "=f"(value.w)
+               : "r"(from)
+               : "memory");
   return value;
 }
 

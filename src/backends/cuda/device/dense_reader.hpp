@@ -2,7 +2,7 @@
 #pragma once
 
 #include "format/dense.hpp"
-#include "ptx.cuh"
+#include "ptx.hpp"
 
 namespace MXKernels::detail::cuda {
 
@@ -32,22 +32,14 @@ __device__ inline uint4 read_eight(const DenseInput& matrix, Index row, Index co
   return {pair(0), pair(2), pair(4), pair(6)};
 }
 
-// Calls consume(i, values) for four groups of eight, `stride` columns apart. The loads of
-// `InFlight` groups overlap, at the cost of their registers.
-template <int InFlight, class Consumer>
-__device__ inline void read_four_eights(const DenseInput& matrix, Index row, Index col, int stride,
-                                        const Consumer& consume) {
+// `Count` groups of eight, whose loads overlap. Each is `rows` and `cols` on from the one before.
+template <int Count>
+__device__ inline void read_eights(const DenseInput& matrix, Index row, Index col, int rows,
+                                   int cols, uint4 (&eights)[Count]) {
   const auto read_as = [&]<class Stored>(Stored) {
-    constexpr int count = sizeof(Stored) == 8 && InFlight < 4 ? 1 : InFlight;
-#pragma unroll 1
-    for (int first = 0; first < 4; first += count) {
-      uint4 eights[count];
 #pragma unroll
-      for (int i = 0; i < count; ++i) {
-        eights[i] = read_eight<Stored>(matrix, row, col + (first + i) * stride);
-      }
-#pragma unroll
-      for (int i = 0; i < count; ++i) consume(first + i, eights[i]);
+    for (int i = 0; i < Count; ++i) {
+      eights[i] = read_eight<Stored>(matrix, row + i * rows, col + i * cols);
     }
   };
   if (matrix.type == ScalarType::f32) {
