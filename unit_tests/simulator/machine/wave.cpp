@@ -36,7 +36,7 @@ void Wave::reset(Mask exec) {
   for (VectorRegister& vector : vectors_) {
     vector.value.poison = all_lanes;
     vector.load = {.wave = number_};
-    vector.mfma_readable = vector.readable = 0;
+    vector.convertible = vector.mfma_readable = vector.readable = 0;
   }
   scalars_.fill({});
   write_scalar({.kind = Operand::Kind::scalar, .first = exec_register, .count = 2}, {exec}, 2);
@@ -201,6 +201,15 @@ void Wave::write_from_mfma(const Operand& operand, int word, const Vector& value
   check_loaded(index);
   vectors_[index].value = value;
   vectors_[index].readable = clock_ + 1 + wait_states;
+}
+
+void Wave::write_converted(const Operand& operand, const Vector& value) {
+  const int index = vector_index(operand, 0);
+  if (clock_ < vectors_[index].convertible) {
+    fail(Rule::wait_states, name_of(index), " needs a wait state between two conversions");
+  }
+  write_vector(operand, 0, value);
+  vectors_[index].convertible = clock_ + 2;
 }
 
 void Wave::note_load() {

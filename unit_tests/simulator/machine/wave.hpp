@@ -58,6 +58,8 @@ class Wave {
   // An MFMA's registers, which need wait states. Only the next MFMA may take its sums at once.
   Vector read_for_mfma(const Operand& operand, int word, bool is_sums) const;
   void write_from_mfma(const Operand& operand, int word, const Vector& value, int wait_states);
+  // A conversion into part of a register, which must not come straight after another.
+  void write_converted(const Operand& operand, const Vector& value);
   void idle(int wait_states) { clock_ += wait_states; }
 
   // For the counts: the last global operation did read or write memory.
@@ -75,6 +77,7 @@ class Wave {
     Vector value;
     Access load;          // the last that wrote it
     Index mfma_readable;  // the clock from which an MFMA may read a vector instruction's result
+    Index convertible;    // the same for the next conversion into it
     Index readable;       // the same for any use of an MFMA's result
   };
   struct ScalarRegister {

@@ -52,7 +52,7 @@ void to_fp4(Wave& wave, const Instruction& instruction) {
   // Sources disagree on NaN, and say nothing of the scale 255.
   result.poison |= pairs.poison | scales.poison;
   for (int lane = 0; lane < wave_size; ++lane) result.poison |= Mask{is_unsettled[lane]} << lane;
-  wave.write_vector(instruction[0], 0, result);
+  wave.write_converted(instruction[0], result);
 }
 
 void from_fp4(Wave& wave, const Instruction& instruction) {

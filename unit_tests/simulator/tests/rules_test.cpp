@@ -195,6 +195,15 @@ TEST(Rules, AnMfmaNeedsItsWaitStates) {
   expect_fault(Rule::wait_states, mfma_kernel, "s_nop 7", "s_nop 6");
 }
 
+TEST(Rules, ConversionsIntoOneRegisterNeedAWaitState) {
+  const Assembly kernel{.text = R"(
+    v_mov_b32_e32 v2, 0
+    v_cvt_scalef32_pk_fp4_bf16 v2, v0, 1.0
+    s_nop 0
+    v_cvt_scalef32_pk_fp4_bf16 v2, v0, 1.0 op_sel:[0,0,1,0])"};
+  expect_fault(Rule::wait_states, kernel, "s_nop 0", "");
+}
+
 TEST(Rules, AnMfmaPassesPoisonOn) {
   expect_fault(Rule::poison, mfma_kernel, "v[6:7], 0", "v[10:11], 0");
   expect_fault(Rule::poison, mfma_kernel, "v8, v8", "v8, v9");

@@ -58,6 +58,8 @@ MXKERNELS_DEVICE u32 encode(u32x4 piece, u32 scale) {
   unrolled<4>([&](auto i) {
     const u32 pair = piece[i()];
     codes = __builtin_amdgcn_cvt_scalef32_pk_fp4_bf16(codes, bit_cast<bf16x2>(pair), divisor, i());
+    // Conversions into one register need a wait state between them. clang omits it after byte 0.
+    if constexpr (i() == 0) asm("s_nop 0" : "+v"(codes));
   });
   return codes;
 #else
