@@ -71,6 +71,14 @@ TEST_P(Contract, RowsMoreThan4GiBApart) {
   expect_gemm(normal_case(3, 2, 256), {{.b = far_blocks}});
 }
 
+// Each tile's own offsets fit 32 bits, so the tuned kernels take these; the tiles' origins do not.
+TEST_P(Contract, ManyRowsReachBeyond4GiB) {
+  constexpr Index gap = (Index{4} << 20) - 4096;
+  const DenseForm far{.padding = gap / 2};
+  expect_gemm(normal_case(1060, 8, 64), {{.a = far, .c = far}});
+  expect_gemm(normal_case(2, 1060, 544), {{.b = {.padding = gap}}});
+}
+
 TEST_P(Contract, PlainFloatViewsReachATunedKernel) {
   if (!target().is_tuned()) GTEST_SKIP() << "there are no tuned kernels for this device";
   const GemmCase test = normal_case(20, 72, 200);

@@ -41,6 +41,8 @@ void for_each_run(const Footprint& bytes, const Visitor& visit) {
 }
 
 // Whether the gaps are too large to fill or to copy.
-inline bool is_sparse(const Footprint& bytes) { return bytes.outer.step > (Index{1} << 28); }
+inline bool is_sparse(const Footprint& bytes) {
+  return bytes.outer.step - bytes.run_bytes > (Index{1} << 21);
+}
 
 }  // namespace MXKernels::test

@@ -10,6 +10,11 @@ namespace MXKernels::detail::hip {
 // Rows and columns are ints in device code, with room for a tile past the end.
 constexpr bool fits_kernels(Index extent) { return extent <= Index{1} << 30; }
 
+// The hardware counts a dimension's threads in 32 bits.
+constexpr bool fits_grid_x(Index workgroups, int threads) {
+  return workgroups * threads < Index{1} << 32;
+}
+
 std::optional<PackedMatrix> as_packed_matrix(const PackedInput& matrix);
 
 // Whether a word holds the scales of four fragments.

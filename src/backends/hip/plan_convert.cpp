@@ -10,7 +10,10 @@ namespace {
 std::optional<ConvertArguments> arguments_for(const PackedOutput& to) {
   const std::optional<PackedMatrix> matrix = as_packed_matrix(as_input(to));
   const Index blocks = blocks_in(to.cols);
-  if (!matrix || ceil_div(blocks, convert_blocks) > grid_limit) return {};
+  if (!matrix || ceil_div(blocks, convert_blocks) > grid_limit ||
+      !fits_grid_x(ceil_div(to.rows, convert_rows), convert_threads)) {
+    return {};
+  }
   ConvertArguments arguments;
   arguments.to = *matrix;
   arguments.blocks = static_cast<int>(blocks);

@@ -146,10 +146,6 @@ class GemmPlanner {
     return ceil_div(problem_.m(), shape.rows) * ceil_div(problem_.n(), shape.cols);
   }
 
-  // The hardware counts a dimension's threads in 32 bits.
-  static bool fits_grid_x(Index workgroups, int threads) {
-    return workgroups * threads < Index{1} << 32;
-  }
   bool fits_grid(const TileShape& shape) const {
     return fits_grid_x(ceil_div(problem_.n(), shape.cols), shape.threads()) &&
            ceil_div(problem_.m(), shape.rows) <= grid_limit;
