@@ -19,13 +19,17 @@ int run(const Options& options) {
   const Exec exec;
   const Workspace workspace(exec);
   Summary summary;
+  int status = 0;
   for (const Shape& shape : options.shapes) {
     const Workload workload(shape, options.a, options.layout);
     for (const std::string& kernel : workload.kernels(options.kernel, workspace)) {
       // Where the library would choose this kernel, its choosing is timed too.
       const GemmOptions call{.workspace = workspace,
                              .kernel = options.kernel.empty() ? "" : kernel};
-      workload.check(exec, {.workspace = workspace, .kernel = kernel});
+      if (!workload.passes_check(exec, {.workspace = workspace, .kernel = kernel})) {
+        status = 1;
+        continue;
+      }
       summary.add({.shape = shape.name(), .kernel = kernel, .flop = shape.flop()},
                   [=](benchmark::State& state) {
                     while (state.KeepRunning()) {
@@ -38,7 +42,7 @@ int run(const Options& options) {
   }
   std::cout << "Kokkos::" << Exec::name() << ", concurrency " << exec.concurrency() << '\n';
   summary.run();
-  return 0;
+  return status;
 }
 
 }  // namespace

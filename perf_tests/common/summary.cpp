@@ -93,19 +93,18 @@ void print_table(const std::vector<Row>& rows) {
   }
 }
 
-// Only where each shape has one ratio to that baseline: a mean over several kernels says nothing.
-void print_means(const std::map<std::string, std::multimap<std::string, double>>& ratios) {
-  for (const auto& [baseline, by_shape] : ratios) {
-    double logs = 0;
-    bool one_each = by_shape.size() > 1;
-    for (const auto& [shape, ratio] : by_shape) {
-      logs += std::log(ratio);
-      one_each = one_each && by_shape.count(shape) == 1;
-    }
-    if (!one_each) continue;
-    std::cout << "geometric mean of the ratios to " << baseline << ": "
-              << fixed(std::exp(logs / static_cast<double>(by_shape.size())), 2, "x") << '\n';
+using ByShape = std::multimap<std::string, double>;
+
+// Only where each shape has one figure: a mean over several kernels says nothing.
+void print_mean(const std::string& what, const ByShape& figures, const char* unit) {
+  double logs = 0;
+  for (const auto& [shape, figure] : figures) {
+    if (figures.count(shape) > 1) return;
+    logs += std::log(figure);
   }
+  if (figures.size() < 2) return;
+  std::cout << "geometric mean of " << what << ": "
+            << fixed(std::exp(logs / static_cast<double>(figures.size())), 2, unit) << '\n';
 }
 
 }  // namespace
@@ -137,9 +136,11 @@ void Summary::run() {
   const std::vector<Result> results = fastest_settings(entries_, collector);
 
   std::vector<Row> rows = {{"shape", "kernel", "time", "rate", "baseline", "its time", "ratio"}};
-  std::map<std::string, std::multimap<std::string, double>> ratios;
+  ByShape times;
+  std::map<std::string, ByShape> ratios;
   for (const Result& ours : results) {
     if (ours.entry.is_baseline) continue;
+    times.emplace(ours.entry.shape, ours.seconds * 1e6);
     const std::size_t rows_before = rows.size();
     const auto add_row = [&](const Row& comparison) {
       rows.push_back({ours.entry.shape, ours.entry.kernel, time_of(ours), rate_of(ours)});
@@ -154,7 +155,8 @@ void Summary::run() {
     if (rows.size() == rows_before) add_row({"none", "-", "-"});
   }
   print_table(rows);
-  print_means(ratios);
+  print_mean("the times", times, " us");
+  for (const auto& [peer, figures] : ratios) print_mean("the ratios to " + peer, figures, "x");
 }
 
 }  // namespace MXKernels::perf

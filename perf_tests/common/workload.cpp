@@ -3,6 +3,7 @@
 #include <Kokkos_Random.hpp>
 #include <algorithm>
 #include <cmath>
+#include <iostream>
 #include <limits>
 #include <sstream>
 #include <stdexcept>
@@ -98,6 +99,16 @@ void Workload::check(const Exec& exec, const GemmOptions& options) const {
   multiply(exec, options);
   exec.fence();
   check_result(options.kernel);
+}
+
+bool Workload::passes_check(const Exec& exec, const GemmOptions& options) const {
+  try {
+    check(exec, options);
+    return true;
+  } catch (const std::runtime_error& error) {
+    std::cerr << "error: " << error.what() << '\n';
+    return false;
+  }
 }
 
 void Workload::check_result(const std::string& kernel) const {

@@ -36,6 +36,9 @@ struct Workload {
   // Fills C with NaN, multiplies, and calls check_result.
   void check(const Exec& exec, const GemmOptions& options) const;
 
+  // The same, but it prints the fault, so that one wrong kernel does not cost the others' times.
+  bool passes_check(const Exec& exec, const GemmOptions& options) const;
+
   // Throws unless all of C is written, and 32 rows spread over it agree with `reference`.
   void check_result(const std::string& kernel) const;
 

@@ -49,7 +49,8 @@ class ColdTimer {
   static constexpr std::size_t flushed_bytes = std::size_t{4} << 30;
 
   hipStream_t stream_;
-  Kokkos::View<char*> flushed_{"flushed", flushed_bytes};
+  Kokkos::View<char*> flushed_{Kokkos::view_alloc(Kokkos::WithoutInitializing, "flushed"),
+                               flushed_bytes};
   Event start_ = make_event();
   Event stop_ = make_event();
 };
@@ -64,6 +65,7 @@ int run(const Options& options) {
   const Workspace workspace(exec);
   const ColdTimer timer(exec.hip_stream());
   Summary summary;
+  int status = 0;
   const auto add = [&](const Entry& entry, const std::function<void()>& call) {
     const auto body = [&timer, call](benchmark::State& state) {
       while (state.KeepRunning()) state.SetIterationTime(timer.seconds(call));
@@ -80,7 +82,10 @@ int run(const Options& options) {
     const Workload workload(shape, options.a, options.layout);
     for (const std::string& kernel : workload.kernels(options.kernel, workspace)) {
       const GemmOptions call{.workspace = workspace, .kernel = kernel};
-      workload.check(exec, call);
+      if (!workload.passes_check(exec, call)) {
+        status = 1;
+        continue;
+      }
       add({.shape = shape.name(), .kernel = kernel, .flop = shape.flop()},
           [=] { workload.multiply(exec, call); });
     }
@@ -91,7 +96,7 @@ int run(const Options& options) {
   std::cout << properties.name << " (" << properties.gcnArchName << "), "
             << properties.multiProcessorCount << " compute units; cold caches, GPU events\n";
   summary.run();
-  return 0;
+  return status;
 }
 
 }  // namespace
