@@ -144,6 +144,7 @@ void add_quantize(Bench& bench, const Shape& shape) {
   const std::size_t bytes = shape.n * shape.k * sizeof(bfloat16) + mxfp4_bytes(shape.n, shape.k);
   const int copies = copies_for(bytes);
   std::vector<std::pair<RowMajor<bfloat16>, Matrix<mxfp4>>> operands;
+  operands.reserve(copies);
   for (int copy = 0; copy < copies; ++copy) {
     operands.emplace_back(
         random_normal(shape.n, shape.k, copy + 1),

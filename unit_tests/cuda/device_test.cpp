@@ -137,6 +137,7 @@ TEST_F(Hopper, EachCallSeesWhatTheCallBeforeItWrote) {
   const auto a = view_of<Right<bfloat16>>(normal_table(size, size, 1));
   const Quantized b(exec, "B", size, size, native);
   std::vector<Right<bfloat16>> results;
+  results.reserve(layers);
   for (int layer = 0; layer < layers; ++layer) results.emplace_back("C", size, size);
 
   // Each result is both operands of the next product.

@@ -1,6 +1,7 @@
 #include "plan.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "access.hpp"
 #include "launch.hpp"
@@ -37,25 +38,61 @@ Index tiles_of(const Tiling& tiling, const GemmProblem& problem) {
   return ceil_div(problem.m(), tiling.tokens) * ceil_div(problem.n(), tiling.rows());
 }
 
+// The constants below are cycles, fitted to sweeps over all tilings on an H100.
+
+// For one thread block to multiply: bound by the tensor cores and the expansion of the weights, or,
+// with few warpgroups, by the latency of each.
+double multiply_cycles(const Tiling& tiling, Index k) {
+  const double slab_step = std::max(260 + 2.4 * tiling.tokens, 4.1 * tiling.tokens);
+  const double throughput = real(tiling.block_steps(k)) * tiling.slabs * slab_step;
+  const double team_step = slab_step * std::max(0.87 * tiling.warpgroups(), 1.0) + 200;
+  return std::max(throughput, real(tiling.team_steps(k)) * team_step);
+}
+
+// For one thread block to start, to add up the parts of K, and to store.
+double overhead_cycles(const Tiling& tiling) {
+  const double sums = tiling.warpgroups() * tiling.tokens;
+  const double in_block = tiling.parts() > 1 ? 100 + 4.8 * sums + 56 * tiling.parts() : 0;
+  const double in_cluster = tiling.splits > 1 ? 840 + 5.4 * sums : 0;
+  return 2300 + 7.4 * tiling.slabs * tiling.tokens + in_block + in_cluster;
+}
+
 double cycles(Method method, const Tiling& tiling, const GemmProblem& problem, int processors) {
-  const double tokens = tiling.tokens;
-  const double block_steps = real(tiling.block_steps(problem.k()));
   const Index blocks = tiles_of(tiling, problem) * tiling.splits;
   const double waves = real(ceil_div(blocks, resident_blocks(tiling.splits, processors)));
-  const double step = std::max(190 + 2.4 * tokens, 4.05 * tokens);
-  const double multiply = std::max(block_steps * tiling.slabs * step,
-                                   real(tiling.team_steps(problem.k())) *
-                                       (step * std::max(tiling.warpgroups() * 0.9, 1.0) + 130));
-  const double l2 = block_steps * (tokens * 256 + tiling.slabs * 4352) / 50;
-  const double dram = real(problem.n()) * real(problem.k()) / 2800 / waves;
-  const double tile = method == Method::fused
-                          ? std::max({multiply + block_steps * tokens * 9, l2, dram})
-                          : std::max({multiply, l2, dram});
-  const double store = 1500 + tiling.slabs * tokens * 4 +
-                       (tiling.parts() > 1 ? 200 + tiling.warpgroups() * tokens * 3 : 0) +
-                       (tiling.splits > 1 ? 600 + tiling.warpgroups() * tokens * 3 : 0);
-  const double staging = method == Method::fused ? 0 : 2200 + real(problem.m() * problem.k()) / 450;
-  return waves * (tile + store) + staging;
+  const double steps = real(tiling.block_steps(problem.k()));
+  const bool is_fused = method == Method::fused;
+
+  const double quantize = is_fused ? 8.8 * steps * tiling.tokens : 0;
+  const double compute = waves * (quantize + multiply_cycles(tiling, problem.k()));
+  const double from_l2 = waves * steps * (2.6 * tiling.tokens + 44 * tiling.slabs);
+  const double from_dram = real(problem.n() * problem.k()) / 3800;
+  const double memory = std::max(from_l2, from_dram);
+  const double staging = is_fused ? 0 : 3300 + real(problem.m() * problem.k()) / 360;
+  // Computing and loading overlap, but not fully.
+  return std::sqrt(compute * compute + memory * memory) + waves * overhead_cycles(tiling) + staging;
+}
+
+void improve(std::optional<Plan>& best, Method method, int tokens, const GemmProblem& problem,
+             int processors) {
+  const Index steps = ceil_div(problem.k(), step_size);
+  const auto consider = [&](const Tiling& candidate) {
+    const double cost = cycles(method, candidate, problem, processors);
+    if (best && best->estimate.cost <= cost) return;
+    if (const auto tiling = with_stages(method, candidate, problem.k())) {
+      best = Plan{.tiling = *tiling, .estimate = {.cost = cost}};
+    }
+  };
+  for (int slabs = 1; slabs <= most_warpgroups; ++slabs) {
+    const Index tiles = tiles_of({.tokens = tokens, .slabs = slabs}, problem);
+    for (int splits = 1; splits <= std::min<Index>(most_splits, steps); ++splits) {
+      // Once the device is full, more splits can only help the fused kernel to fit.
+      if (best && splits > 2 && tiles * splits > processors) break;
+      for (int teams = 1; teams * slabs <= most_warpgroups; ++teams) {
+        consider({.tokens = tokens, .slabs = slabs, .teams = teams, .splits = splits});
+      }
+    }
+  }
 }
 
 }  // namespace
@@ -74,23 +111,16 @@ std::optional<Tiling> with_stages(Method method, Tiling tiling, Index k) {
 
 std::optional<Plan> plan_gemm(Method method, const GemmProblem& problem, const Device& device) {
   if (!is_supported(method, problem)) return {};
+  // Every call plans, so only the four widest tiles that are of any use are tried.
+  const Index widest = std::min<Index>(
+      problem.m(), method == Method::fused ? widest_fused_tile : tile_widths.back());
+  auto width = std::lower_bound(tile_widths.begin(), tile_widths.end(), widest) + 1;
   std::optional<Plan> best;
-  for (const int tokens : tile_widths) {
-    if (method == Method::fused && tokens > widest_fused_tile) break;
-    for (int slabs = 1; slabs <= most_warpgroups; ++slabs) {
-      for (int teams = 1; teams * slabs <= most_warpgroups; ++teams) {
-        for (int splits = 1; splits <= most_splits; ++splits) {
-          const auto tiling = with_stages(method, {tokens, slabs, teams, splits}, problem.k());
-          if (!tiling) continue;
-          const double cost = cycles(method, *tiling, problem, device.processors);
-          if (best && best->estimate.cost <= cost) continue;
-          best = {
-              *tiling,
-              {cost, method == Method::fused ? 0 : staged_bytes(tokens, problem.m(), problem.k())}};
-        }
-      }
-    }
-    if (tokens >= problem.m()) break;
+  for (int tried = 0; width != tile_widths.begin() && (tried < 4 || !best); ++tried) {
+    improve(best, method, *--width, problem, device.processors);
+  }
+  if (best && method == Method::staged) {
+    best->estimate.workspace_bytes = staged_bytes(best->tiling.tokens, problem.m(), problem.k());
   }
   return best;
 }
