@@ -7,7 +7,9 @@ add_custom_target(mxkernels_amd_listings)
 
 find_program(MXKERNELS_LLVM_OBJDUMP NAMES llvm-objdump-22)
 find_program(MXKERNELS_LLVM_READELF NAMES llvm-readelf-22)
+set(severity STATUS)
 if(Kokkos_ENABLE_HIP)
+  set(severity WARNING)
   # ROCm's have no suffix. Those on the path may be too old to know the instructions.
   get_filename_component(beside_compiler ${CMAKE_CXX_COMPILER} REALPATH)
   get_filename_component(beside_compiler ${beside_compiler} DIRECTORY)
@@ -23,8 +25,8 @@ if(NOT Kokkos_ENABLE_HIP)
 endif()
 foreach(tool IN LISTS tools)
   if(NOT ${tool})
-    message(WARNING "MXKernels: ${tool} was not found, so the AMD kernels' tests will be skipped. "
-                    "Install clang-22, lld-22 and llvm-22, or set that variable.")
+    message(${severity} "MXKernels: ${tool} was not found, so the AMD kernels' tests will be "
+                        "skipped. Install clang-22, lld-22 and llvm-22, or set that variable.")
     return()
   endif()
 endforeach()
