@@ -38,7 +38,8 @@ endif()
 
 # clang writes no dependency file for device code alone.
 file(GLOB headers ${MXKernels_SOURCE_DIR}/src/backends/hip/device/*.hpp)
-foreach(name hip/arguments hip/entry_points hip/tile_shapes epilogue problem)
+foreach(name hip/arguments hip/entry_points hip/tile_shapes activation epilogue groups
+    problem)
   list(APPEND headers ${MXKernels_SOURCE_DIR}/src/backends/${name}.hpp)
 endforeach()
 foreach(name arithmetic block codec dense options packed storage)

@@ -3,6 +3,7 @@ add_library(MXKernels
   backends/host_threads.cpp
   backends/portable/convert.cpp
   backends/portable/gemm.cpp
+  dispatch/arguments.cpp
   dispatch/context.cpp
   dispatch/convert.cpp
   dispatch/deep_copy.cpp
@@ -23,10 +24,13 @@ target_sources(MXKernels PUBLIC FILE_SET HEADERS FILES
   MXKernels_Gemm.hpp
   MXKernels_GemmOptions.hpp
   MXKernels_Matrix.hpp
+  MXKernels_Slice.hpp
   MXKernels_Workspace.hpp
+  backends/groups.hpp
   backends/instance.hpp
   backends/kokkos_versions.hpp
   backends/problem.hpp
+  dispatch/bias.hpp
   dispatch/calls.hpp
   dispatch/matrix_records.hpp
   dispatch/matrix_shape.hpp
@@ -41,10 +45,12 @@ target_sources(MXKernels PUBLIC FILE_SET HEADERS FILES
 
 mxkernels_add_part(mxkernels_core
   backends/portable/backend.cpp
+  backends/reference/activation.cpp
   backends/reference/codec.cpp
   backends/reference/gemm.cpp
   dispatch/footprint.cpp
   dispatch/matrix_shape.cpp
+  dispatch/slice.cpp
   dispatch/tuned.cpp
   dispatch/validate.cpp)
 

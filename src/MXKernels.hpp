@@ -5,4 +5,5 @@
 #include "MXKernels_Copy.hpp"
 #include "MXKernels_Gemm.hpp"
 #include "MXKernels_Matrix.hpp"
+#include "MXKernels_Slice.hpp"
 #include "MXKernels_Workspace.hpp"

@@ -32,6 +32,15 @@ void repack(const Exec& exec, const From& from, const To& to) {
                                                  .to = detail::packed_output<Exec>(to)});
 }
 
+/// Writes the rows of `gate` to the even rows of `to`, and those of `up` to the odd ones, without
+/// loss. That is the B of a SwiGLU.
+template <class Exec, class Gate, class Up, class To>
+void interleave(const Exec& exec, const Gate& gate, const Up& up, const To& to) {
+  detail::run_interleave(detail::instance_of(exec), {.even = detail::packed_input<Exec>(gate),
+                                                     .odd = detail::packed_input<Exec>(up),
+                                                     .to = detail::packed_output<Exec>(to)});
+}
+
 /// Returns a new Matrix with the same values, in the layout that is fastest as B on `exec`.
 template <class Exec, class Quantized>
 [[nodiscard]] auto pack(const Exec& exec, const Quantized& matrix) {

@@ -36,12 +36,26 @@ void set_a(GemmProblem& problem, const A& a) {
 }
 
 template <class Exec, class A, class B, class C>
-GemmProblem gemm_problem(const A& a, const B& b, const C& c, const GemmOptions& options) {
+GemmProblem gemm_problem(const char* call, const Exec& exec, const A& a, const B& b, const C& c,
+                         const GemmOptions& options) {
+  const Instance instance = instance_of(exec);
   GemmProblem problem;
   set_a<Exec>(problem, a);
   problem.b = packed_input<Exec>(b);
   problem.c = dense_record<Exec, void>(c);
-  problem.epilogue = {.alpha = options.alpha, .beta = options.beta};
+  problem.epilogue = {.alpha = options.alpha,
+                      .beta = options.beta,
+                      .bias = options.bias.checked_record(call, instance, problem.b.rows),
+                      .activation = options.activation};
+  return problem;
+}
+
+template <class Exec, class A, class B, class C, class Offsets>
+GemmProblem gemm_problem(const char* call, const Exec& exec, const A& a, const B& b, const C& c,
+                         const Offsets& offsets, const GemmOptions& options) {
+  GemmProblem problem = gemm_problem(call, exec, a, b, c, options);
+  problem.groups = groups_record<Exec>(offsets);
+  check_offsets(call, problem.groups, problem.m());
   return problem;
 }
 
@@ -55,22 +69,42 @@ template <class Format, class View>
   return {.view = view, .rule = rule};
 }
 
-/// C[m, n] = alpha * A[m, k] * B[n, k]^T + beta * C, asynchronously on `exec`.
+/// C[m, n] = activation(alpha * A[m, k] * B[n, k]^T + beta * C + bias), asynchronously on `exec`.
 /// A is quantized(view), a Matrix, or a View that is used as it is. B is a Matrix and C a View.
 template <class Exec, class A, class B, class C>
 void gemm(const Exec& exec, const A& a, const B& b, const C& c, const GemmOptions& options = {}) {
-  const detail::Instance instance = detail::instance_of(exec);
-  detail::run_gemm(instance, detail::gemm_problem<Exec>(a, b, c, options), options.workspace,
-                   options.kernel);
+  constexpr const char* call = "MXKernels::gemm";
+  const auto problem = detail::gemm_problem(call, exec, a, b, c, options);
+  detail::run_gemm(call, detail::instance_of(exec), problem, options);
 }
 
 /// The kernels that can run the same call to gemm, the one that it would use first.
 template <class Exec, class A, class B, class C>
 [[nodiscard]] std::vector<KernelInfo> gemm_kernels(const Exec& exec, const A& a, const B& b,
                                                    const C& c, const GemmOptions& options = {}) {
-  const detail::Instance instance = detail::instance_of(exec);
-  return detail::list_gemm_kernels(instance, detail::gemm_problem<Exec>(a, b, c, options),
-                                   options.workspace, options.kernel);
+  constexpr const char* call = "MXKernels::gemm_kernels";
+  const auto problem = detail::gemm_problem(call, exec, a, b, c, options);
+  return detail::list_gemm_kernels(call, detail::instance_of(exec), problem, options);
+}
+
+/// A gemm for each of E groups. Group g has rows offsets(g) to offsets(g + 1) of A and C, and the
+/// g-th of E equal parts of the rows of B and of the bias. Only `exec` reads the E + 1 offsets.
+template <class Exec, class A, class B, class C, class Offsets>
+void grouped_gemm(const Exec& exec, const A& a, const B& b, const C& c, const Offsets& offsets,
+                  const GemmOptions& options = {}) {
+  constexpr const char* call = "MXKernels::grouped_gemm";
+  const auto problem = detail::gemm_problem(call, exec, a, b, c, offsets, options);
+  detail::run_gemm(call, detail::instance_of(exec), problem, options);
+}
+
+/// The kernels that can run the same call to grouped_gemm, the one that it would use first.
+template <class Exec, class A, class B, class C, class Offsets>
+[[nodiscard]] std::vector<KernelInfo> grouped_gemm_kernels(const Exec& exec, const A& a, const B& b,
+                                                           const C& c, const Offsets& offsets,
+                                                           const GemmOptions& options = {}) {
+  constexpr const char* call = "MXKernels::grouped_gemm_kernels";
+  const auto problem = detail::gemm_problem(call, exec, a, b, c, offsets, options);
+  return detail::list_gemm_kernels(call, detail::instance_of(exec), problem, options);
 }
 
 }  // namespace MXKernels

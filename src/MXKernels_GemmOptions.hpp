@@ -4,6 +4,8 @@
 #include <string>
 
 #include "MXKernels_Workspace.hpp"
+#include "dispatch/bias.hpp"
+#include "format/options.hpp"
 
 namespace MXKernels {
 
@@ -12,6 +14,9 @@ struct GemmOptions {
   float alpha = 1;
   /// With 0, C is never read.
   float beta = 0;
+  /// A rank-1 View of bfloat16, float or double, with an entry for each row of B.
+  detail::Bias bias = {};
+  Activation activation = Activation::none;
   /// A small one, or none, only narrows the choice of kernel.
   Workspace workspace = {};
   /// A name from gemm_kernels. Empty leaves the choice to the library.

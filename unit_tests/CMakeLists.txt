@@ -49,9 +49,12 @@ endif()
 # Link it, and define targets(), to run the suite on something new.
 mxkernels_add_test_library(mxkernels_contract_suite OBJECT
   contract/convert_test.cpp
+  contract/epilogue_test.cpp
   contract/fixture.cpp
+  contract/gemm_case.cpp
   contract/gemm_shapes_test.cpp
   contract/gemm_values_test.cpp
+  contract/groups_test.cpp
   contract/random_test.cpp
   contract/vectors_test.cpp)
 

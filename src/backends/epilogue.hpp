@@ -1,20 +1,35 @@
-// The epilogue's arithmetic, and a store that serves any C.
+// The epilogue of one entry, and a store that serves any C.
 #pragma once
 
+#include "activation.hpp"
 #include "format/dense.hpp"
 #include "problem.hpp"
 
 namespace MXKernels::detail {
 
+// What the activation is given. `col` counts the columns of the product, and the bias's entries.
+template <class Real>
+MXKERNELS_INLINE Real linear_part(const Epilogue& epilogue, const DenseOutput& c, Index row,
+                                  Index col, Real product) {
+  Real value = epilogue.alpha * product;
+  if (epilogue.beta != 0) value += epilogue.beta * load_value<Real>(c, row, col);
+  if (epilogue.has_bias()) value += load_value<Real>(epilogue.bias, 0, col);
+  return value;
+}
+
 template <class Real>
 MXKERNELS_INLINE void store_result_as(const Epilogue& epilogue, const DenseOutput& c, Index row,
                                       Index col, Real product) {
-  Real value = epilogue.alpha * product;
-  if (epilogue.beta != 0) value += epilogue.beta * load_value<Real>(c, row, col);
+  Real value = linear_part(epilogue, c, row, col, product);
+  if (epilogue.activation == Activation::relu) {
+    value = relu(value);
+  } else if (epilogue.activation != Activation::none) {
+    value = Activations<>::apply(epilogue.activation, static_cast<float>(value));
+  }
   store_value(c, row, col, value);
 }
 
-// A double C is updated in double, so that beta * C loses nothing.
+// A double C is updated in double, so that beta * C and the bias lose nothing.
 template <class Real>
 MXKERNELS_INLINE void store_result(const Epilogue& epilogue, const DenseOutput& c, Index row,
                                    Index col, Real product) {
@@ -23,6 +38,15 @@ MXKERNELS_INLINE void store_result(const Epilogue& epilogue, const DenseOutput& 
   } else {
     store_result_as(epilogue, c, row, col, product);
   }
+}
+
+// `gate` and `up` are columns 2 * col and 2 * col + 1 of the product.
+template <class Real>
+MXKERNELS_INLINE void store_gated_result(const Epilogue& epilogue, const DenseOutput& c, Index row,
+                                         Index col, Real gate, Real up) {
+  const auto g = static_cast<float>(linear_part(epilogue, c, row, 2 * col, gate));
+  const auto u = static_cast<float>(linear_part(epilogue, c, row, 2 * col + 1, up));
+  store_value(c, row, col, Activations<>::apply(epilogue.activation, g, u));
 }
 
 }  // namespace MXKernels::detail

@@ -24,6 +24,14 @@ template <class T>
 inline constexpr bool is_kokkos_bfloat16 = false;
 #endif
 
+// Keeps a View's allocation alive, whatever the View's type. Kokkos has no public name for it.
+using ViewOwner = Kokkos::Impl::SharedAllocationTracker;
+
+template <class View>
+ViewOwner owner_of(const View& view) {
+  return view.impl_track();
+}
+
 // Before instances could be compared, a host space had only one.
 template <class Exec>
 bool compare_equal(const Exec& a, const Exec& b) {

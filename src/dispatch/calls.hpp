@@ -1,7 +1,6 @@
 // The compiled side of the public templates.
 #pragma once
 
-#include <string_view>
 #include <vector>
 
 #include "../MXKernels_GemmOptions.hpp"
@@ -10,15 +9,19 @@
 
 namespace MXKernels::detail {
 
-void run_gemm(const Instance& instance, const GemmProblem& problem, const Workspace& workspace,
-              std::string_view forced_kernel);
-std::vector<KernelInfo> list_gemm_kernels(const Instance& instance, const GemmProblem& problem,
-                                          const Workspace& workspace,
-                                          std::string_view forced_kernel);
+// `name` is the public function's name, for errors and for Kokkos Tools. Of the options, these two
+// read only what the problem does not hold: the workspace and the kernel.
+void run_gemm(const char* name, const Instance& instance, const GemmProblem& problem,
+              const GemmOptions& options);
+std::vector<KernelInfo> list_gemm_kernels(const char* name, const Instance& instance,
+                                          const GemmProblem& problem, const GemmOptions& options);
+
+void check_offsets(const char* call, const Groups& groups, Index m);
 
 void run_quantize(const Instance& instance, const QuantizeProblem& problem);
 void run_dequantize(const Instance& instance, const DequantizeProblem& problem);
 void run_repack(const Instance& instance, const RepackProblem& problem);
+void run_interleave(const Instance& instance, const InterleaveProblem& problem);
 
 // Memory that the default execution space cannot access is taken to be the host's.
 struct CopyAccess {

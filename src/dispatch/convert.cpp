@@ -38,6 +38,14 @@ void run_repack(const Instance& instance, const RepackProblem& problem) {
   convert("MXKernels::repack", instance, problem, &Backend::repack);
 }
 
+void run_interleave(const Instance& instance, const InterleaveProblem& problem) {
+  constexpr const char* call = "MXKernels::interleave";
+  const Region call_region(call);
+  validate(call, problem);
+  const Region kernel_region("portable");
+  portable::interleave(problem, context_of(instance));
+}
+
 void run_zero_fill(const Instance& instance, void* data, Index bytes) {
   portable::fill_with_zeros(context_of(instance), data, bytes);
 }

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 
+#include "backends/groups.hpp"
 #include "format/dense.hpp"
 #include "format/packed_blocks.hpp"
 
@@ -52,6 +53,14 @@ Footprint element_footprint(const Packed<Byte>& matrix) {
 template <class Byte>
 Footprint scale_footprint(const Packed<Byte>& matrix) {
   return footprint(matrix.scales, scale_extents(matrix.scales.packing, matrix.rows, matrix.cols));
+}
+
+// Empty for a plain product.
+inline Footprint footprint(const Groups& groups) {
+  const Index size = groups.is_wide ? 8 : 4;
+  return grid_footprint(
+      groups.offsets, size, {},
+      {.count = groups.count > 0 ? groups.count + 1 : 0, .step = groups.stride * size});
 }
 
 bool overlap(const Footprint& a, const Footprint& b);

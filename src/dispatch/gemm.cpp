@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <array>
 #include <string>
+#include <string_view>
 
 #include "backends/portable/backend.hpp"
 #include "backends/reference/backend.hpp"
@@ -85,21 +86,19 @@ class GemmCall {
 
 }  // namespace
 
-void run_gemm(const Instance& instance, const GemmProblem& problem, const Workspace& workspace,
-              std::string_view forced_kernel) {
-  constexpr const char* name = "MXKernels::gemm";
+void run_gemm(const char* name, const Instance& instance, const GemmProblem& problem,
+              const GemmOptions& options) {
   const Region call_region(name);
-  const GemmCall call(name, instance, problem, workspace);
-  const Kernel<GemmProblem>& kernel = call.choose(forced_kernel);
+  const GemmCall call(name, instance, problem, options.workspace);
+  const Kernel<GemmProblem>& kernel = call.choose(options.kernel);
   const Region kernel_region(kernel.name);
   if (!call.has_no_output()) kernel.launch(problem, call.context());
 }
 
-std::vector<KernelInfo> list_gemm_kernels(const Instance& instance, const GemmProblem& problem,
-                                          const Workspace& workspace,
-                                          std::string_view forced_kernel) {
-  const GemmCall call("MXKernels::gemm_kernels", instance, problem, workspace);
-  const char* chosen = call.choose(forced_kernel).name;
+std::vector<KernelInfo> list_gemm_kernels(const char* name, const Instance& instance,
+                                          const GemmProblem& problem, const GemmOptions& options) {
+  const GemmCall call(name, instance, problem, options.workspace);
+  const char* chosen = call.choose(options.kernel).name;
   std::vector<KernelInfo> kernels = call.ranked();
   const auto at = std::find_if(kernels.begin(), kernels.end(),
                                [&](const KernelInfo& kernel) { return kernel.name == chosen; });

@@ -1,9 +1,12 @@
 // The library's own view into a Matrix.
 #pragma once
 
+#include <concepts>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <type_traits>
+#include <utility>
 
 #include "../MXKernels_Matrix.hpp"
 
@@ -13,6 +16,23 @@ template <class T>
 inline constexpr bool is_matrix = false;
 template <class Format, class Space, bool IsConst>
 inline constexpr bool is_matrix<BasicMatrix<Format, Space, IsConst>> = true;
+
+// Rows or columns, in any of the ways that Kokkos users write them.
+class SliceRange {
+ public:
+  template <std::integral Begin, std::integral End>
+  SliceRange(Begin begin, End end)
+      : interval_(Interval{static_cast<Index>(begin), static_cast<Index>(end)}) {}
+  template <class Pair>
+    requires requires(Pair pair) { pair.first, pair.second; }
+  SliceRange(const Pair& pair) : SliceRange(pair.first, pair.second) {}
+  SliceRange(std::remove_const_t<decltype(Kokkos::ALL)> /*all*/) {}
+
+  Interval within(Index size) const { return interval_.value_or(Interval{0, size}); }
+
+ private:
+  std::optional<Interval> interval_;
+};
 
 struct MatrixAccess {
   // Byte is const for an input.
@@ -32,6 +52,23 @@ struct MatrixAccess {
                         .scales = plane(matrix.scales_, matrix.shape_.scale_packing),
                         .rows = matrix.rows(),
                         .cols = matrix.cols()};
+  }
+
+  template <class AnyMatrix>
+  static auto slice(const AnyMatrix& matrix, SliceRange rows, SliceRange cols) {
+    const PackedInput whole = record<const std::uint8_t>(matrix);
+    const Slice part = slice_of(matrix.shape_, rows.within(whole.rows), cols.within(whole.cols));
+    const auto cut = []<class View>(const View& view, const Window& window) -> View {
+      return Kokkos::subview(view, std::pair(window.rows.begin, window.rows.end),
+                             std::pair(window.bytes.begin, window.bytes.end));
+    };
+    AnyMatrix result;
+    result.shape_ = part.shape;
+    // An empty slice may begin beyond the Views.
+    if (part.shape.rows == 0 || part.shape.cols == 0) return result;
+    result.elements_ = cut(matrix.elements_, part.elements);
+    result.scales_ = cut(matrix.scales_, part.scales);
+    return result;
   }
 
   // Keeps the layout as it is, even another backend's native one.

@@ -31,4 +31,19 @@ MatrixShape shape_to_wrap(Index rows, Index cols, Layout layout, const ViewShape
 Extents allocated_elements(const MatrixShape& shape);
 Extents allocated_scales(const MatrixShape& shape);
 
+// Part of a View of elements or of scales.
+struct Window {
+  Interval rows;
+  Interval bytes;
+};
+
+struct Slice {
+  MatrixShape shape;
+  Window elements;
+  Window scales;
+};
+
+// Throws std::invalid_argument where the layout cannot be cut.
+Slice slice_of(const MatrixShape& shape, Interval rows, Interval cols);
+
 }  // namespace MXKernels::detail

@@ -5,6 +5,7 @@
 #include <Kokkos_Core.hpp>
 #include <type_traits>
 
+#include "../backends/groups.hpp"
 #include "../backends/instance.hpp"
 #include "../backends/kokkos_versions.hpp"
 #include "../format/dense.hpp"
@@ -63,6 +64,39 @@ auto dense_record(const View& view) {
                      .cols = cols,
                      .row_stride = row_stride,
                      .col_stride = col_stride};
+}
+
+template <class View>
+auto stride_of_vector(const View& view) {
+  static_assert(View::traits::rank == 1,
+                "MXKernels: a bias or offsets View must have rank 1; use Kokkos::subview, or an "
+                "unmanaged View of the same data");
+  return view.extent(0) > 1 ? static_cast<Index>(view.stride(0)) : 1;
+}
+
+// As one row.
+template <class View>
+auto vector_record(const View& view) {
+  return DenseInput{.data = view.data(),
+                    .type = scalar_type_of<typename View::non_const_value_type>(),
+                    .rows = 1,
+                    .cols = static_cast<Index>(view.extent(0)),
+                    .row_stride = 0,
+                    .col_stride = stride_of_vector(view)};
+}
+
+template <class Exec, class View>
+auto groups_record(const View& offsets) {
+  static_assert(AnyView<View>,
+                "MXKernels: offsets must be a Kokkos::View, so that the device can read them");
+  using Offset = typename View::non_const_value_type;
+  static_assert(std::is_integral_v<Offset> && (sizeof(Offset) == 4 || sizeof(Offset) == 8),
+                "MXKernels: offsets must hold 32-bit or 64-bit integers");
+  require_access<Exec, typename View::memory_space>();
+  return Groups{.offsets = offsets.data(),
+                .stride = stride_of_vector(offsets),
+                .count = static_cast<Index>(offsets.extent(0)) - 1,
+                .is_wide = sizeof(Offset) == 8};
 }
 
 }  // namespace MXKernels::detail

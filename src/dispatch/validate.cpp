@@ -38,6 +38,10 @@ Operand operand(const char* /*call*/, const char* name, const Packed<Byte>& matr
           .parts = {element_footprint(matrix), scale_footprint(matrix)}};
 }
 
+Operand operand(const char* name, const Groups& groups) {
+  return {.name = name, .rows = 1, .cols = groups.count + 1, .parts = {footprint(groups)}};
+}
+
 Operand output(const char* call, const char* name, const DenseOutput& matrix) {
   const Operand result = operand(call, name, matrix);
   if (overlaps_itself(matrix)) {
@@ -67,6 +71,36 @@ void check_rule(const char* call, ScaleRule rule) {
   if (rule > ScaleRule::ceil) reject(call, "rule holds the unknown value ", static_cast<int>(rule));
 }
 
+void check_epilogue(const char* call, const Epilogue& epilogue) {
+  if (epilogue.activation > Activation::swiglu_gpt_oss) {
+    reject(call, "activation holds the unknown value ", static_cast<int>(epilogue.activation));
+  }
+  if (epilogue.is_gated() && epilogue.beta != 0) {
+    reject(call, "beta must be 0 with a SwiGLU, whose C has half the product's columns, but is ",
+           epilogue.beta);
+  }
+}
+
+void check_shape_of_c(const char* call, const GemmProblem& problem, const Operand& a,
+                      const Operand& b, const Operand& c) {
+  const Index groups = larger<Index>(problem.groups.count, 1);
+  if (b.rows % groups != 0) {
+    reject(call, b, " must have the same number of rows for each of the ", groups,
+           " groups that the ", groups + 1, " offsets give");
+  }
+  const Index n = b.rows / groups;
+  const bool is_gated = problem.epilogue.is_gated();
+  const char* const share = problem.groups.count > 0 ? "one group of " : "";
+  if (is_gated && n % 2 != 0) {
+    reject(call, "a SwiGLU needs pairs of gate and up rows, but ", share, b, " has ", n);
+  }
+  const Index cols = is_gated ? n / 2 : n;
+  if (c.rows != a.rows || c.cols != cols) {
+    reject(call, c, " must be ", a.rows, " x ", cols, ", the rows of ", a, " by ",
+           is_gated ? "half " : "", "those of ", share, b);
+  }
+}
+
 void check_conversion(const char* call, const Operand& from, const Operand& to) {
   if (from.rows != to.rows || from.cols != to.cols) {
     reject(call, from, " and ", to, " must have the same shape");
@@ -85,12 +119,14 @@ void validate(const char* call, const GemmProblem& problem) {
   if (a.cols != b.cols) {
     reject(call, a, " and ", b, " must have the same number of columns: A is M x K and B is N x K");
   }
-  if (c.rows != a.rows || c.cols != b.rows) {
-    reject(call, c, " must be ", a.rows, " x ", b.rows, ", the rows of ", a, " by those of ", b);
-  }
+  check_epilogue(call, problem.epilogue);
+  check_shape_of_c(call, problem, a, b, c);
   check_rule(call, problem.rule);
   check_apart(call, c, a);
   check_apart(call, c, b);
+  if (problem.epilogue.has_bias())
+    check_apart(call, c, operand(call, "bias", problem.epilogue.bias));
+  if (problem.groups.count > 0) check_apart(call, c, operand("offsets", problem.groups));
 }
 
 void validate(const char* call, const QuantizeProblem& problem) {
@@ -104,6 +140,20 @@ void validate(const char* call, const DequantizeProblem& problem) {
 
 void validate(const char* call, const RepackProblem& problem) {
   check_conversion(call, operand(call, "from", problem.from), output(call, "to", problem.to));
+}
+
+void validate(const char* call, const InterleaveProblem& problem) {
+  const Operand gate = operand(call, "gate", problem.even);
+  const Operand up = operand(call, "up", problem.odd);
+  const Operand to = output(call, "to", problem.to);
+  if (gate.rows != up.rows || gate.cols != up.cols) {
+    reject(call, gate, " and ", up, " must have the same shape");
+  }
+  if (to.rows != 2 * gate.rows || to.cols != gate.cols) {
+    reject(call, to, " must be ", 2 * gate.rows, " x ", gate.cols, ", to hold ", gate, " and ", up);
+  }
+  check_apart(call, to, gate);
+  check_apart(call, to, up);
 }
 
 }  // namespace MXKernels::detail

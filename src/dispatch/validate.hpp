@@ -9,5 +9,6 @@ void validate(const char* call, const GemmProblem& problem);
 void validate(const char* call, const QuantizeProblem& problem);
 void validate(const char* call, const DequantizeProblem& problem);
 void validate(const char* call, const RepackProblem& problem);
+void validate(const char* call, const InterleaveProblem& problem);
 
 }  // namespace MXKernels::detail

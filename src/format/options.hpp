@@ -1,4 +1,4 @@
-// The choices that a caller makes about a quantised matrix.
+// The choices that a caller makes about a quantised matrix, and about a product.
 #pragma once
 
 #include <cstdint>
@@ -21,6 +21,18 @@ struct Layout {
   ElementLayout elements = ElementLayout::row_major;
   ScaleLayout scales = ScaleLayout::row_major;
   bool operator==(const Layout&) const = default;
+};
+
+enum class Activation : std::uint8_t {
+  none,
+  relu,
+  gelu,  ///< by the error function, not the tanh approximation
+  silu,
+  tanh,
+  sigmoid,
+  /// The two below take gate and up from even and odd rows of B, so C has half the columns.
+  swiglu,          ///< silu(gate) * up
+  swiglu_gpt_oss,  ///< g * sigmoid(1.702 g) * (u + 1), with g = min(gate, 7), u = clamp(up, -7, 7)
 };
 
 }  // namespace MXKernels

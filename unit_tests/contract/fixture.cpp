@@ -5,15 +5,6 @@
 namespace MXKernels::test {
 namespace {
 
-std::ostream& operator<<(std::ostream& out, const GemmForm& form) {
-  if (form.kind == OperandKind::prequantized) {
-    out << "A: " << form.a_packed;
-  } else {
-    out << (form.kind == OperandKind::quantized ? "A: quantized " : "A: ") << form.a;
-  }
-  return out << "; B: " << form.b << "; C: " << form.c;
-}
-
 template <class... Parts>
 std::string describe(const Parts&... parts) {
   std::ostringstream text;
@@ -56,17 +47,22 @@ std::vector<GemmForm> Contract::gemm_forms() const {
   const DenseForm strided{.type = f64, .order = Order::strided, .padding = 1, .misalignment = 1};
   return {
       main_job,
-      {.b = native, .c = floats},
-      {.a = padded, .b = {.padding = 16}, .c = padded},
-      {.a = left, .b = native, .c = left},
-      {.a = odd, .b = odd_aiter, .c = odd},
-      {.a = strided, .b = {.elements = Packing::aiter}, .c = strided},
-      {.kind = prequantized, .a_packed = aiter, .b = aiter},
+      {.b = native, .c = floats, .bias = floats, .offsets = {.is_wide = true}},
+      {.a = padded, .b = {.padding = 16}, .c = padded, .bias = {.order = Order::strided}},
+      {.a = left, .b = native, .c = left, .bias = {.type = f32, .misalignment = 1}},
+      {.a = odd, .b = odd_aiter, .c = odd, .bias = odd, .offsets = {.stride = 3}},
+      {.a = strided, .b = {.elements = Packing::aiter}, .c = strided, .bias = strided},
+      {.kind = prequantized, .a_packed = aiter, .b = aiter, .bias = floats},
       {.kind = prequantized, .a_packed = row_major, .b = row_major, .c = floats},
       {.kind = prequantized, .a_packed = native, .b = native, .c = {.order = Order::left}},
       {.kind = prequantized, .a_packed = odd_rows, .b = {.scales = Packing::aiter}, .c = odd},
       {.kind = weight_only, .b = native},
-      {.kind = weight_only, .a = padded, .b = row_major, .c = floats},
+      {.kind = weight_only,
+       .a = padded,
+       .b = row_major,
+       .c = floats,
+       .bias = {.type = f64},
+       .offsets = {.is_wide = true, .stride = 2}},
       {.kind = weight_only, .a = floats, .b = aiter, .c = left},
       {.kind = weight_only, .a = strided, .b = odd_rows, .c = {.type = f64}},
   };
@@ -76,6 +72,13 @@ std::vector<GemmForm> Contract::gemm_forms(OperandKind kind) const {
   std::vector<GemmForm> forms = gemm_forms();
   std::erase_if(forms, [&](const GemmForm& form) { return form.kind != kind; });
   return forms;
+}
+
+std::vector<GemmForm> Contract::one_form_of_each_kind() const {
+  const PackedForm native = packed_as(target_->native());
+  return {{.b = native},
+          {.kind = OperandKind::prequantized, .a_packed = packed_as(Packing::aiter)},
+          {.kind = OperandKind::weight_only, .b = native}};
 }
 
 std::vector<PackedForm> Contract::packed_forms() const {
@@ -96,30 +99,24 @@ std::vector<DenseForm> Contract::dense_forms(ScalarType type) {
 
 void Contract::run_gemm_kernels(const GemmCase& test, const GemmForm& form,
                                 const Inspection& inspect, Kernels which) {
-  const bool is_packed = form.kind == OperandKind::prequantized;
-  const HostDense a(is_packed ? Table() : test.a, form.a);
-  const HostPacked a_packed(quantize_table(is_packed ? test.a : Table(), test.rule), form.a_packed);
-  const HostPacked b(test.b, form.b);
-  const auto fresh_c = [&] {
-    return test.c.values.empty() ? HostDense(test.a.rows, test.b.rows, form.c)
-                                 : HostDense(test.c, form.c);
-  };
-  const auto problem_for = [&](const HostDense& c) {
-    return GemmProblem{.a_kind = form.kind,
-                       .rule = test.rule,
-                       .a_dense = a.input(),
-                       .a_packed = a_packed.input(),
-                       .b = b.input(),
-                       .c = c.output(),
-                       .epilogue = test.epilogue};
-  };
-  for (const ListedKernel& kernel : target_->kernels(problem_for(fresh_c()))) {
+  const GemmOperands operands(test, form);
+  for (const ListedKernel& kernel : target_->kernels(operands.problem(operands.fresh_c()))) {
     if (which == Kernels::tuned && !is_tuned(kernel)) continue;
-    SCOPED_TRACE(describe(kernel.name, test.a.rows, 'x', test.b.rows, 'x', test.a.cols, form));
-    const HostDense c = fresh_c();
-    run(problem_for(c), kernel);
+    SCOPED_TRACE(describe(kernel.name, test, form));
+    const HostDense c = operands.fresh_c();
+    run(operands.problem(c), kernel);
     EXPECT_TRUE(c.buffer().only_the_operand_was_written());
     inspect(kernel, c.table());
+  }
+}
+
+void Contract::expect_tuned_choice(const GemmCase& test, const std::vector<GemmForm>& forms) {
+  if (!target_->is_tuned()) GTEST_SKIP() << "there are no tuned kernels for this device";
+  ran_a_kernel_ = true;
+  for (const GemmForm& form : forms) {
+    const GemmOperands operands(test, form);
+    const auto listed = target_->kernels(operands.problem(operands.fresh_c()));
+    EXPECT_TRUE(!listed.empty() && is_tuned(listed.front())) << describe(test, form);
   }
 }
 
@@ -127,7 +124,7 @@ void Contract::expect_gemm(const GemmCase& test, const std::vector<GemmForm>& fo
                            const Product& expected) {
   for (const GemmForm& form : forms) {
     run_gemm_kernels(test, form, [&](const ListedKernel& /*kernel*/, const Table& c) {
-      EXPECT_TRUE(keeps_contract(c, form.c.type, expected, test.epilogue, test.c));
+      EXPECT_TRUE(keeps_contract(c, form.c.type, expected, test));
     });
   }
 }
@@ -184,17 +181,6 @@ void Contract::expect_repack(const BlockTable& blocks, const PackedForm& from,
     EXPECT_TRUE(output.only_the_operand_was_written());
     EXPECT_TRUE(same_blocks(output.table(), blocks));
   }
-}
-
-Product model_product(const GemmCase& test, OperandKind kind) {
-  return multiply(kind == OperandKind::weight_only
-                      ? test.a
-                      : dequantize_table(quantize_table(test.a, test.rule)),
-                  dequantize_table(test.b));
-}
-
-Product exactly(const Table& values) {
-  return {.values = values, .tolerance = Table(values.rows, values.cols)};
 }
 
 }  // namespace MXKernels::test

@@ -1,12 +1,13 @@
 // Runs one case over every form of operand and every kernel that a target lists.
 #pragma once
 
-#include <gtest/gtest.h>
+#include <gmock/gmock.h>
 
 #include <functional>
 #include <memory>
 #include <vector>
 
+#include "gemm_case.hpp"
 #include "support/compare.hpp"
 #include "support/operands.hpp"
 #include "support/target.hpp"
@@ -16,24 +17,9 @@ namespace MXKernels::test {
 inline constexpr ScaleRule all_rules[] = {ScaleRule::even, ScaleRule::floor, ScaleRule::ratio_ceil,
                                           ScaleRule::ceil};
 inline constexpr ScalarType all_types[] = {ScalarType::bf16, ScalarType::f32, ScalarType::f64};
-
-struct GemmForm {
-  OperandKind kind = OperandKind::quantized;
-  DenseForm a = {};
-  PackedForm a_packed = {};
-  PackedForm b = packed_as(Packing::aiter);
-  DenseForm c = {};
-};
-
-inline constexpr GemmForm main_job{};
-
-struct GemmCase {
-  Table a;  // the values that the caller has, before any quantisation
-  BlockTable b;
-  ScaleRule rule = ScaleRule::even;
-  Epilogue epilogue = {};
-  Table c = {};  // C before the call; NaN if empty
-};
+inline constexpr Activation all_activations[] = {
+    Activation::relu,    Activation::gelu,   Activation::silu,          Activation::tanh,
+    Activation::sigmoid, Activation::swiglu, Activation::swiglu_gpt_oss};
 
 enum class Kernels : std::uint8_t { all, tuned };
 
@@ -51,6 +37,8 @@ class Contract : public testing::TestWithParam<TargetFactory> {
   // Each kind of A, type, layout and misalignment, in at least one combination.
   std::vector<GemmForm> gemm_forms() const;
   std::vector<GemmForm> gemm_forms(OperandKind kind) const;
+  // As a caller who wants speed would bring them.
+  std::vector<GemmForm> one_form_of_each_kind() const;
   std::vector<PackedForm> packed_forms() const;
   static std::vector<DenseForm> dense_forms(ScalarType type);
 
@@ -66,6 +54,9 @@ class Contract : public testing::TestWithParam<TargetFactory> {
   void expect_gemm(const GemmCase& test, const std::vector<GemmForm>& forms,
                    const Product& expected);
 
+  // Skips the test on a device that has no tuned kernels.
+  void expect_tuned_choice(const GemmCase& test, const std::vector<GemmForm>& forms);
+
   void expect_quantize(const Table& values, const DenseForm& from, const PackedForm& to,
                        ScaleRule rule, const BlockTable& expected);
   void expect_dequantize(const BlockTable& blocks, const PackedForm& from, const DenseForm& to,
@@ -78,11 +69,5 @@ class Contract : public testing::TestWithParam<TargetFactory> {
   std::unique_ptr<Target> target_;
   bool ran_a_kernel_ = false;
 };
-
-// The model's product for this kind of A.
-Product model_product(const GemmCase& test, OperandKind kind);
-
-// A product that must come out bit for bit.
-Product exactly(const Table& values);
 
 }  // namespace MXKernels::test

@@ -8,10 +8,6 @@
 namespace MXKernels::test {
 namespace {
 
-GemmCase normal_case(Index m, Index n, Index k) {
-  return {.a = normal_table(m, k, 1), .b = quantize_table(normal_table(n, k, 2))};
-}
-
 GemmCase ones(Index m, Index n, Index k) {
   return {.a = Table(m, k, 1), .b = quantize_table(Table(n, k, 1))};
 }
@@ -80,15 +76,11 @@ TEST_P(Contract, ManyRowsReachBeyond4GiB) {
 }
 
 TEST_P(Contract, PlainFloatViewsReachATunedKernel) {
-  if (!target().is_tuned()) GTEST_SKIP() << "there are no tuned kernels for this device";
-  const GemmCase test = normal_case(20, 72, 200);
   for (const Order order : {Order::right, Order::left}) {
     for (const Packing b : {Packing::aiter, target().native()}) {
       const DenseForm floats{.type = ScalarType::f32, .order = order};
-      std::vector<ListedKernel> listed;
-      run_gemm_kernels(test, {.a = floats, .b = packed_as(b), .c = floats},
-                       [&](const ListedKernel& kernel, const Table&) { listed.push_back(kernel); });
-      EXPECT_TRUE(!listed.empty() && is_tuned(listed.front()));
+      expect_tuned_choice(normal_case(20, 72, 200),
+                          {{.a = floats, .b = packed_as(b), .c = floats}});
     }
   }
 }

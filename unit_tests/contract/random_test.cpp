@@ -1,5 +1,6 @@
 // Seeded random problems, for the combinations that no one thought to list. The environment's
 // MXKERNELS_RANDOM_CASES asks for a longer run.
+#include <algorithm>
 #include <cstdlib>
 #include <random>
 
@@ -48,6 +49,34 @@ class Draw {
 
   ScaleRule rule() { return all_rules[random_() % std::size(all_rules)]; }
 
+  GemmForm form() {
+    using enum OperandKind;
+    return {.kind = among({quantized, quantized, prequantized, weight_only}),
+            .a = dense(),
+            .a_packed = packed(),
+            .b = packed(),
+            .c = dense(),
+            .bias = dense(),
+            .offsets = {.is_wide = among({false, true}), .stride = among({1, 1, 2})}};
+  }
+
+  Activation activation() {
+    return among({Activation::none, all_activations[random_() % std::size(all_activations)],
+                  all_activations[random_() % std::size(all_activations)]});
+  }
+
+  // In order, some equal, and some outside the rows.
+  std::vector<Index> offsets(Index groups, Index m) {
+    if (groups == 0) return {};
+    std::vector<Index> drawn(groups + 1, m);
+    drawn[0] = among({0, 0, -2, 1});
+    for (Index i = 1; i < groups; ++i) {
+      drawn[i] = among({drawn[i - 1], drawn[i - 1] + 1, static_cast<Index>(random_() % (m + 4))});
+    }
+    std::sort(drawn.begin(), drawn.end());
+    return drawn;
+  }
+
   Table table(Index rows, Index cols) {
     const int spread = among({0, 0, 3, 30});
     return spread == 0 ? normal_table(rows, cols, random_())
@@ -60,7 +89,6 @@ class Draw {
 };
 
 TEST_P(Contract, RandomProducts) {
-  using enum OperandKind;
   for (std::uint32_t seed = 0; seed < case_count() && !HasFailure(); ++seed) {
     SCOPED_TRACE(testing::Message() << "seed " << seed);
     Draw draw(seed, target().native());
@@ -73,11 +101,30 @@ TEST_P(Contract, RandomProducts) {
         .rule = draw.rule(),
         .epilogue = {.alpha = draw.among({1.F, 1.F, -.3F}), .beta = draw.among({0.F, 0.F, 1.7F})},
         .c = normal_table(m, n, seed)};
-    expect_gemm(test, {{.kind = draw.among({quantized, quantized, prequantized, weight_only}),
-                        .a = draw.dense(),
-                        .a_packed = draw.packed(),
-                        .b = draw.packed(),
-                        .c = draw.dense()}});
+    expect_gemm(test, {draw.form()});
+  }
+}
+
+TEST_P(Contract, RandomLayers) {
+  for (std::uint32_t seed = 0; seed < case_count() / 2 && !HasFailure(); ++seed) {
+    SCOPED_TRACE(testing::Message() << "seed " << seed);
+    Draw draw(seed, target().native());
+    const Index groups = draw.among({0, 0, 1, 3, 6});
+    const Index m = draw.extent(100);
+    const Index n = round_up(draw.extent(150), draw.among({2, groups > 0 ? 32 : 2}));
+    const Index k = draw.extent(700);
+    const Index rows_of_b = std::max<Index>(groups, 1) * n;
+    GemmCase test{.a = normal_table(m, k, seed),
+                  .b = quantize_table(normal_table(rows_of_b, k, ~seed)),
+                  .rule = draw.rule(),
+                  .epilogue = {.alpha = draw.among({1.F, -.1F}), .activation = draw.activation()},
+                  .bias = draw.among({true, true, false}) ? draw.table(1, rows_of_b) : Table(),
+                  .offsets = draw.offsets(groups, m)};
+    if (!test.epilogue.is_gated()) {
+      test.epilogue.beta = draw.among({0.F, 0.F, 1.7F});
+      test.c = normal_table(m, n, seed + 1);
+    }
+    expect_gemm(test, {draw.form()});
   }
 }
 

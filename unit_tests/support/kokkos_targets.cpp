@@ -119,7 +119,8 @@ class KokkosTarget : public Target {
  private:
   std::vector<ListedKernel> list(const GemmProblem& problem) const {
     std::vector<ListedKernel> listed;
-    for (const KernelInfo& kernel : list_gemm_kernels(instance_, problem, workspace_, "")) {
+    for (const KernelInfo& kernel :
+         list_gemm_kernels("test", instance_, problem, {.workspace = workspace_})) {
       listed.push_back({kernel.name, kernel.workspace_bytes});
     }
     return listed;
@@ -131,7 +132,7 @@ class KokkosTarget : public Target {
     const Workspace workspace(Exec{}, asked + guard_bytes);
     const std::byte* scratch = WorkspaceState::scratch_for("test", workspace, instance_).data;
     fill_with_ff<Space>(scratch, asked + guard_bytes);
-    run_gemm(instance_, problem, workspace, kernel.name);
+    run_gemm("test", instance_, problem, {.workspace = workspace, .kernel = kernel.name});
     EXPECT_TRUE(is_all_ff<Space>(scratch + asked, guard_bytes)) << "after the workspace";
   }
 

@@ -40,6 +40,11 @@ Table::Table(Index row_count, Index col_count, const std::function<double(Index,
   }
 }
 
+Table Table::part(Interval range) const {
+  return {range.size(), cols,
+          [&](Index row, Index col) { return (*this)(range.begin + row, col); }};
+}
+
 Table normal_table(Index rows, Index cols, std::uint32_t seed) {
   std::mt19937 random(seed);
   std::normal_distribution<float> normal;

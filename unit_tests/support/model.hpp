@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "format/block.hpp"
+#include "format/extents.hpp"
 #include "format/options.hpp"
 
 namespace MXKernels::test {
@@ -23,6 +24,9 @@ struct Table {
 
   double& operator()(Index row, Index col) { return values[row * cols + col]; }
   double operator()(Index row, Index col) const { return values[row * cols + col]; }
+
+  // These rows.
+  Table part(Interval range) const;
 };
 
 // N(0, 1), rounded to bfloat16 so that every type holds it.

@@ -1,5 +1,7 @@
 #include "operands.hpp"
 
+#include <cstring>
+
 #include "format/packed_blocks.hpp"
 
 namespace MXKernels::test {
@@ -93,6 +95,17 @@ BlockTable HostPacked::table() const {
 
 bool HostPacked::only_the_operand_was_written() const {
   return elements_.only_the_operand_was_written() && scales_.only_the_operand_was_written();
+}
+
+HostOffsets::HostOffsets(const std::vector<Index>& offsets, const OffsetsForm& form) {
+  if (offsets.empty()) return;
+  record_ = {.stride = form.stride, .count = std::ssize(offsets) - 1, .is_wide = form.is_wide};
+  const Index size = form.is_wide ? 8 : 4;
+  buffer_ = Buffer(footprint(record_), size);
+  record_.offsets = buffer_.data();
+  for (Index i = 0; i <= record_.count; ++i) {
+    std::memcpy(buffer_.data() + i * form.stride * size, &offsets[i], size);  // little-endian
+  }
 }
 
 }  // namespace MXKernels::test

@@ -25,6 +25,11 @@ struct PackedForm {
   Index misalignment = 0;  // in bytes
 };
 
+struct OffsetsForm {
+  bool is_wide = false;
+  Index stride = 1;
+};
+
 constexpr PackedForm packed_as(Packing packing) { return {.elements = packing, .scales = packing}; }
 
 std::ostream& operator<<(std::ostream& out, const DenseForm& form);
@@ -61,6 +66,18 @@ class HostPacked {
   PackedOutput record_;
   Buffer elements_;
   Buffer scales_;
+};
+
+// None make a plain product.
+class HostOffsets {
+ public:
+  HostOffsets(const std::vector<Index>& offsets, const OffsetsForm& form);
+
+  Groups groups() const { return record_; }
+
+ private:
+  Groups record_;
+  Buffer buffer_;
 };
 
 }  // namespace MXKernels::test

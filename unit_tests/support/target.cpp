@@ -30,6 +30,8 @@ AnyProblem relocate(AnyProblem problem, const Relocation& move) {
       relocate(held.a_packed, move);
       relocate(held.b, move);
       relocate(held.c, move);
+      relocate(held.epilogue.bias, move);
+      relocate(held.groups.offsets, footprint(held.groups), move);
     } else {
       relocate(held.from, move);
       relocate(held.to, move);

@@ -96,6 +96,11 @@ class Tables {
  private:
   template <class Problem, auto AddSteps>
   static std::optional<Estimate> estimate(const Problem& problem, const Device& device) {
+    if constexpr (requires { problem.groups; }) {
+      if (problem.epilogue.has_bias() || problem.epilogue.activation != Activation::none ||
+          problem.groups.count > 0)
+        return {};
+    }
     Plan plan(nullptr);
     if (!AddSteps(plan, problem, device)) return {};
     return plan.estimate();

@@ -1,4 +1,4 @@
-// quantize, dequantize and repack, one block to a work item; and the zeros of a new matrix.
+// The conversions, one block to a work item; and the zeros of a new matrix.
 #include "backend.hpp"
 #include "backends/host_threads.hpp"
 #include "backends/instance.hpp"
@@ -17,8 +17,16 @@ KOKKOS_INLINE_FUNCTION void convert(const DequantizeProblem& problem, Index row,
   dequantize_block(load_block(problem.from, row, block), problem.to, row, block);
 }
 
-KOKKOS_INLINE_FUNCTION void convert(const RepackProblem& problem, Index row, Index block) {
-  store_block(problem.to, row, block, load_block(problem.from, row, block));
+// Row i goes to row first + i * step.
+struct RowCopy {
+  PackedInput from;
+  PackedOutput to;
+  Index first = 0;
+  Index step = 1;
+};
+
+KOKKOS_INLINE_FUNCTION void convert(const RowCopy& copy, Index row, Index block) {
+  store_block(copy.to, copy.first + row * copy.step, block, load_block(copy.from, row, block));
 }
 
 template <class Problem>
@@ -27,7 +35,7 @@ struct ConvertBlocks {
   bool down_columns;  // whether neighbouring work items take neighbouring rows
 
   KOKKOS_INLINE_FUNCTION void operator()(Index item) const {
-    const Index run = down_columns ? problem.to.rows : blocks_in(problem.to.cols);
+    const Index run = down_columns ? problem.from.rows : blocks_in(problem.from.cols);
     const Index fast = item % run;
     const Index slow = item / run;
     convert(problem, down_columns ? fast : slow, down_columns ? slow : fast);
@@ -74,7 +82,7 @@ void for_each_item(const Context& context, Index items, const Functor& functor) 
 
 template <class Problem>
 void convert_blocks(const Problem& problem, const Context& context, bool down_columns) {
-  for_each_item(context, problem.to.rows * blocks_in(problem.to.cols),
+  for_each_item(context, problem.from.rows * blocks_in(problem.from.cols),
                 ConvertBlocks<Problem>{.problem = problem, .down_columns = down_columns});
 }
 
@@ -89,7 +97,13 @@ void launch(const DequantizeProblem& problem, const Context& context) {
 }
 
 void launch(const RepackProblem& problem, const Context& context) {
-  convert_blocks(problem, context, false);
+  convert_blocks(RowCopy{.from = problem.from, .to = problem.to}, context, false);
+}
+
+void interleave(const InterleaveProblem& problem, const Context& context) {
+  const auto& [even, odd, to] = problem;
+  convert_blocks(RowCopy{.from = even, .to = to, .first = 0, .step = 2}, context, false);
+  convert_blocks(RowCopy{.from = odd, .to = to, .first = 1, .step = 2}, context, false);
 }
 
 void fill_with_zeros(const Context& context, void* data, Index bytes) {

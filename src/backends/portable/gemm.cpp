@@ -1,17 +1,19 @@
 // On a GPU, a team takes a 32 x 64 tile of C. For each block of K it expands both operands into its
 // scratch, a row to a thread, and then each thread adds to strips of one row of the tile's sums.
-#include "backends/epilogue.hpp"
 #include "backends/instance.hpp"
 #include "format/dense_blocks.hpp"
 #include "format/packed_blocks.hpp"
 #include "host_gemm.hpp"
 #include "kernels.hpp"
+#include "tile.hpp"
 
 namespace MXKernels::detail::portable {
 namespace {
 
 constexpr int tile_rows = 32;
 constexpr int tile_cols = 64;
+using TeamTile = Tile<tile_rows, tile_cols>;
+
 // Teams loop over the tiles, since a league's size is an int and some backends allow less.
 constexpr Index most_teams = 1 << 15;
 
@@ -40,11 +42,6 @@ struct TiledGemm {
 
   GemmProblem problem;
 
-  KOKKOS_INLINE_FUNCTION Index tiles_across() const { return ceil_div(problem.n(), tile_cols); }
-  KOKKOS_INLINE_FUNCTION Index tile_count() const {
-    return ceil_div(problem.m(), tile_rows) * tiles_across();
-  }
-
   KOKKOS_INLINE_FUNCTION void stage_a(Tiles<Real>& tiles, int i, Index row, Index block) const {
     if (problem.a_kind == OperandKind::weight_only) {
       const int length = block_length(problem.k(), block);
@@ -60,48 +57,48 @@ struct TiledGemm {
     }
   }
 
-  KOKKOS_INLINE_FUNCTION static void add_to_strip(Tiles<Real>& tiles, int i, int first,
-                                                  bool is_first_block) {
+  KOKKOS_INLINE_FUNCTION static void add_to_strip(Tiles<Real>& tiles, int i, int first) {
     Real sums[strip];
-    for (int j = 0; j < strip; ++j) sums[j] = is_first_block ? 0 : tiles.sums[i][first + j];
+    for (int j = 0; j < strip; ++j) sums[j] = tiles.sums[i][first + j];
     for (int k = 0; k < block_size; ++k) {
       for (int j = 0; j < strip; ++j) sums[j] += tiles.a[k][i] * tiles.b[k][first + j];
     }
     for (int j = 0; j < strip; ++j) tiles.sums[i][first + j] = sums[j];
   }
 
-  KOKKOS_INLINE_FUNCTION void multiply_tile(const Team& team, Tiles<Real>& tiles, Index first_row,
-                                            Index first_col) const {
-    const auto rows = static_cast<int>(smaller<Index>(tile_rows, problem.m() - first_row));
-    const auto cols = static_cast<int>(smaller<Index>(tile_cols, problem.n() - first_col));
-    const Index blocks = blocks_in(problem.k());
+  KOKKOS_INLINE_FUNCTION void multiply_tile(const Team& team, Tiles<Real>& tiles,
+                                            const TeamTile& tile) const {
+    const int rows = tile.rows;
+    const int cols = tile.cols;
+    Kokkos::parallel_for(Kokkos::TeamThreadRange(team, rows * tile_cols),
+                         [&](int i) { tiles.sums[i / tile_cols][i % tile_cols] = 0; });
+    team.team_barrier();
 
-    for (Index block = 0; block < blocks; ++block) {
+    for (Index block = 0; block < blocks_in(problem.k()); ++block) {
       Kokkos::parallel_for(Kokkos::TeamThreadRange(team, tile_cols + rows), [&](int i) {
         if (i < tile_cols) {
-          expand(i < cols ? load_block(problem.b, first_col + i, block) : Block{}, tiles.b, i);
+          expand(i < cols ? load_block(problem.b, tile.row_of_b(i), block) : Block{}, tiles.b, i);
         } else {
-          stage_a(tiles, i - tile_cols, first_row + i - tile_cols, block);
+          stage_a(tiles, i - tile_cols, tile.first_row + i - tile_cols, block);
         }
       });
       team.team_barrier();
       Kokkos::parallel_for(Kokkos::TeamThreadRange(team, rows * strips_per_row), [&](int i) {
-        add_to_strip(tiles, i / strips_per_row, i % strips_per_row * strip, block == 0);
+        add_to_strip(tiles, i / strips_per_row, i % strips_per_row * strip);
       });
       team.team_barrier();
     }
     Kokkos::parallel_for(Kokkos::TeamThreadRange(team, rows * cols), [&](int i) {
-      const Real product = blocks > 0 ? tiles.sums[i / cols][i % cols] : 0;
-      store_result(problem.epilogue, problem.c, first_row + i / cols, first_col + i % cols,
-                   product);
+      tile.store(problem, i / cols, i % cols, tiles.sums[i / cols]);
     });
+    team.team_barrier();
   }
 
   KOKKOS_INLINE_FUNCTION void operator()(const Team& team) const {
     auto& tiles = *static_cast<Tiles<Real>*>(team.team_shmem().get_shmem(sizeof(Tiles<Real>)));
-    for (Index tile = team.league_rank(); tile < tile_count(); tile += team.league_size()) {
-      multiply_tile(team, tiles, tile / tiles_across() * tile_rows,
-                    tile % tiles_across() * tile_cols);
+    for (Index i = team.league_rank(); i < TeamTile::count(problem); i += team.league_size()) {
+      const TeamTile tile = TeamTile::at(problem, i);
+      if (tile.rows > 0) multiply_tile(team, tiles, tile);
     }
   }
 };
@@ -109,7 +106,7 @@ struct TiledGemm {
 template <class Real, class Exec>
 void multiply_on_device(const Exec& exec, const GemmProblem& problem) {
   const TiledGemm<Exec, Real> gemm{problem};
-  const auto teams = static_cast<int>(smaller(gemm.tile_count(), most_teams));
+  const auto teams = static_cast<int>(smaller(TeamTile::count(problem), most_teams));
   if (teams == 0) return;
   Kokkos::TeamPolicy<Exec> policy(exec, teams, 128);
   policy.set_scratch_size(0, Kokkos::PerTeam(sizeof(Tiles<Real>)));

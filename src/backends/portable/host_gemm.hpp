@@ -5,10 +5,10 @@
 #include <algorithm>
 #include <array>
 
-#include "backends/epilogue.hpp"
 #include "backends/host_threads.hpp"
 #include "format/dense_blocks.hpp"
 #include "format/packed_blocks.hpp"
+#include "tile.hpp"
 
 namespace MXKernels::detail::portable {
 
@@ -20,34 +20,30 @@ class HostTile {
   static constexpr int most_rows = 64;
   static constexpr int most_cols = 512 / sizeof(Real);
 
-  HostTile(const GemmProblem& problem, Index first_row, Index first_col)
-      : problem_(problem),
-        first_row_(first_row),
-        first_col_(first_col),
-        rows_(static_cast<int>(smaller<Index>(most_rows, problem.m() - first_row))),
-        cols_(static_cast<int>(smaller<Index>(most_cols, problem.n() - first_col))) {}
+  using Place = Tile<most_rows, most_cols>;
+
+  HostTile(const GemmProblem& problem, const Place& tile) : problem_(problem), tile_(tile) {}
 
   void multiply() const {
     Real sums[most_rows][most_cols];
     Real a[most_rows][block_size];
     Real b[block_size][strip];
-    for (int i = 0; i < rows_; ++i) std::fill_n(sums[i], most_cols, 0);
+    for (int i = 0; i < tile_.rows; ++i) std::fill_n(sums[i], most_cols, 0);
 
     for (Index block = 0; block < blocks_in(problem_.k()); ++block) {
-      for (int i = 0; i < rows_; ++i) stage_a(first_row_ + i, block, a[i]);
-      for (int first = 0; first < cols_; first += strip) {
+      for (int i = 0; i < tile_.rows; ++i) stage_a(tile_.first_row + i, block, a[i]);
+      for (int first = 0; first < tile_.cols; first += strip) {
         for (int j = 0; j < strip; ++j) {
-          const bool is_inside = first + j < cols_;
-          decode<strip>(is_inside ? load_block(problem_.b, first_col_ + first + j, block) : Block{},
-                        &b[0][0] + j);
+          const bool is_inside = first + j < tile_.cols;
+          decode<strip>(
+              is_inside ? load_block(problem_.b, tile_.row_of_b(first + j), block) : Block{},
+              &b[0][0] + j);
         }
-        for (int i = 0; i < rows_; ++i) add_to_strip(a[i], b, sums[i] + first);
+        for (int i = 0; i < tile_.rows; ++i) add_to_strip(a[i], b, sums[i] + first);
       }
     }
-    for (int i = 0; i < rows_; ++i) {
-      for (int j = 0; j < cols_; ++j) {
-        store_result(problem_.epilogue, problem_.c, first_row_ + i, first_col_ + j, sums[i][j]);
-      }
+    for (int i = 0; i < tile_.rows; ++i) {
+      for (int j = 0; j < tile_.cols; ++j) tile_.store(problem_, i, j, sums[i]);
     }
   }
 
@@ -97,18 +93,15 @@ class HostTile {
   }
 
   const GemmProblem& problem_;
-  Index first_row_;
-  Index first_col_;
-  int rows_;
-  int cols_;
+  Place tile_;
 };
 
 template <class Real>
 void multiply_on_host(const GemmProblem& problem, const Context& context) {
-  using Tile = HostTile<Real>;
-  const Index across = ceil_div(problem.n(), Tile::most_cols);
-  for_each_task(context, ceil_div(problem.m(), Tile::most_rows) * across, [&](Index tile) {
-    Tile(problem, tile / across * Tile::most_rows, tile % across * Tile::most_cols).multiply();
+  using Place = typename HostTile<Real>::Place;
+  for_each_task(context, Place::count(problem), [&](Index index) {
+    const Place tile = Place::at(problem, index);
+    if (tile.rows > 0) HostTile<Real>(problem, tile).multiply();
   });
 }
 

@@ -2,8 +2,8 @@
 #include <algorithm>
 #include <array>
 
+#include "activation.hpp"
 #include "backend.hpp"
-#include "backends/epilogue.hpp"
 #include "backends/host_threads.hpp"
 #include "codec.hpp"
 #include "format/packed_blocks.hpp"
@@ -22,14 +22,16 @@ Values block_of_a(const GemmProblem& problem, Index row, Index block) {
   return problem.a_kind == OperandKind::quantized ? decode(encode(values, problem.rule)) : values;
 }
 
-void multiply_tile(const GemmProblem& problem, Index first_row, Index first_col) {
-  const Index rows = std::min(tile, problem.m() - first_row);
+void multiply_tile(const GemmProblem& problem, Index group, Interval band, Index first_col) {
+  const Index first_row = band.begin;
+  const Index first_of_b = group * problem.n() + first_col;
+  const Index rows = band.size();
   const Index cols = std::min(tile, problem.n() - first_col);
   std::array<std::array<double, tile>, tile> sums{};
   std::array<Values, tile> b{};
 
   for (Index block = 0; block < blocks_in(problem.k()); ++block) {
-    for (Index j = 0; j < cols; ++j) b[j] = decode(load_block(problem.b, first_col + j, block));
+    for (Index j = 0; j < cols; ++j) b[j] = decode(load_block(problem.b, first_of_b + j, block));
     for (Index i = 0; i < rows; ++i) {
       const Values a = block_of_a(problem, first_row + i, block);
       for (int k = 0; k < block_size; ++k) {
@@ -37,9 +39,19 @@ void multiply_tile(const GemmProblem& problem, Index first_row, Index first_col)
       }
     }
   }
+  const auto& [alpha, beta, bias, activation] = problem.epilogue;
+  const Index step = problem.epilogue.is_gated() ? 2 : 1;
   for (Index i = 0; i < rows; ++i) {
+    auto& values = sums[i];
     for (Index j = 0; j < cols; ++j) {
-      store_result(problem.epilogue, problem.c, first_row + i, first_col + j, sums[i][j]);
+      values[j] *= alpha;
+      if (beta != 0)
+        values[j] += beta * load_value<double>(problem.c, first_row + i, first_col + j);
+      if (bias.data != nullptr) values[j] += load_value<double>(bias, 0, first_of_b + j);
+    }
+    for (Index j = 0; j < cols; j += step) {
+      store_value(problem.c, first_row + i, (first_col + j) / step,
+                  activate(activation, values[j], values[j + step - 1]));
     }
   }
 }
@@ -51,9 +63,14 @@ std::optional<Estimate> estimate(const GemmProblem& /*problem*/, const Device& d
 
 void launch(const GemmProblem& problem, const Context& context) {
   const Index across = ceil_div(problem.n(), tile);
-  for_each_task(context, ceil_div(problem.m(), tile) * across, [&](Index task) {
-    multiply_tile(problem, task / across * tile, task % across * tile);
-  });
+  for (Index group = 0; group < std::max<Index>(problem.groups.count, 1); ++group) {
+    const Interval rows = problem.groups.rows(group, problem.m());
+    for_each_task(context, ceil_div(rows.size(), tile) * across, [&](Index task) {
+      const Index begin = rows.begin + task / across * tile;
+      multiply_tile(problem, group, {.begin = begin, .end = std::min(begin + tile, rows.end)},
+                    task % across * tile);
+    });
+  }
 }
 
 constexpr Kernel<GemmProblem> kernels[] = {

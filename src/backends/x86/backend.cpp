@@ -57,6 +57,9 @@ struct Gemm {
   }
 
   static std::optional<Estimate> estimate(const GemmProblem& problem, const Device& device) {
+    if (problem.epilogue.has_bias() || problem.epilogue.activation != Activation::none ||
+        problem.groups.count > 0)
+      return {};
     if (!can_run(device, tile.needs) || !takes_a(tile, problem) || !is_accessible(problem.b)) {
       return std::nullopt;
     }

@@ -1,0 +1,48 @@
+// A tile of the product: which one an index stands for, and how its sums reach C.
+#pragma once
+
+#include "backends/epilogue.hpp"
+
+namespace MXKernels::detail::portable {
+
+template <int Height, int Width>
+struct Tile {
+  static_assert(Width % 2 == 0, "a gate and its up share a tile");
+
+  Index first_row;
+  Index first_col;
+  Index first_row_of_group;  // in B
+  int rows;                  // 0 where the groups need fewer tiles than they might have
+  int cols;
+
+  MXKERNELS_INLINE static Index count(const GemmProblem& problem) {
+    return problem.groups.most_tiles(problem.m(), Height) * ceil_div(problem.n(), Width);
+  }
+
+  MXKERNELS_INLINE static Tile at(const GemmProblem& problem, Index index) {
+    const Index across = ceil_div(problem.n(), Width);
+    const RowTile band = problem.groups.tile(index / across, problem.m(), Height);
+    const Index col = index % across * Width;
+    return {.first_row = band.rows.begin,
+            .first_col = col,
+            .first_row_of_group = band.group * problem.n(),
+            .rows = static_cast<int>(band.rows.size()),
+            .cols = static_cast<int>(smaller<Index>(Width, problem.n() - col))};
+  }
+
+  MXKERNELS_INLINE Index row_of_b(int j) const { return first_row_of_group + first_col + j; }
+
+  // Entry (i, j) of the tile, from the sums of its row i.
+  template <class Real>
+  MXKERNELS_INLINE void store(const GemmProblem& problem, int i, int j, const Real* sums) const {
+    const Epilogue epilogue = problem.epilogue.from_row_of_b(first_row_of_group);
+    if (!epilogue.is_gated()) {
+      store_result(epilogue, problem.c, first_row + i, first_col + j, sums[j]);
+    } else if (j % 2 == 0) {
+      store_gated_result(epilogue, problem.c, first_row + i, (first_col + j) / 2, sums[j],
+                         sums[j + 1]);
+    }
+  }
+};
+
+}  // namespace MXKernels::detail::portable

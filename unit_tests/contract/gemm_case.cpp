@@ -1,0 +1,117 @@
+#include "gemm_case.hpp"
+
+#include <limits>
+
+namespace MXKernels::test {
+namespace {
+
+Table c_before(const GemmCase& test) {
+  if (!test.c.values.empty()) return test.c;
+  return {test.a.rows, test.epilogue.is_gated() ? test.n() / 2 : test.n(),
+          std::numeric_limits<double>::quiet_NaN()};
+}
+
+void put_rows(const Table& from, Table& to, Index first_row) {
+  std::copy(from.values.begin(), from.values.end(), to.values.begin() + first_row * to.cols);
+}
+
+}  // namespace
+
+Interval GemmCase::rows_of(Index group) const {
+  if (offsets.empty()) return {.begin = 0, .end = a.rows};
+  const Index begin = std::clamp<Index>(offsets[group], 0, a.rows);
+  return {.begin = begin, .end = std::clamp(offsets[group + 1], begin, a.rows)};
+}
+
+GemmCase normal_case(Index m, Index n, Index k) {
+  return {.a = normal_table(m, k, 1), .b = quantize_table(normal_table(n, k, 2))};
+}
+
+std::ostream& operator<<(std::ostream& out, const GemmForm& form) {
+  if (form.kind == OperandKind::prequantized) {
+    out << "A: " << form.a_packed;
+  } else {
+    out << (form.kind == OperandKind::quantized ? "A: quantized " : "A: ") << form.a;
+  }
+  return out << "; B: " << form.b << "; C: " << form.c << "; bias: " << form.bias;
+}
+
+std::ostream& operator<<(std::ostream& out, const GemmCase& test) {
+  return out << test.a.rows << 'x' << test.n() << 'x' << test.a.cols << " in " << test.groups()
+             << " groups, activation " << static_cast<int>(test.epilogue.activation);
+}
+
+GemmOperands::GemmOperands(const GemmCase& test, const GemmForm& form)
+    : test_(test),
+      form_(form),
+      a_(form.kind == OperandKind::prequantized ? Table() : test.a, form.a),
+      a_packed_(
+          quantize_table(form.kind == OperandKind::prequantized ? test.a : Table(), test.rule),
+          form.a_packed),
+      b_(test.b, form.b),
+      bias_(test.bias, form.bias),
+      offsets_(test.offsets, form.offsets) {}
+
+HostDense GemmOperands::fresh_c() const { return {c_before(test_), form_.c}; }
+
+GemmProblem GemmOperands::problem(const HostDense& c) const {
+  Epilogue epilogue = test_.epilogue;
+  if (!test_.bias.values.empty()) epilogue.bias = bias_.input();
+  return {.a_kind = form_.kind,
+          .rule = test_.rule,
+          .a_dense = a_.input(),
+          .a_packed = a_packed_.input(),
+          .b = b_.input(),
+          .c = c.output(),
+          .epilogue = epilogue,
+          .groups = offsets_.groups()};
+}
+
+Product model_product(const GemmCase& test, OperandKind kind) {
+  const Table a = kind == OperandKind::weight_only
+                      ? test.a
+                      : dequantize_table(quantize_table(test.a, test.rule));
+  const Table b = dequantize_table(test.b);
+  if (test.offsets.empty()) return multiply(a, b);
+
+  Product whole = exactly(Table(a.rows, test.n()));
+  for (Index group = 0; group < test.groups(); ++group) {
+    const Interval rows = test.rows_of(group);
+    const Product part =
+        multiply(a.part(rows), b.part({.begin = group * test.n(), .end = (group + 1) * test.n()}));
+    put_rows(part.values, whole.values, rows.begin);
+    put_rows(part.tolerance, whole.tolerance, rows.begin);
+  }
+  return whole;
+}
+
+Product exactly(const Table& values) {
+  return {.values = values, .tolerance = Table(values.rows, values.cols)};
+}
+
+testing::AssertionResult keeps_contract(const Table& actual, ScalarType type,
+                                        const Product& product, const GemmCase& test) {
+  Epilogue epilogue = test.epilogue;
+  if (!test.bias.values.empty()) {
+    epilogue.bias = {.data = test.bias.values.data(),
+                     .type = ScalarType::f64,
+                     .rows = 1,
+                     .cols = test.bias.cols};
+  }
+  if (test.offsets.empty()) return keeps_contract(actual, type, product, epilogue, test.c);
+
+  const Table before = c_before(test);
+  Table rest = actual;
+  for (Index group = 0; group < test.groups(); ++group) {
+    const Interval rows = test.rows_of(group);
+    const Product part{.values = product.values.part(rows),
+                       .tolerance = product.tolerance.part(rows)};
+    auto result = keeps_contract(actual.part(rows), type, part,
+                                 epilogue.from_row_of_b(group * test.n()), before.part(rows));
+    if (!result) return result << " of group " << group << ", which begins at row " << rows.begin;
+    put_rows(before.part(rows), rest, rows.begin);
+  }
+  return same_values(rest, before, type) << " outside the groups";
+}
+
+}  // namespace MXKernels::test
