@@ -1,14 +1,36 @@
-add_executable(main_job main_job.cpp)
-mxkernels_configure_target(main_job)
-target_link_libraries(main_job PRIVATE MXKernels::MXKernels)
+# The test passes if the program prints EXPECT. LAUNCHER comes before it on the command line.
+function(mxkernels_add_example name)
+  cmake_parse_arguments(PARSE_ARGV 1 example "" EXPECT "LAUNCHER;LIBRARIES;ENVIRONMENT")
+  add_executable(${name} ${name}.cpp)
+  mxkernels_configure_target(${name})
+  target_link_libraries(${name} PRIVATE MXKernels::MXKernels ${example_LIBRARIES})
+  # Without its device, a GPU build aborts in Kokkos::initialize; the shell turns that into text.
+  add_test(NAME example.${name}
+    COMMAND sh -c "\"$@\" 2>&1; echo status $?" sh ${example_LAUNCHER} $<TARGET_FILE:${name}>)
+  set_tests_properties(example.${name} PROPERTIES
+    LABELS unit
+    PASS_REGULAR_EXPRESSION "${example_EXPECT}\nstatus 0\n$"
+    SKIP_REGULAR_EXPRESSION "(cuda|hip)Error(NoDevice|InsufficientDriver)"
+    ENVIRONMENT "OMP_PROC_BIND=false;${example_ENVIRONMENT}")
+endfunction()
 
-# Without its device, a GPU build ends in Kokkos::initialize; the shell turns that into a status.
-add_test(NAME example.main_job COMMAND sh -c "\"$0\" 2>&1; true" $<TARGET_FILE:main_job>)
-set_tests_properties(example.main_job PROPERTIES
-  LABELS unit
-  PASS_REGULAR_EXPRESSION "C\\(0, 0\\) = 768\n$"
-  SKIP_REGULAR_EXPRESSION "(cuda|hip)Error(NoDevice|InsufficientDriver)"
-  ENVIRONMENT OMP_PROC_BIND=false)
+mxkernels_add_example(main_job EXPECT "C\\(0, 0\\) = 768")
+mxkernels_add_example(expert_layer EXPECT "matches the reference")
+
+set(MPI_CXX_SKIP_MPICXX ON)
+find_package(MPI QUIET COMPONENTS CXX)
+if(MPI_FOUND)
+  mxkernels_add_example(sharded_layer
+    EXPECT "2 ranks: by N matches one rank, by K matches one rank"
+    LIBRARIES MPI::MPI_CXX
+    LAUNCHER ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG} 2 ${MPIEXEC_PREFLAGS}
+    # Open MPI's settings for a container: root, few cores, no ssh and no network.
+    ENVIRONMENT OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
+      OMPI_MCA_rmaps_base_oversubscribe=1 OMPI_MCA_plm_rsh_agent=false OMPI_MCA_btl=self,vader
+      OMPI_MCA_pml=ob1 OMP_NUM_THREADS=1)
+else()
+  message(STATUS "MXKernels: no MPI, so no sharded_layer example")
+endif()
 
 add_test(NAME example.is_in_readme
   COMMAND ${CMAKE_COMMAND} -P ${CMAKE_CURRENT_SOURCE_DIR}/is_in_readme.cmake)

@@ -31,6 +31,7 @@ endfunction()
 mxkernels_add_test_library(mxkernels_test_support STATIC
   support/buffer.cpp
   support/compare.cpp
+  support/gemm_case.cpp
   support/model.cpp
   support/operands.cpp
   support/target.cpp
@@ -51,7 +52,6 @@ mxkernels_add_test_library(mxkernels_contract_suite OBJECT
   contract/convert_test.cpp
   contract/epilogue_test.cpp
   contract/fixture.cpp
-  contract/gemm_case.cpp
   contract/gemm_shapes_test.cpp
   contract/gemm_values_test.cpp
   contract/groups_test.cpp

@@ -4,7 +4,9 @@ mxkernels_add_test(api_test
   fixture.cpp
   gemm_test.cpp
   large_test.cpp
+  layers_test.cpp
   matrix_test.cpp
+  slice_test.cpp
   tools_test.cpp)
 
 add_test(NAME api_test.large

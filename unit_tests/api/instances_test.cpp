@@ -44,6 +44,29 @@ TEST_F(Api, ATunedKernelsFirstCallIsCapturedAndReplayedWithNewA) {
     expect_fresh_results(a, b, false);
   }
 }
+
+TEST_F(Api, ACapturedGroupedCallReadsItsOffsetsAtEachReplay) {
+  const auto a = quantized<mxfp4>(view_of<Right<bfloat16>>(Table(m, k, 1)));
+  const Table weights(2 * n, k, [](Index row, Index) { return row < n ? 1 : 2; });
+  const Quantized b = quantized_matrix(weights, native);
+  const Right<float> c("C", m, n);
+  const Kokkos::View<Index*, Space> offsets("offsets", 3);
+  Kokkos::deep_copy(Kokkos::subview(offsets, 2), m);
+  GpuStream stream;
+  const Exec exec = stream.instance();
+  const GemmOptions options{.workspace = Workspace(exec)};
+  if (grouped_gemm_kernels(exec, a, b, c, offsets, options).front().name == "portable") {
+    GTEST_SKIP() << "there are no tuned kernels for this device";
+  }
+  Kokkos::fence();
+  stream.capture([&] { grouped_gemm(exec, a, b, c, offsets, options); });
+  for (const Index split : {Index{3}, Index{0}, m}) {
+    Kokkos::deep_copy(Kokkos::subview(offsets, 1), split);
+    stream.replay();
+    const Table expected(m, n, [&](Index row, Index) { return row < split ? k : 2 * k; });
+    EXPECT_TRUE(same_values(read(c), expected, ScalarType::f32));
+  }
+}
 #endif
 
 // One instance's share of the test below. Each call adds to C, so none can go wrong unseen.

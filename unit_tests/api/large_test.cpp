@@ -37,9 +37,7 @@ TEST_F(Api, DISABLED_OnlyTheLastOf65537RowsIsSet) {
 TEST_F(Api, DISABLED_AMatrixOfMoreThan4GiBStartsAsZeros) {
   constexpr Index rows = 65537;
   const Quantized huge(Exec{}, "huge", rows, 131072);
-  const auto last_row = std::pair(rows - 1, rows);
-  const Quantized last(Kokkos::subview(huge.elements(), last_row, Kokkos::ALL),
-                       Kokkos::subview(huge.scales(), last_row, Kokkos::ALL), 1, huge.cols());
+  const Quantized last = slice(huge, {rows - 1, rows});
   EXPECT_TRUE(same_values(values_of(last), Table(1, huge.cols()), ScalarType::f32));
 }
 

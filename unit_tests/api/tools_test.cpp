@@ -9,7 +9,7 @@ namespace {
 
 namespace tools = Kokkos::Tools::Experimental;
 
-// Regions as "name(inner())", and allocations as "+".
+// Regions as "name(inner())", allocations as "+" and fences as "|". Kokkos 3.4 reports no fences.
 class Trace {
  public:
   Trace() {
@@ -18,6 +18,10 @@ class Trace {
     tools::set_pop_region_callback([] { text() += ")"; });
     tools::set_allocate_data_callback([](Kokkos_Profiling_SpaceHandle, const char*, const void*,
                                          std::uint64_t) { text() += "+"; });
+#if KOKKOS_VERSION >= 40000
+    tools::set_begin_fence_callback(
+        [](const char*, std::uint32_t, std::uint64_t*) { text() += "|"; });
+#endif
   }
   Trace(const Trace&) = delete;
   Trace& operator=(const Trace&) = delete;
@@ -25,6 +29,9 @@ class Trace {
     tools::set_push_region_callback(nullptr);
     tools::set_pop_region_callback(nullptr);
     tools::set_allocate_data_callback(nullptr);
+#if KOKKOS_VERSION >= 40000
+    tools::set_begin_fence_callback(nullptr);
+#endif
   }
 
   static std::string take() { return std::exchange(text(), {}); }
@@ -36,13 +43,18 @@ class Trace {
   }
 };
 
-TEST_F(Api, EachCallIsARegionWithItsKernelInsideAndAllocatesNothing) {
+TEST_F(Api, EachCallIsARegionWithItsKernelInsideAndNeitherAllocatesNorFences) {
   const Exec exec;
   const GemmOptions options{.workspace = Workspace(exec)};
-  const Right<bfloat16> a("A", 8, 256);
-  const Quantized b(exec, "B", 8, 256, aiter);
-  const Quantized other(exec, "other", 8, 256);
-  const Right<bfloat16> c("C", 8, 8);
+  // Large enough to be shared among a host's threads.
+  const Right<bfloat16> a("A", 256, 1024);
+  const Quantized b(exec, "B", 256, 1024, aiter);
+  const Quantized other(exec, "other", 256, 1024);
+  const Quantized twice(exec, "twice", 512, 1024);
+  const Right<bfloat16> c("C", 256, 256);
+  const Kokkos::View<float*, Space> bias("bias", 256);
+  const Kokkos::View<int*, Space> offsets("offsets", 2);
+  Kokkos::deep_copy(Kokkos::subview(offsets, 1), 256);
   const std::string chosen = gemm_kernels(exec, quantized<mxfp4>(a), b, c, options).front().name;
   // Kokkos allocates team scratch at its first use, should `portable` be the choice.
   if (chosen == "portable") gemm(exec, quantized<mxfp4>(a), b, c, options);
@@ -60,12 +72,20 @@ TEST_F(Api, EachCallIsARegionWithItsKernelInsideAndAllocatesNothing) {
   EXPECT_THAT(Trace::take(), is_call("dequantize"));
   repack(exec, b, other);
   EXPECT_THAT(Trace::take(), is_call("repack"));
+  interleave(exec, b, slice(other, Kokkos::ALL), twice);
+  EXPECT_THAT(Trace::take(), is_call("interleave"));
+  grouped_gemm(exec, quantized<mxfp4>(a), b, c, offsets,
+               {.bias = bias, .workspace = options.workspace});
+  EXPECT_THAT(Trace::take(), is_call("grouped_gemm"));
 
   EXPECT_THROW(gemm(exec, a, b, a), std::invalid_argument);
   EXPECT_EQ(Trace::take(), "MXKernels::gemm()");
 
-  const Quantized packed = pack(exec, b);  // the control: this one does allocate
+  // The controls: these do allocate, and fence.
+  const Quantized packed = pack(exec, b);
   EXPECT_THAT(Trace::take(), testing::StartsWith("MXKernels::pack(++MXKernels::repack("));
+  const auto mirror = create_mirror_and_copy(Kokkos::HostSpace{}, b);
+  EXPECT_THAT(Trace::take(), testing::ContainsRegex(KOKKOS_VERSION >= 40000 ? "\\+.*\\|" : "\\+"));
   exec.fence();
 }
 

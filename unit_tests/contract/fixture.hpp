@@ -7,8 +7,8 @@
 #include <memory>
 #include <vector>
 
-#include "gemm_case.hpp"
 #include "support/compare.hpp"
+#include "support/gemm_case.hpp"
 #include "support/operands.hpp"
 #include "support/target.hpp"
 

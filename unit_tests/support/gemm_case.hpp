@@ -5,8 +5,8 @@
 #include <ostream>
 #include <vector>
 
-#include "support/compare.hpp"
-#include "support/operands.hpp"
+#include "compare.hpp"
+#include "operands.hpp"
 
 namespace MXKernels::test {
 
