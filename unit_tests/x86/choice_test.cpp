@@ -70,6 +70,14 @@ TEST(X86Choice, DeclinesWhatItWouldGetWrong) {
   EXPECT_THAT(kernels_for(foreign, Architecture::x86_avx512_vnni), IsEmpty());
 }
 
+TEST(X86Choice, TakesGroupsOfAnyWidthWithoutReadingTheirOffsets) {
+  GemmProblem problem = main_job(128, 100, 2880);
+  problem.b.rows *= 32;
+  problem.groups = {.offsets = nullptr, .count = 32};
+  EXPECT_THAT(kernels_for(problem, Architecture::x86_avx2),
+              testing::UnorderedElementsAre("avx2_int8_gemm", "avx2_int8_gemm_stack"));
+}
+
 TEST(X86Plan, OneRowOccupies128Cores) {
   constexpr int cores = 128;
   constexpr x86::TileCosts costs{sizeof(x86::IntegerBlock), 4, 31, 25};

@@ -18,4 +18,15 @@ Context X86::context_with(int threads) const {
           .instance = instance_.get()};
 }
 
+int X86::parallel_regions_in(const std::function<void()>& call) {
+  namespace tools = Kokkos::Tools::Experimental;
+  static int count = 0;
+  count = 0;
+  tools::set_begin_parallel_for_callback(
+      [](const char*, std::uint32_t, std::uint64_t*) { ++count; });
+  call();
+  tools::set_begin_parallel_for_callback(nullptr);
+  return count;
+}
+
 }  // namespace MXKernels::test

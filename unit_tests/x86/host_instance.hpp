@@ -2,6 +2,7 @@
 
 #include <gtest/gtest.h>
 
+#include <functional>
 #include <memory>
 
 #include "backends/backend.hpp"
@@ -15,6 +16,9 @@ class X86 : public testing::Test {
 
   // The host's instance, claiming any number of threads. With one, all work stays on the caller's.
   detail::Context context_with(int threads) const;
+
+  // How many times `call` starts the instance's threads.
+  static int parallel_regions_in(const std::function<void()>& call);
 
  private:
   std::shared_ptr<const detail::Instance> instance_;

@@ -4,119 +4,31 @@
 #include <algorithm>
 
 #include "backends/x86/backend.hpp"
-#include "backends/x86/gemm.hpp"
-#include "dispatch/choice.hpp"
 #include "host_instance.hpp"
-#include "support/compare.hpp"
-#include "support/operands.hpp"
+#include "job.hpp"
 
 namespace MXKernels::test {
 namespace {
 
 constexpr Packing packings[] = {Packing::x86, Packing::aiter, Packing::row_major};
 
-// One product, for each kind of launch to be held against the model.
-class Job {
- public:
-  Job(Index m, Index n, Index k, OperandKind kind, Packing packing)
-      : kind_(kind),
-        a_values_(normal_table(m, k, 1)),
-        b_blocks_(quantize_table(normal_table(n, k, 2))),
-        c_before_(normal_table(m, n, 3)),
-        expected_(multiply(kind == OperandKind::weight_only
-                               ? a_values_
-                               : dequantize_table(quantize_table(a_values_)),
-                           dequantize_table(b_blocks_))),
-        a_(a_values_, {}),
-        b_(b_blocks_, packed_as(packing)) {}
-
-  GemmProblem problem(const HostDense& c) const {
-    GemmProblem problem;
-    problem.a_kind = kind_;
-    problem.a_dense = a_.input();
-    problem.b = b_.input();
-    problem.c = c.output();
-    problem.epilogue = epilogue;
-    return problem;
-  }
-
-  HostDense new_c() const { return {c_before_, {.type = ScalarType::f32}}; }
-
-  // The workspace starts as NaN, and has an inaccessible page behind it.
-  void expect_right(Context context, std::size_t workspace_bytes,
-                    const std::function<void(const GemmProblem&, const Context&)>& launch) const {
-    const Index bytes = round_up(static_cast<Index>(workspace_bytes), alignof(x86::SumRow));
-    const Buffer workspace({.data = nullptr, .run_bytes = bytes, .inner = {}, .outer = {}}, 0);
-    context.scratch = {reinterpret_cast<std::byte*>(workspace.data()), workspace_bytes};
-    const HostDense c = new_c();
-    launch(problem(c), context);
-    EXPECT_TRUE(keeps_contract(c.table(), ScalarType::f32, expected_, epilogue, c_before_));
-    EXPECT_TRUE(c.buffer().only_the_operand_was_written());
-  }
-
-  std::vector<Candidate<GemmProblem>> kernels(const Device& device) const {
-    auto ranked = rank_kernels(x86::backend().gemm, problem(new_c()), device, SIZE_MAX);
-    EXPECT_FALSE(ranked.empty());
-    return ranked;
-  }
-
- private:
-  // With beta, a cell that is stored twice shows.
-  static constexpr Epilogue epilogue{.alpha = 0.5, .beta = 2};
-
-  OperandKind kind_;
-  Table a_values_;
-  BlockTable b_blocks_;
-  Table c_before_;
-  Product expected_;
-  HostDense a_;
-  HostPacked b_;
-};
-
 TEST_F(X86, EveryKernelIsRightOnAnyNumberOfThreads) {
   const Index shapes[][3] = {{1, 70, 20000}, {7, 1100, 1000}, {139, 130, 2300}};
   int count = 0;
   for (const OperandKind kind : {OperandKind::quantized, OperandKind::weight_only}) {
     for (const auto& [m, n, k] : shapes) {
-      const Job job(m, n, k, kind, packings[count++ / 2]);
-      for (const int threads : {1, 3, 128}) {
-        const Context context = context_with(threads);
-        for (const auto& [kernel, estimate] : job.kernels(context.device)) {
-          SCOPED_TRACE(testing::Message()
-                       << kernel->name << ", M = " << m << ", " << threads << " threads");
-          job.expect_right(context, estimate.workspace_bytes, kernel->launch);
-        }
-      }
+      const Job job(layer_case(m, n, k), float_c_form(kind, packings[count++ / 2]));
+      for (const int threads : {1, 3, 128}) job.expect_every_kernel_right(context_with(threads));
     }
   }
 }
 
-// Nothing divides evenly here, and splits begin inside the tiles of aiter's scales.
-TEST_F(X86, SlabsGroupsSplitsAndChunksMayAllBeRagged) {
-  constexpr Index blocks = 61;
-  constexpr Index panels = 5;
+// Splits begin inside the tiles of aiter's scales.
+TEST_F(X86, SlabsBandsSplitsAndChunksMayAllBeRagged) {
   for (const Packing packing : packings) {
-    const Job job(47, panels * x86::panel_width - 20, blocks * block_size - 5,
-                  OperandKind::quantized, packing);
-    for (const Index splits : {1, 2, 7}) {
-      SCOPED_TRACE(testing::Message() << splits << " splits");
-      const x86::Sharing sharing{.tasks = 3, .rounds = 4};
-      x86::Plan plan{.slab_rows = 20,
-                     .group_rows = 7,
-                     .splits = splits,
-                     .tile_panels = 2,
-                     .chunk_blocks = 19,
-                     .staging = sharing,
-                     .multiplying = sharing,
-                     .adding = sharing};
-      plan.partial_sums_offset = round_up(20 * blocks * sizeof(x86::IntegerBlock), 64);
-      plan.workspace_bytes = plan.partial_sums_offset + 21 * splits * panels * sizeof(x86::SumRow);
-      job.expect_right(context_with(3), plan.workspace_bytes,
-                       [&](const GemmProblem& problem, const Context& context) {
-                         x86::run_plan<x86::IntegerBlock>(plan, x86::multiply_avx2, problem,
-                                                          context);
-                       });
-    }
+    const Job job(layer_case(47, 5 * x86::panel_width - 20, 61 * block_size - 5),
+                  float_c_form(OperandKind::quantized, packing));
+    for (const Index splits : {1, 2, 7}) job.expect_right_by_ragged_plan(context_with(3), splits);
   }
 }
 
@@ -164,7 +76,8 @@ std::size_t stack_used_by(std::function<void()> call) {
 TEST_F(X86, NoKernelTakesMoreThan80KiBOfStack) {
   const std::size_t idle = stack_used_by([] {});
   for (const OperandKind kind : {OperandKind::quantized, OperandKind::weight_only}) {
-    const Job job(9, 70, 100, kind, Packing::aiter);
+    const Job job(layer_case(9, 70, 100, {0, 4, 9}, Activation::gelu),
+                  float_c_form(kind, Packing::aiter));
     for (const Candidate<GemmProblem>& candidate : job.kernels(context_with(1).device)) {
       job.expect_right(context_with(1), candidate.estimate.workspace_bytes,
                        [&](const GemmProblem& problem, const Context& context) {

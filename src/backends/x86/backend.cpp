@@ -51,15 +51,13 @@ template <const auto& tile, Staging staging>
 struct Gemm {
   static Plan plan(const GemmProblem& problem, const Device& device) {
     const Shape shape{.rows = problem.m(),
-                      .panels = ceil_div(problem.n(), panel_width),
-                      .blocks = blocks_in(problem.k())};
+                      .panels = panels_per_group(problem),
+                      .blocks = blocks_in(problem.k()),
+                      .groups = std::max<Index>(problem.groups.count, 1)};
     return make_plan(shape, tile.costs, staging, device.processors);
   }
 
   static std::optional<Estimate> estimate(const GemmProblem& problem, const Device& device) {
-    if (problem.epilogue.has_bias() || problem.epilogue.activation != Activation::none ||
-        problem.groups.count > 0)
-      return {};
     if (!can_run(device, tile.needs) || !takes_a(tile, problem) || !is_accessible(problem.b)) {
       return std::nullopt;
     }

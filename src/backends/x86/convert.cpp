@@ -17,15 +17,17 @@ void share_patches(const Context& context, Index rows, Index cols, const Visit& 
   const double cell_cycles = block_cycles * static_cast<double>(ceil_div(rows, panels));
   const Sharing sharing =
       plan_sharing(panels * blocks, cell_cycles, context.device.processors, longest_run);
-  share_grid(context, sharing, panels, blocks, [&](Index panel, Range part) {
-    visit(Patch{.rows = rows_of_panel(panel, rows), .blocks = part});
+  share_grids(context, sharing, [&](const auto& take) {
+    take(Grid{.lines = panels, .line_length = blocks}, [&](Index panel, Interval part) {
+      visit(Patch{.rows = rows_of_panel(panel, rows), .blocks = part});
+    });
   });
 }
 
 // A row is scattered over its tile in aiter's layout and in ours, so the first row of a tile would
 // wait for all its cache lines. Instead each run asks for its share of the bytes one panel further.
 template <class Byte>
-void prefetch_next_panel(const Plane<Byte>& elements, Index row, Range blocks) {
+void prefetch_next_panel(const Plane<Byte>& elements, Index row, Interval blocks) {
   if (elements.packing == Packing::row_major) return;
   const Byte* line = elements.data + (row + panel_width) * elements.pitch;
   for (Index at = blocks.begin * block_bytes; at < blocks.end * block_bytes; at += 64) {
@@ -39,7 +41,7 @@ void share_runs(const Context& context, const Dense<Void>& dense, const Visit& v
   // One long stream is fastest, unless neighbouring rows share their cache lines.
   const Index rows_at_once = dense.col_stride == 1 ? 1 : panel_width;
   share_patches(context, dense.rows, dense.cols, [&](const Patch& patch) {
-    for_each_piece(patch.rows, rows_at_once, [&](Range rows) {
+    for_each_piece(patch.rows, rows_at_once, [&](Interval rows) {
       for_each_run(dense, Patch{.rows = rows, .blocks = patch.blocks}, visit);
     });
   });
@@ -48,7 +50,7 @@ void share_runs(const Context& context, const Dense<Void>& dense, const Visit& v
 }  // namespace
 
 void convert(const QuantizeProblem& problem, const Context& context) {
-  const auto encode = [&](Index row, Range blocks, const void* values) {
+  const auto encode = [&](Index row, Interval blocks, const void* values) {
     std::uint8_t scales[longest_run];
     prefetch_next_panel(problem.to.elements, row, blocks);
     encode_blocks(problem.from.type, values, blocks.size(), problem.rule,
@@ -59,7 +61,7 @@ void convert(const QuantizeProblem& problem, const Context& context) {
 }
 
 void convert(const DequantizeProblem& problem, const Context& context) {
-  const auto decode = [&](Index row, Range blocks, void* values) {
+  const auto decode = [&](Index row, Interval blocks, void* values) {
     std::uint8_t scales[longest_run];
     prefetch_next_panel(problem.from.elements, row, blocks);
     read_row_scales(problem.from.scales, row, blocks, scales);
@@ -73,7 +75,7 @@ void convert(const RepackProblem& problem, const Context& context) {
   share_patches(context, problem.to.rows, problem.to.cols, [&](const Patch& patch) {
     const Index panel = patch.rows.begin / panel_width;
     PanelReader reader;
-    for_each_piece(patch.blocks, PanelReader::most_blocks, [&](Range blocks) {
+    for_each_piece(patch.blocks, PanelReader::most_blocks, [&](Interval blocks) {
       write_panel(problem.to, panel, blocks, reader.read(problem.from, panel, blocks));
     });
   });

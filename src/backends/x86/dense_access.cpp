@@ -75,13 +75,13 @@ void copy_values(const DenseInput& from, const DenseOutput& to, Index rows, Inde
 
 }  // namespace
 
-void BlockBuffer::fill(const DenseInput& part) {
+void BlockBuffer::fill(const DenseInput& part, Index first) {
   if (part.cols < block_size) std::memset(bytes_, 0, part.rows * block_size * size_of(part.type));
-  copy_values(part, as_matrix(part.type, part.rows), part.rows, part.cols);
+  copy_values(part, place_of(part, first), part.rows, part.cols);
 }
 
-void BlockBuffer::drain(const DenseOutput& part) {
-  copy_values(as_dense<const void>(as_matrix(part.type, part.rows)), part, part.rows, part.cols);
+void BlockBuffer::drain(const DenseOutput& part, Index first) {
+  copy_values(as_dense<const void>(place_of(part, first)), part, part.rows, part.cols);
 }
 
 }  // namespace MXKernels::detail::x86

@@ -12,16 +12,14 @@
 
 namespace MXKernels::detail::x86 {
 
-// The part of the patch that lies inside the matrix.
 template <class Void>
-Dense<Void> part_of(const Dense<Void>& matrix, const Patch& patch) {
+Dense<Void> part_of(const Dense<Void>& matrix, Interval rows, Interval cols) {
   using Byte = std::conditional_t<std::is_const_v<Void>, const std::byte, std::byte>;
-  const Index first_col = patch.blocks.begin * block_size;
   Dense<Void> part = matrix;
   part.data = static_cast<Byte*>(matrix.data) +
-              matrix.offset(patch.rows.begin, first_col) * size_of(matrix.type);
-  part.rows = patch.rows.size();
-  part.cols = std::min(patch.blocks.end * block_size, matrix.cols) - first_col;
+              matrix.offset(rows.begin, cols.begin) * size_of(matrix.type);
+  part.rows = rows.size();
+  part.cols = cols.size();
   return part;
 }
 
@@ -32,7 +30,7 @@ Dense<To> as_dense(const Dense<From>& matrix) {
   return {data, type, rows, cols, row_stride, col_stride};
 }
 
-// One block of a few rows.
+// One block of a few rows. A part of a matrix lies in it from column `first` on.
 class BlockBuffer {
  public:
   static constexpr int most_rows = 16;
@@ -41,48 +39,57 @@ class BlockBuffer {
     return {
         .data = bytes_, .type = type, .rows = rows, .cols = block_size, .row_stride = block_size};
   }
-  void fill(const DenseInput& part);  // with zeros after a short block
-  void drain(const DenseOutput& part);
+  void fill(const DenseInput& part, Index first);  // with zeros round a short block
+  void drain(const DenseOutput& part, Index first);
 
  private:
+  template <class Void>
+  DenseOutput place_of(const Dense<Void>& part, Index first) {
+    return part_of(as_matrix(part.type, part.rows), {0, part.rows}, {first, first + part.cols});
+  }
+
   alignas(64) std::byte bytes_[sizeof(double) * most_rows * block_size];
 };
 
 enum class Access : std::uint8_t { read, write, update };
 
-// Covers the patch with calls of visit(piece, its values with contiguous rows).
+// Covers `part` with calls of visit(a few of its rows, a BlockBuffer's matrix that stands for
+// them).
 template <class Void, class Visit>
-void for_each_contiguous(const Dense<Void>& matrix, const Patch& patch, Access access,
-                         const Visit& visit) {
-  const auto [begin, end] = patch.blocks;
-  const Index whole_end = matrix.col_stride == 1 ? matrix.cols / block_size : 0;
-  const Index direct_end = std::clamp(whole_end, begin, end);
-  for_each_piece({.begin = begin, .end = direct_end}, longest_run, [&](Range blocks) {
-    const Patch piece{.rows = patch.rows, .blocks = blocks};
-    visit(piece, part_of(matrix, piece));
-  });
-
+void for_each_buffered(const Dense<Void>& part, Index first, Access access, const Visit& visit) {
   BlockBuffer buffer;
-  for_each_piece({.begin = direct_end, .end = end}, 1, [&](Range block) {
-    for_each_piece(patch.rows, BlockBuffer::most_rows, [&](Range rows) {
-      const Patch piece{.rows = rows, .blocks = block};
-      const Dense<Void> part = part_of(matrix, piece);
-      if (access != Access::write) buffer.fill(as_dense<const void>(part));
-      visit(piece, as_dense<Void>(buffer.as_matrix(matrix.type, rows.size())));
-      if constexpr (!std::is_const_v<Void>) buffer.drain(part);
-    });
+  for_each_piece({.begin = 0, .end = part.rows}, BlockBuffer::most_rows, [&](Interval rows) {
+    const Dense<Void> piece = part_of(part, rows, {.begin = 0, .end = part.cols});
+    if (access != Access::write) buffer.fill(as_dense<const void>(piece), first);
+    visit(rows, as_dense<Void>(buffer.as_matrix(part.type, rows.size())));
+    if constexpr (!std::is_const_v<Void>) buffer.drain(piece, first);
   });
 }
 
 // Covers the patch with calls of visit(row, at most longest_run blocks, their values).
 template <class Void, class Visit>
 void for_each_run(const Dense<Void>& matrix, const Patch& patch, const Visit& visit) {
-  constexpr Access access = std::is_const_v<Void> ? Access::read : Access::write;
-  for_each_contiguous(matrix, patch, access, [&](const Patch& piece, const Dense<Void>& values) {
+  const auto part_with = [&](Interval blocks) {
+    return part_of(matrix, patch.rows,
+                   {blocks.begin * block_size, std::min(blocks.end * block_size, matrix.cols)});
+  };
+  const auto visit_rows = [&](Index first_row, Interval blocks, const Dense<Void>& values) {
     for (Index i = 0; i < values.rows; ++i) {
-      const Patch row{.rows = {.begin = i, .end = i + 1}, .blocks = {}};
-      visit(piece.rows.begin + i, piece.blocks, part_of(values, row).data);
+      visit(first_row + i, blocks, part_of(values, {i, i + 1}, {}).data);
     }
+  };
+
+  const auto [begin, end] = patch.blocks;
+  const Index whole_end = matrix.col_stride == 1 ? matrix.cols / block_size : 0;
+  const Index direct_end = std::clamp(whole_end, begin, end);
+  for_each_piece({.begin = begin, .end = direct_end}, longest_run,
+                 [&](Interval blocks) { visit_rows(patch.rows.begin, blocks, part_with(blocks)); });
+
+  constexpr Access access = std::is_const_v<Void> ? Access::read : Access::write;
+  for_each_piece({.begin = direct_end, .end = end}, 1, [&](Interval block) {
+    for_each_buffered(part_with(block), 0, access, [&](Interval rows, const Dense<Void>& values) {
+      visit_rows(patch.rows.begin + rows.begin, block, values);
+    });
   });
 }
 

@@ -21,7 +21,7 @@ void copy_words(RowWords<const std::uint8_t> from, RowWords<std::uint8_t> to, In
 
 // Calls visit(the place of a block in `blocks`, its scale).
 template <class Byte, class Visit>
-void for_each_scale(Plane<Byte> scales, Index row, Range blocks, Visit visit) {
+void for_each_scale(Plane<Byte> scales, Index row, Interval blocks, Visit visit) {
   with_layout(scales.packing, [=](auto layout) {
     Index block = blocks.begin;
     while (block < blocks.end) {
@@ -76,7 +76,7 @@ const std::uint8_t* read_scales(const Plane<const std::uint8_t>& scales, const P
     }
     return buffer + skipped * panel_width;
   }
-  for_each_piece(blocks, scale_tile_blocks, [&](Range tile) {
+  for_each_piece(blocks, scale_tile_blocks, [&](Interval tile) {
     std::uint8_t* to = buffer + (tile.begin - blocks.begin) * panel_width;
     if (rows.size() == panel_width && tile.size() == scale_tile_blocks) {
       gather_row_major_scales(&scale_at(scales, rows.begin, tile.begin), scales.pitch, to);
@@ -120,17 +120,17 @@ void write_scales(const Plane<std::uint8_t>& scales, const Patch& patch, const s
 
 }  // namespace
 
-void read_row_scales(const Plane<const std::uint8_t>& scales, Index row, Range blocks,
+void read_row_scales(const Plane<const std::uint8_t>& scales, Index row, Interval blocks,
                      std::uint8_t* to) {
   for_each_scale(scales, row, blocks, [=](Index at, std::uint8_t scale) { to[at] = scale; });
 }
 
-void write_row_scales(const Plane<std::uint8_t>& scales, Index row, Range blocks,
+void write_row_scales(const Plane<std::uint8_t>& scales, Index row, Interval blocks,
                       const std::uint8_t* from) {
   for_each_scale(scales, row, blocks, [=](Index at, std::uint8_t& scale) { scale = from[at]; });
 }
 
-Panel PanelReader::read(const PackedInput& matrix, Index panel, Range blocks) {
+Panel PanelReader::read(const PackedInput& matrix, Index panel, Interval blocks) {
   const Patch patch{.rows = rows_of_panel(panel, matrix.rows), .blocks = blocks};
   const std::uint8_t* scales = read_scales(matrix.scales, patch, scales_);
   if (patch.rows.size() < panel_width) {
@@ -166,7 +166,7 @@ Lookahead look_ahead(const PackedInput& matrix, Index panel, Index block) {
   return next;
 }
 
-void write_panel(const PackedOutput& matrix, Index panel, Range blocks, const Panel& from) {
+void write_panel(const PackedOutput& matrix, Index panel, Interval blocks, const Panel& from) {
   const Patch patch{.rows = rows_of_panel(panel, matrix.rows), .blocks = blocks};
   write_elements(matrix.elements, patch, from.elements);
   write_scales(matrix.scales, patch, from.scales);

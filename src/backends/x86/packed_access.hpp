@@ -7,7 +7,7 @@
 
 namespace MXKernels::detail::x86 {
 
-constexpr Range rows_of_panel(Index panel, Index matrix_rows) {
+constexpr Interval rows_of_panel(Index panel, Index matrix_rows) {
   return {.begin = panel * panel_width, .end = std::min((panel + 1) * panel_width, matrix_rows)};
 }
 
@@ -32,9 +32,9 @@ RowWords<Byte> words_of(const Plane<Byte>& elements, Index row, Index block) {
 }
 
 // Between one row's scales and contiguous bytes.
-void read_row_scales(const Plane<const std::uint8_t>& scales, Index row, Range blocks,
+void read_row_scales(const Plane<const std::uint8_t>& scales, Index row, Interval blocks,
                      std::uint8_t* to);
-void write_row_scales(const Plane<std::uint8_t>& scales, Index row, Range blocks,
+void write_row_scales(const Plane<std::uint8_t>& scales, Index row, Interval blocks,
                       const std::uint8_t* from);
 
 // Gives a few blocks of any layout in the native order.
@@ -43,7 +43,7 @@ class PanelReader {
   static constexpr int most_blocks = 16;
 
   // The result lasts until the next read. Its rows beyond the matrix have scale byte 0.
-  Panel read(const PackedInput& matrix, Index panel, Range blocks);
+  Panel read(const PackedInput& matrix, Index panel, Interval blocks);
 
  private:
   alignas(64) std::uint8_t elements_[most_blocks * panel_block_bytes];
@@ -55,6 +55,6 @@ class PanelReader {
 Lookahead look_ahead(const PackedInput& matrix, Index panel, Index block);
 
 // Leaves the padding alone.
-void write_panel(const PackedOutput& matrix, Index panel, Range blocks, const Panel& from);
+void write_panel(const PackedOutput& matrix, Index panel, Interval blocks, const Panel& from);
 
 }  // namespace MXKernels::detail::x86

@@ -1,46 +1,55 @@
-// Ranges of rows and blocks, and how tasks share them.
+// Intervals of rows and blocks, and how tasks share them.
 #pragma once
 
 #include <algorithm>
 
-#include "format/arithmetic.hpp"
+#include "format/extents.hpp"
 
 namespace MXKernels::detail::x86 {
 
-struct Range {
-  Index begin = 0;
-  Index end = 0;
+constexpr Interval operator+(Interval interval, Index shift) {
+  return {.begin = interval.begin + shift, .end = interval.end + shift};
+}
 
-  constexpr Index size() const { return end - begin; }
-};
+constexpr Interval operator-(Interval interval, Index shift) { return interval + -shift; }
+
+constexpr Interval overlap(Interval a, Interval b) {
+  const Index begin = std::max(a.begin, b.begin);
+  return {.begin = begin, .end = std::max(begin, std::min(a.end, b.end))};
+}
 
 // A rectangle of a matrix. Columns are counted in blocks, in a dense matrix too.
 struct Patch {
-  Range rows;
-  Range blocks;
+  Interval rows;
+  Interval blocks;
 };
 
-// One of `parts` consecutive ranges that cover 0..count and differ in size by at most one.
-constexpr Range share_of(Index count, Index parts, Index part) {
+// One of `parts` consecutive intervals that cover 0..count and differ in size by at most one.
+constexpr Interval share_of(Index count, Index parts, Index part) {
   const auto start = [&](Index i) { return i * (count / parts) + std::min(i, count % parts); };
   return {.begin = start(part), .end = start(part + 1)};
 }
 
-// Calls visit(piece) for consecutive pieces of the range, all but the last `longest` long.
+// The size of the fewest equal pieces of about `most` or less, a multiple of `step` if several.
+constexpr Index even_piece(Index total, Index most, Index step) {
+  return std::min(total, round_up(ceil_div(total, ceil_div(total, most)), step));
+}
+
+// Calls visit(piece) for consecutive pieces of the interval, all but the last `longest` long.
 template <class Visit>
-void for_each_piece(Range range, Index longest, const Visit& visit) {
-  for (Index begin = range.begin; begin < range.end; begin += longest) {
-    visit(Range{.begin = begin, .end = std::min(begin + longest, range.end)});
+void for_each_piece(Interval interval, Index longest, const Visit& visit) {
+  for (Index begin = interval.begin; begin < interval.end; begin += longest) {
+    visit(Interval{.begin = begin, .end = std::min(begin + longest, interval.end)});
   }
 }
 
 // The cells of a grid are numbered line by line. Calls visit(line, its part of `cells`).
 template <class Visit>
-void for_each_line(Range cells, Index line_length, const Visit& visit) {
+void for_each_line(Interval cells, Index line_length, const Visit& visit) {
   if (cells.size() == 0) return;
   for (Index line = cells.begin / line_length; line * line_length < cells.end; ++line) {
-    visit(line, Range{.begin = std::max<Index>(cells.begin - line * line_length, 0),
-                      .end = std::min(cells.end - line * line_length, line_length)});
+    visit(line, Interval{.begin = std::max<Index>(cells.begin - line * line_length, 0),
+                         .end = std::min(cells.end - line * line_length, line_length)});
   }
 }
 

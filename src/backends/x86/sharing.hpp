@@ -1,4 +1,4 @@
-// One parallel pass over a grid of equal cells.
+// One parallel pass over grids of cells.
 #pragma once
 
 #include <atomic>
@@ -8,9 +8,9 @@
 
 namespace MXKernels::detail::x86 {
 
-// The cells are cut into tasks * rounds runs. Each task starts with the run of its own number, and
-// then takes whichever is next, so that a slow core or a busy one holds nobody up for long. No
-// result depends on who takes which.
+// The cells are cut into tasks * rounds runs of equal weight. Each task starts with the run of its
+// own number, and then takes whichever is next, so that a slow core or a busy one holds nobody up
+// for long. No result depends on who takes which.
 struct Sharing {
   Index tasks = 1;
   Index rounds = 1;
@@ -21,17 +21,40 @@ struct Sharing {
 // only to give every thread one.
 Sharing plan_sharing(Index cells, double cell_cycles, int threads, Index least_run = 1);
 
-// Covers the grid with calls of visit(line, a part of it).
-template <class Visit>
-void share_grid(const Context& context, const Sharing& sharing, Index lines, Index line_length,
-                const Visit& visit) {
+struct Grid {
+  Index lines;
+  Index line_length;
+  Index cell_weight = 1;
+
+  constexpr Index weight() const { return lines * line_length * cell_weight; }
+};
+
+// for_each_grid(take) calls take(grid, visit) for each grid, and this covers each with calls of
+// visit(line, a part of it). The grids lie end to end by weight, and a cell belongs to the run in
+// which it begins. A task's runs only go forward, so it walks the grids once and stores none.
+template <class ForEachGrid>
+void share_grids(const Context& context, const Sharing& sharing, const ForEachGrid& for_each_grid) {
+  Index total = 0;
+  for_each_grid([&](const Grid& grid, const auto& /*visit*/) { total += grid.weight(); });
   const Index runs = sharing.tasks * sharing.rounds;
   alignas(64) std::atomic<Index> next_run = sharing.tasks;
-  for_each_task(context, sharing.tasks, [&](Index run) {
-    while (run < runs) {
-      for_each_line(share_of(lines * line_length, runs, run), line_length, visit);
-      run = sharing.rounds > 1 ? next_run.fetch_add(1, std::memory_order_relaxed) : runs;
-    }
+  const auto take_run = [&] {
+    const Index next = sharing.rounds > 1 ? next_run.fetch_add(1, std::memory_order_relaxed) : runs;
+    return next < runs ? share_of(total, runs, next) : Interval{.begin = total, .end = total};
+  };
+
+  for_each_task(context, sharing.tasks, [&](Index task) {
+    Interval run = share_of(total, runs, task);
+    Interval span;
+    for_each_grid([&](const Grid& grid, const auto& visit) {
+      span = {.begin = span.end, .end = span.end + grid.weight()};
+      for (; run.begin < span.end; run = take_run()) {
+        const auto [begin, end] = overlap(run, span) - span.begin;
+        for_each_line({ceil_div(begin, grid.cell_weight), ceil_div(end, grid.cell_weight)},
+                      grid.line_length, visit);
+        if (run.end > span.end) break;
+      }
+    });
   });
 }
 

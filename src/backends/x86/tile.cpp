@@ -14,12 +14,12 @@ Index place_in(const Patch& patch, Index row, Index block) {
 
 void stage_a(const GemmProblem& problem, const Patch& patch, IntegerBlock* to) {
   std::uint8_t scales[longest_run];
-  const auto expand = [&](Index row, Range blocks, RowWords<const std::uint8_t> codes) {
+  const auto expand = [&](Index row, Interval blocks, RowWords<const std::uint8_t> codes) {
     expand_blocks(codes, scales, blocks.size(), to + place_in(patch, row, blocks.begin),
                   patch.rows.size());
   };
   if (problem.a_kind == OperandKind::quantized) {
-    for_each_run(problem.a_dense, patch, [&](Index row, Range blocks, const void* values) {
+    for_each_run(problem.a_dense, patch, [&](Index row, Interval blocks, const void* values) {
       alignas(block_bytes) std::uint8_t codes[longest_run * block_bytes];
       encode_blocks(problem.a_dense.type, values, blocks.size(), problem.rule, {.first = codes},
                     scales);
@@ -27,7 +27,7 @@ void stage_a(const GemmProblem& problem, const Patch& patch, IntegerBlock* to) {
     });
     return;
   }
-  for_each_piece(patch.blocks, longest_run, [&](Range blocks) {
+  for_each_piece(patch.blocks, longest_run, [&](Interval blocks) {
     for (Index row = patch.rows.begin; row < patch.rows.end; ++row) {
       read_row_scales(problem.a_packed.scales, row, blocks, scales);
       expand(row, blocks, words_of(problem.a_packed.elements, row, blocks.begin));
@@ -36,7 +36,7 @@ void stage_a(const GemmProblem& problem, const Patch& patch, IntegerBlock* to) {
 }
 
 void stage_a(const GemmProblem& problem, const Patch& patch, FloatBlock* to) {
-  for_each_run(problem.a_dense, patch, [&](Index row, Range blocks, const void* values) {
+  for_each_run(problem.a_dense, patch, [&](Index row, Interval blocks, const void* values) {
     widen_blocks(problem.a_dense.type, values, blocks.size(),
                  to + place_in(patch, row, blocks.begin), patch.rows.size());
   });
@@ -44,12 +44,12 @@ void stage_a(const GemmProblem& problem, const Patch& patch, FloatBlock* to) {
 
 template <class ABlock>
 void accumulate(Multiply<ABlock> multiply, const ABlock* a, const Patch& patch,
-                const PackedInput& b, Range panels, SumRow* sums) {
+                const PackedInput& b, Interval panels, SumRow* sums) {
   const Index rows = patch.rows.size();
   const Index last_panel = (b.rows - 1) / panel_width;
   PanelReader reader;
   for (Index panel = panels.begin; panel < panels.end; ++panel, sums += rows) {
-    for_each_piece(patch.blocks, PanelReader::most_blocks, [&](Range blocks) {
+    for_each_piece(patch.blocks, PanelReader::most_blocks, [&](Interval blocks) {
       const Lookahead next =
           blocks.end < patch.blocks.end
               ? look_ahead(b, panel, blocks.end)
@@ -65,21 +65,42 @@ void accumulate(Multiply<ABlock> multiply, const ABlock* a, const Patch& patch,
 }
 
 template void accumulate(Multiply<IntegerBlock>, const IntegerBlock*, const Patch&,
-                         const PackedInput&, Range, SumRow*);
+                         const PackedInput&, Interval, SumRow*);
 template void accumulate(Multiply<FloatBlock>, const FloatBlock*, const Patch&, const PackedInput&,
-                         Range, SumRow*);
+                         Interval, SumRow*);
 
-void store_sums(const GemmProblem& problem, Range rows, Range panels, const SumRow* sums,
+void store_sums(const GemmProblem& problem, const Band& band, Interval panels, const SumRow* sums,
                 float unit) {
-  static_assert(panel_width == block_size, "a panel of C is addressed as a block");
+  static_assert(panel_width == block_size, "a panel of C or of the bias fits a BlockBuffer");
+  const DenseInput& bias = problem.epilogue.bias;
+  const int halving = problem.epilogue.is_gated() ? 1 : 0;
   const Access access = problem.epilogue.beta == 0 ? Access::write : Access::update;
-  for_each_piece(panels, 1, [&](Range panel) {
-    const Patch patch{.rows = rows, .blocks = panel};
-    for_each_contiguous(problem.c, patch, access, [&](const Patch& piece, const DenseOutput& c) {
-      update_rows(problem.epilogue, sums + (piece.rows.begin - rows.begin), unit, c);
-    });
-    sums += rows.size();
-  });
+  Epilogue epilogue = problem.epilogue;
+  BlockBuffer bias_buffer;
+  for (Index panel = panels.begin; panel < panels.end; ++panel, sums += band.rows.size()) {
+    const Interval b_rows = overlap(rows_of_panel(panel, problem.b.rows), band.b_rows);
+    const Index first_lane = b_rows.begin % panel_width;
+    const bool is_whole = b_rows.size() == panel_width;
+
+    if (epilogue.has_bias()) {
+      epilogue.bias = part_of(bias, {0, 1}, b_rows);
+      if (!is_whole || bias.col_stride != 1) {
+        bias_buffer.fill(epilogue.bias, first_lane);
+        epilogue.bias = as_dense<const void>(bias_buffer.as_matrix(bias.type, 1));
+      }
+    }
+
+    const auto [begin, end] = b_rows - band.b_rows.begin;
+    const DenseOutput c = part_of(problem.c, band.rows, {begin >> halving, end >> halving});
+    if (is_whole && c.col_stride == 1) {
+      update_rows(epilogue, sums, unit, c);
+    } else {
+      for_each_buffered(c, first_lane >> halving, access,
+                        [&](Interval rows, const DenseOutput& copy) {
+                          update_rows(epilogue, sums + rows.begin, unit, copy);
+                        });
+    }
+  }
 }
 
 }  // namespace MXKernels::detail::x86

@@ -1,8 +1,7 @@
 // The steps of one tile of C, apart from which thread takes it and where its memory lies.
 #pragma once
 
-#include "patch.hpp"
-#include "simd/kernels.hpp"
+#include "bands.hpp"
 
 namespace MXKernels::detail::x86 {
 
@@ -16,10 +15,10 @@ void stage_a(const GemmProblem& problem, const Patch& patch, FloatBlock* to);
 // Adds a staged patch of A times the panels of B to `sums`: all rows of one panel, then the next.
 template <class ABlock>
 void accumulate(Multiply<ABlock> multiply, const ABlock* a, const Patch& patch,
-                const PackedInput& b, Range panels, SumRow* sums);
+                const PackedInput& b, Interval panels, SumRow* sums);
 
 // The one way in which results reach C. A 1 in the sums stands for `unit`.
-void store_sums(const GemmProblem& problem, Range rows, Range panels, const SumRow* sums,
+void store_sums(const GemmProblem& problem, const Band& band, Interval panels, const SumRow* sums,
                 float unit);
 
 }  // namespace MXKernels::detail::x86

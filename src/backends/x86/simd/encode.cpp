@@ -13,7 +13,6 @@ namespace MXKernels::detail::x86 {
 namespace {
 
 using Bf16 = IeeeFormat<std::uint16_t, 7, 127>;
-using Words [[gnu::vector_size(32)]] = std::uint32_t;
 using Halves [[gnu::vector_size(32)]] = std::int16_t;
 using Bytes [[gnu::vector_size(32)]] = std::int8_t;
 

@@ -6,8 +6,8 @@ namespace MXKernels::detail::x86 {
 namespace {
 
 struct Avx2 {
-  using Floats [[gnu::vector_size(32)]] = float;
-  using Words [[gnu::vector_size(32)]] = std::uint32_t;
+  using Floats = x86::Floats;
+  using Words = x86::Words;
   static constexpr int lanes = 8;
   static constexpr int float_rows = 6;
 

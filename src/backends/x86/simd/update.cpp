@@ -1,55 +1,142 @@
-// The epilogue of every x86 GEMM kernel.
+// The epilogue of every x86 GEMM kernel, one row of a panel at a time. A lane is a column of the
+// product, and a gated activation makes each two lanes into one:
+//
+//   sums -> times alpha, plus bias and beta * C -> | g0 u0 g1 u1 ... g15 u15 | -> | c0 c1 ... c15 |
+//
+// A double C gets its linear part and ReLU in double, so that beta * C and the bias lose nothing.
+#include "activate.hpp"
 #include "kernels.hpp"
 #include "vectors.hpp"
 
 namespace MXKernels::detail::x86 {
 namespace {
 
-using Words [[gnu::vector_size(32)]] = std::uint32_t;
+using Doubles [[gnu::vector_size(32)]] = double;
 
-// As bfloat16's constructor does, into the low half of each lane.
-__m256i rounded(__m256 values) {
-  const auto bits = Words(values);
-  const auto nearest = __m256(bits + 0x7FFFU + ((bits >> 16) & 1U));
-  // Arithmetic leaves only quiet NaNs, which stay NaNs when they are cut short.
-  const __m256 is_nan = _mm256_cmp_ps(values, values, _CMP_UNORD_Q);
-  return __m256i(Words(_mm256_blendv_ps(nearest, values, is_nan)) >> 16);
+template <class Vector>
+struct Row {
+  static constexpr int lanes = sizeof(Vector) / sizeof(Vector{}[0]);
+  static constexpr int size = panel_width / lanes;
+  Vector parts[size];
+};
+
+void read(const bfloat16* from, Floats& to) { to = load_eight(from); }
+void read(const float* from, Floats& to) { to = load_eight(from); }
+void read(const double* from, Floats& to) {
+  to = _mm256_set_m128(_mm256_cvtpd_ps(load<__m256d>(from + 4)),
+                       _mm256_cvtpd_ps(load<__m256d>(from)));
+}
+void read(const bfloat16* from, Doubles& to) {
+  to = _mm256_cvtps_pd(__m128(_mm_unpacklo_epi16(__m128i{}, _mm_loadu_si64(from))));
+}
+void read(const float* from, Doubles& to) { to = _mm256_cvtps_pd(load<__m128>(from)); }
+void read(const double* from, Doubles& to) { to = load<Doubles>(from); }
+
+template <class Vector, class Stored>
+[[gnu::always_inline]] inline Row<Vector> read_row(const Stored* from) {
+  Row<Vector> row;
+  for (int j = 0; j < row.size; ++j) read(from + j * row.lanes, row.parts[j]);
+  return row;
 }
 
-void store_sixteen(bfloat16* to, __m256 first, __m256 second) {
-  store(to, in_order(_mm256_packus_epi32(rounded(first), rounded(second))));
-}
-
-void store_sixteen(float* to, __m256 first, __m256 second) {
-  store(to, first);
-  store(to + 8, second);
-}
-
-template <class Stored>
-void update_row(Epilogue epilogue, const float* sums, float unit, Stored* c) {
-  const auto result = [&](int j) {
-    const __m256 value = load_eight(sums + j) * unit * epilogue.alpha;
-    if (epilogue.beta == 0) return value;
-    return _mm256_fmadd_ps(_mm256_set1_ps(epilogue.beta), load_eight(c + j), value);
-  };
-  for (int j = 0; j < panel_width; j += 16) store_sixteen(c + j, result(j), result(j + 8));
-}
-
-// A double C is updated in double, so that beta * C loses nothing.
-void update_row(Epilogue epilogue, const float* sums, float unit, double* c) {
-  for (int j = 0; j < panel_width; j += 4) {
-    __m256d value = _mm256_cvtps_pd(load<__m128>(sums + j)) * (double{unit} * epilogue.alpha);
-    if (epilogue.beta != 0) {
-      value = _mm256_fmadd_pd(_mm256_set1_pd(epilogue.beta), load<__m256d>(c + j), value);
-    }
-    store(c + j, value);
+template <class Vector>
+[[gnu::always_inline]] inline Row<Vector> read_bias(const DenseInput& bias) {
+  if (bias.data == nullptr) {
+    Row<Vector> nothing;
+    for (Vector& part : nothing.parts) part = -Vector{};  // adding +0 would change a -0
+    return nothing;
+  }
+  switch (bias.type) {
+    case ScalarType::bf16:
+      return read_row<Vector>(static_cast<const bfloat16*>(bias.data));
+    case ScalarType::f32:
+      return read_row<Vector>(static_cast<const float*>(bias.data));
+    default:
+      return read_row<Vector>(static_cast<const double*>(bias.data));
   }
 }
 
-template <class Stored>
-void update(Epilogue epilogue, const SumRow* sums, float unit, DenseOutput c) {
-  for (Index i = 0; i < c.rows; ++i) {
-    update_row(epilogue, sums[i].values, unit, static_cast<Stored*>(c.data) + i * c.row_stride);
+// As bfloat16's constructor does, into the low half of each lane.
+__m256i rounded(Floats values) {
+  const auto bits = Words(values);
+  const auto nearest = Floats(bits + 0x7FFFU + ((bits >> 16) & 1U));
+  // Arithmetic leaves only quiet NaNs, which stay NaNs when they are cut short.
+  const Floats is_nan = _mm256_cmp_ps(values, values, _CMP_UNORD_Q);
+  return __m256i(Words(_mm256_blendv_ps(nearest, values, is_nan)) >> 16);
+}
+
+// Each of these writes two vectors.
+void write(const Floats* from, bfloat16* to) {
+  store(to, in_order(_mm256_packus_epi32(rounded(from[0]), rounded(from[1]))));
+}
+void write(const Floats* from, double* to) {
+  for (int j = 0; j < 2; ++j) {
+    store(to + 8 * j, _mm256_cvtps_pd(_mm256_castps256_ps128(from[j])));
+    store(to + 8 * j + 4, _mm256_cvtps_pd(_mm256_extractf128_ps(from[j], 1)));
+  }
+}
+template <class Vector, class Stored>
+  requires(sizeof(Stored) == sizeof(Vector{}[0]))
+void write(const Vector* from, Stored* to) {
+  store(to, from[0]);
+  store(to + Row<Vector>::lanes, from[1]);
+}
+
+template <class Vector, class Stored>
+[[gnu::always_inline]] inline void write_row(const Row<Vector>& row, int columns, Stored* to) {
+  for (int j = 0; j * row.lanes < columns; j += 2) write(row.parts + j, to + j * row.lanes);
+}
+
+Row<Floats> as_floats(const Row<Floats>& row) { return row; }
+
+Row<Floats> as_floats(const Row<Doubles>& row) {
+  double values[panel_width];
+  write_row(row, panel_width, values);
+  return read_row<Floats>(values);
+}
+
+// One copy serves every type of C.
+[[gnu::noinline]] void activate(const Epilogue& epilogue, Row<Floats>& row) {
+  const Activation activation = epilogue.activation;
+  if (!epilogue.is_gated()) {
+    for (Floats& part : row.parts) part = Avx2Activations::apply(activation, part);
+    return;
+  }
+  for (int j = 0; j < Row<Floats>::size / 2; ++j) {
+    const Floats gate = _mm256_shuffle_ps(row.parts[2 * j], row.parts[2 * j + 1], 0b10'00'10'00);
+    const Floats up = _mm256_shuffle_ps(row.parts[2 * j], row.parts[2 * j + 1], 0b11'01'11'01);
+    row.parts[j] = Floats(in_order(__m256i(Avx2Activations::apply(activation, gate, up))));
+  }
+}
+
+template <class Vector, class Stored>
+void update(const Epilogue& epilogue, const SumRow* sums, float unit, const DenseOutput& c) {
+  // Copied, since the compiler must suppose that a store to C changes them.
+  const float alpha = epilogue.alpha;
+  const float beta = epilogue.beta;
+  const Activation activation = epilogue.activation;
+  const Index rows = c.rows;
+  const Index row_stride = c.row_stride;
+  const Row<Vector> bias = read_bias<Vector>(epilogue.bias);
+  auto* to = static_cast<Stored*>(c.data);
+
+  for (Index i = 0; i < rows; ++i) {
+    Stored* const c_row = to + i * row_stride;
+    Row<Vector> row = read_row<Vector>(sums[i].values);
+    for (int j = 0; j < row.size; ++j) row.parts[j] = row.parts[j] * unit * alpha + bias.parts[j];
+    if (beta != 0) {
+      const Row<Vector> before = read_row<Vector>(c_row);
+      for (int j = 0; j < row.size; ++j) row.parts[j] += beta * before.parts[j];
+    }
+    if (activation == Activation::relu) {
+      for (Vector& part : row.parts) part = relu(part);
+    } else if (activation != Activation::none) {
+      Row<Floats> results = as_floats(row);
+      activate(epilogue, results);
+      write_row(results, epilogue.is_gated() ? panel_width / 2 : panel_width, c_row);
+      continue;
+    }
+    write_row(row, panel_width, c_row);
   }
 }
 
@@ -58,11 +145,11 @@ void update(Epilogue epilogue, const SumRow* sums, float unit, DenseOutput c) {
 void update_rows(const Epilogue& epilogue, const SumRow* sums, float unit, const DenseOutput& c) {
   switch (c.type) {
     case ScalarType::bf16:
-      return update<bfloat16>(epilogue, sums, unit, c);
+      return update<Floats, bfloat16>(epilogue, sums, unit, c);
     case ScalarType::f32:
-      return update<float>(epilogue, sums, unit, c);
+      return update<Floats, float>(epilogue, sums, unit, c);
     case ScalarType::f64:
-      return update<double>(epilogue, sums, unit, c);
+      return update<Doubles, double>(epilogue, sums, unit, c);
   }
 }
 

@@ -9,6 +9,9 @@
 
 namespace MXKernels::detail::x86 {
 
+using Floats [[gnu::vector_size(32)]] = float;
+using Words [[gnu::vector_size(32)]] = std::uint32_t;
+
 template <class Vector>
 static inline Vector load(const void* from) {
   Vector vector;
