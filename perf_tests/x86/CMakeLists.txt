@@ -4,7 +4,9 @@ if(NOT TARGET mxkernels_x86 OR Kokkos_ENABLE_CUDA OR Kokkos_ENABLE_HIP)
 endif()
 
 mxkernels_add_perf_test(x86_convert_perf convert.cpp)
+mxkernels_add_perf_test(x86_epilogue_perf epilogue.cpp)
 mxkernels_add_perf_test(x86_gemm_perf gemm.cpp)
+mxkernels_add_perf_test(x86_grouped_perf grouped.cpp)
 
 find_package(ggml QUIET)
 if(ggml_FOUND)

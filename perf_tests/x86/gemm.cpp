@@ -9,35 +9,6 @@ namespace {
 // More rows than this are bound by arithmetic, and a read of B says nothing about them.
 constexpr std::int64_t most_memory_bound_rows = 2;
 
-// Brings in every cache line, with as little else to do as can be.
-void read_lines(const void* data, std::size_t bytes, std::size_t bytes_ahead) {
-  constexpr std::size_t line = 64;
-  on_every_thread(bytes / line, [=](std::size_t begin, std::size_t end) {
-    unsigned sum = 0;
-    for (std::size_t i = begin; i < end; ++i) {
-      const auto* byte = static_cast<const std::uint8_t*>(data) + i * line;
-      if (bytes_ahead > 0) __builtin_prefetch(byte + bytes_ahead, 0, 2);
-      sum += *byte;
-    }
-    benchmark::DoNotOptimize(sum);
-  });
-}
-
-void add_read_of_b(Summary& summary, const Shape& shape, const Matrix<mxfp4>& b) {
-  for (const std::size_t bytes_ahead : {0, 4096}) {
-    add_call(summary,
-             {.shape = shape.name(),
-              .kernel = "read of B",
-              .is_baseline = true,
-              .setting = bytes_ahead > 0 ? "prefetched" : "plain",
-              .bytes = static_cast<double>(b.elements().size() + b.scales().size())},
-             [=] {
-               read_lines(b.elements().data(), b.elements().size(), bytes_ahead);
-               read_lines(b.scales().data(), b.scales().size(), bytes_ahead);
-             });
-  }
-}
-
 #ifdef KOKKOS_ENABLE_SERIAL
 void add_one_thread(Summary& summary, const Shape& shape, const Workload& workload,
                     const std::string& kernel) {
@@ -75,7 +46,7 @@ void add_entries(Summary& summary, const Shape& shape, const Options& options) {
 #ifdef KOKKOS_ENABLE_SERIAL
   if (kernels.size() == 1) add_one_thread(summary, shape, workload, kernels.front());
 #endif
-  if (shape.m <= most_memory_bound_rows) add_read_of_b(summary, shape, workload.b);
+  if (shape.m <= most_memory_bound_rows) add_read_of_b(summary, shape.name(), workload.b);
   add_blas_baseline(summary, shape.name(), workload);
 }
 

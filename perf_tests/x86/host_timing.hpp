@@ -28,6 +28,35 @@ void on_every_thread(std::size_t count, const Work& work) {
   Kokkos::fence();
 }
 
+// Brings in every cache line, with as little else to do as can be.
+inline void read_lines(const void* data, std::size_t bytes, std::size_t bytes_ahead) {
+  constexpr std::size_t line = 64;
+  on_every_thread(bytes / line, [=](std::size_t begin, std::size_t end) {
+    unsigned sum = 0;
+    for (std::size_t i = begin; i < end; ++i) {
+      const auto* byte = static_cast<const std::uint8_t*>(data) + i * line;
+      if (bytes_ahead > 0) __builtin_prefetch(byte + bytes_ahead, 0, 2);
+      sum += *byte;
+    }
+    benchmark::DoNotOptimize(sum);
+  });
+}
+
+inline void add_read_of_b(Summary& summary, const std::string& shape, const Matrix<mxfp4>& b) {
+  for (const std::size_t bytes_ahead : {0, 4096}) {
+    add_call(summary,
+             {.shape = shape,
+              .kernel = "read of B",
+              .is_baseline = true,
+              .setting = bytes_ahead > 0 ? "prefetched" : "plain",
+              .bytes = static_cast<double>(b.elements().size() + b.scales().size())},
+             [=] {
+               read_lines(b.elements().data(), b.elements().size(), bytes_ahead);
+               read_lines(b.scales().data(), b.scales().size(), bytes_ahead);
+             });
+  }
+}
+
 // A benchmark's main: calls add_entries(summary, shape, options) for each shape, then runs them.
 inline int run_on_host(int argc, char** argv, const Options& defaults,
                        void (*add_entries)(Summary&, const Shape&, const Options&)) {
