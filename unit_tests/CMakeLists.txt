@@ -63,8 +63,13 @@ target_link_libraries(contract_test PRIVATE mxkernels_contract_suite)
 
 mxkernels_add_test_library(mxkernels_core_tests OBJECT
   core/choice_test.cpp
+  core/cuda_fp4_test.cpp
   core/footprint_test.cpp
   core/storage_test.cpp)
+find_package(CUDAToolkit QUIET)
+if(CUDAToolkit_FOUND)
+  target_include_directories(mxkernels_core_tests SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
+endif()
 mxkernels_add_test(core_test $<TARGET_OBJECTS:mxkernels_core_tests>)
 
 add_subdirectory(api)
