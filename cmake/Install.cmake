@@ -8,6 +8,12 @@ install(TARGETS MXKernels EXPORT MXKernelsTargets
   INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/MXKernels)
 install(EXPORT MXKernelsTargets NAMESPACE MXKernels:: DESTINATION ${package_dir})
 
+set(kokkos_settings "")
+if(Kokkos_FOUND)
+  foreach(setting VERSION DEVICES ARCH OPTIONS)
+    string(APPEND kokkos_settings "set(MXKernels_Kokkos_${setting} \"${Kokkos_${setting}}\")\n")
+  endforeach()
+endif()
 configure_package_config_file(cmake/MXKernelsConfig.cmake.in MXKernelsConfig.cmake
   INSTALL_DESTINATION ${package_dir})
 write_basic_package_version_file(MXKernelsConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
@@ -15,3 +21,8 @@ install(FILES
   ${PROJECT_BINARY_DIR}/MXKernelsConfig.cmake
   ${PROJECT_BINARY_DIR}/MXKernelsConfigVersion.cmake
   DESTINATION ${package_dir})
+
+if(PROJECT_IS_TOP_LEVEL)
+  set(CPACK_GENERATOR TGZ)
+  include(CPack)
+endif()

@@ -75,16 +75,8 @@ mxkernels_add_test(core_test $<TARGET_OBJECTS:mxkernels_core_tests>)
 add_subdirectory(api)
 add_subdirectory(compile_fail)
 
-if(Kokkos_DIR)
-  # A GPU build may have no device to run on; its example is run from examples/.
-  add_test(NAME consumer.installed
-    COMMAND ${CMAKE_COMMAND}
-      -DBUILD_DIR=${PROJECT_BINARY_DIR} -DWORK_DIR=${CMAKE_CURRENT_BINARY_DIR}/consumer
-      -DGENERATOR=${CMAKE_GENERATOR} -DCOMPILER=${CMAKE_CXX_COMPILER} -DFLAGS=${CMAKE_CXX_FLAGS}
-      -DLINKER_FLAGS=${CMAKE_EXE_LINKER_FLAGS}
-      -DRUN=$<NOT:$<OR:$<BOOL:${Kokkos_ENABLE_CUDA}>,$<BOOL:${Kokkos_ENABLE_HIP}>>>
-      -P ${CMAKE_CURRENT_SOURCE_DIR}/consumer/install_and_build.cmake)
-  set_tests_properties(consumer.installed PROPERTIES LABELS unit)
+if(Kokkos_DIR AND PROJECT_IS_TOP_LEVEL)
+  add_subdirectory(consumer)
 endif()
 
 foreach(backend simulator x86 cuda)

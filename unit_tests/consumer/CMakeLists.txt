@@ -1,8 +1,16 @@
-# A user's project: builds the README's example against an installed MXKernels.
-cmake_minimum_required(VERSION 3.25)
-project(consumer CXX)
-set(CMAKE_CXX_EXTENSIONS OFF)
+# The ways in which users get the library. One is enough for a GPU build, whose machine may have no
+# device to run on.
+set(ways installed)
+set(action link)
+if(NOT Kokkos_ENABLE_CUDA AND NOT Kokkos_ENABLE_HIP)
+  list(APPEND ways archive other_kokkos fetched_and_shared)
+  set(action run)
+endif()
 
-find_package(MXKernels REQUIRED)
-add_executable(main_job ../../examples/main_job.cpp)
-target_link_libraries(main_job PRIVATE MXKernels::MXKernels)
+foreach(way ${ways})
+  add_test(NAME consumer.${way}
+    COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/consume ${way} ${PROJECT_BINARY_DIR} ${Kokkos_DIR} ${action}
+      -G ${CMAKE_GENERATOR} -DCMAKE_CXX_COMPILER=${CMAKE_CXX_COMPILER}
+      -DCMAKE_CXX_FLAGS=${CMAKE_CXX_FLAGS} -DCMAKE_EXE_LINKER_FLAGS=${CMAKE_EXE_LINKER_FLAGS})
+  set_tests_properties(consumer.${way} PROPERTIES LABELS unit ENVIRONMENT OMP_PROC_BIND=false)
+endforeach()
