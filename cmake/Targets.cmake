@@ -31,3 +31,20 @@ function(mxkernels_add_part target)
   set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE ON)
   target_sources(MXKernels PRIVATE $<TARGET_OBJECTS:${target}>)
 endfunction()
+
+# A user's program, from NAME.cpp, and a test that passes if it prints EXPECT and succeeds. LAUNCHER
+# comes before it on the command line.
+function(mxkernels_add_example name)
+  cmake_parse_arguments(PARSE_ARGV 1 example "" EXPECT "LAUNCHER;LIBRARIES;ENVIRONMENT")
+  add_executable(${name} ${name}.cpp)
+  mxkernels_configure_target(${name})
+  target_link_libraries(${name} PRIVATE MXKernels::MXKernels ${example_LIBRARIES})
+  # Without its device, a GPU build aborts in Kokkos::initialize; the shell turns that into text.
+  add_test(NAME example.${name}
+    COMMAND sh -c "\"$@\" 2>&1; echo status $?" sh ${example_LAUNCHER} $<TARGET_FILE:${name}>)
+  set_tests_properties(example.${name} PROPERTIES
+    LABELS unit
+    PASS_REGULAR_EXPRESSION "${example_EXPECT}\nstatus 0\n$"
+    SKIP_REGULAR_EXPRESSION "(cuda|hip)Error(NoDevice|InsufficientDriver)"
+    ENVIRONMENT "OMP_PROC_BIND=false;${example_ENVIRONMENT}")
+endfunction()

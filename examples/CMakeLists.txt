@@ -1,19 +1,3 @@
-# The test passes if the program prints EXPECT. LAUNCHER comes before it on the command line.
-function(mxkernels_add_example name)
-  cmake_parse_arguments(PARSE_ARGV 1 example "" EXPECT "LAUNCHER;LIBRARIES;ENVIRONMENT")
-  add_executable(${name} ${name}.cpp)
-  mxkernels_configure_target(${name})
-  target_link_libraries(${name} PRIVATE MXKernels::MXKernels ${example_LIBRARIES})
-  # Without its device, a GPU build aborts in Kokkos::initialize; the shell turns that into text.
-  add_test(NAME example.${name}
-    COMMAND sh -c "\"$@\" 2>&1; echo status $?" sh ${example_LAUNCHER} $<TARGET_FILE:${name}>)
-  set_tests_properties(example.${name} PROPERTIES
-    LABELS unit
-    PASS_REGULAR_EXPRESSION "${example_EXPECT}\nstatus 0\n$"
-    SKIP_REGULAR_EXPRESSION "(cuda|hip)Error(NoDevice|InsufficientDriver)"
-    ENVIRONMENT "OMP_PROC_BIND=false;${example_ENVIRONMENT}")
-endfunction()
-
 mxkernels_add_example(main_job EXPECT "C\\(0, 0\\) = 768")
 mxkernels_add_example(expert_layer EXPECT "matches the reference")
 

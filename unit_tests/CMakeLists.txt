@@ -73,6 +73,7 @@ endif()
 mxkernels_add_test(core_test $<TARGET_OBJECTS:mxkernels_core_tests>)
 
 add_subdirectory(api)
+add_subdirectory(api_v1)
 add_subdirectory(compile_fail)
 
 if(Kokkos_DIR AND PROJECT_IS_TOP_LEVEL)

@@ -1,0 +1,6 @@
+mxkernels_add_example(api_v1_core EXPECT holds)
+
+# A failure here means that a caller of a release had to change: undo what broke it.
+add_test(NAME api_v1.is_unedited COMMAND sha256sum --check SHA256SUMS
+  WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
+set_tests_properties(api_v1.is_unedited PROPERTIES LABELS unit)
