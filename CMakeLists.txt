@@ -19,6 +19,7 @@ include(cmake/Dependencies.cmake)
 include(cmake/Targets.cmake)
 
 add_subdirectory(src)
+include(cmake/Components.cmake)
 include(cmake/Install.cmake)
 
 if(MXKernels_ENABLE_TESTS)

@@ -6,6 +6,13 @@ set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/MXKernels)
 install(TARGETS MXKernels EXPORT MXKernelsTargets
   FILE_SET HEADERS DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/MXKernels
   INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/MXKernels)
+if(MXKernels_ENABLE_IO)
+  install(TARGETS MXKernels_io EXPORT MXKernelsTargets
+    FILE_SET HEADERS DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/MXKernels)
+endif()
+if(MXKernels_ENABLE_TOOLS)
+  install(TARGETS mxk)
+endif()
 install(EXPORT MXKernelsTargets NAMESPACE MXKernels:: DESTINATION ${package_dir})
 
 set(kokkos_settings "")

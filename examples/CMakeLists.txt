@@ -1,5 +1,10 @@
 mxkernels_add_example(main_job EXPECT "C\\(0, 0\\) = 768")
 mxkernels_add_example(expert_layer EXPECT "matches the reference")
+if(MXKernels_ENABLE_IO)
+  # Two products in a row are off by about sqrt(2) times one product's 11% and 16%.
+  mxkernels_add_example(feed_forward LIBRARIES MXKernels::io
+    EXPECT "off by 1[3-6]\\..% weight-only, and by (19|2[0-4])\\..% with quantised inputs")
+endif()
 
 set(MPI_CXX_SKIP_MPICXX ON)
 find_package(MPI QUIET COMPONENTS CXX)

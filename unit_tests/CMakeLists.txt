@@ -1,5 +1,4 @@
 find_package(GTest REQUIRED)
-find_package(nlohmann_json REQUIRED)
 include(GoogleTest)
 
 set(MXKERNELS_VECTORS "${PROJECT_SOURCE_DIR}/../shared/vectors"
@@ -37,7 +36,7 @@ mxkernels_add_test_library(mxkernels_test_support STATIC
   support/target.cpp
   support/vectors.cpp)
 target_include_directories(mxkernels_test_support PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
-target_link_libraries(mxkernels_test_support PRIVATE nlohmann_json::nlohmann_json)
+target_sources(mxkernels_test_support PRIVATE $<TARGET_OBJECTS:mxkernels_io_objects>)
 
 add_library(mxkernels_test_main STATIC support/kokkos_blas.cpp support/main.cpp)
 mxkernels_configure_target(mxkernels_test_main)
@@ -75,6 +74,9 @@ mxkernels_add_test(core_test $<TARGET_OBJECTS:mxkernels_core_tests>)
 add_subdirectory(api)
 add_subdirectory(api_v1)
 add_subdirectory(compile_fail)
+if(MXKernels_ENABLE_IO)
+  add_subdirectory(io)
+endif()
 
 if(Kokkos_DIR AND PROJECT_IS_TOP_LEVEL)
   add_subdirectory(consumer)

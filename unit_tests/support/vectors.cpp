@@ -2,10 +2,9 @@
 
 #include <cstdlib>
 #include <filesystem>
-#include <fstream>
-#include <nlohmann/json.hpp>
 
 #include "format/dense.hpp"
+#include "io/checkpoint.hpp"
 #include "vectors_folder.hpp"
 
 namespace MXKernels::test {
@@ -21,26 +20,12 @@ std::filesystem::path folder() {
 bool have_vectors() { return std::filesystem::is_directory(folder()); }
 
 VectorFile::VectorFile(const std::string& stem) {
-  const std::filesystem::path path = folder() / (stem + ".safetensors");
-  std::ifstream file(path, std::ios::binary);
-  if (!file) throw std::runtime_error("cannot open " + path.string());
-  file.exceptions(std::ios::failbit);
-
-  std::int64_t header_bytes = 0;
-  file.read(reinterpret_cast<char*>(&header_bytes), sizeof header_bytes);
-  std::string text(header_bytes, ' ');
-  file.read(text.data(), header_bytes);
-
-  const auto header = nlohmann::json::parse(text);
-  for (const auto& [name, entry] : header.items()) {
-    if (name == "__metadata__") continue;
-    const auto [begin, end] = entry.at("data_offsets").get<std::pair<Index, Index>>();
-    Tensor& tensor = tensors_[name];
-    entry.at("dtype").get_to(tensor.dtype);
-    entry.at("shape").get_to(tensor.shape);
-    tensor.bytes.resize(end - begin);
-    file.seekg(8 + header_bytes + begin);
-    file.read(reinterpret_cast<char*>(tensor.bytes.data()), end - begin);
+  const io::Checkpoint file(folder() / (stem + ".safetensors"));
+  for (const auto& [name, tensor] : file.tensors()) {
+    const auto bytes = file.bytes(name);
+    const auto* first = reinterpret_cast<const std::uint8_t*>(bytes.data());
+    tensors_[name] = {
+        .dtype = tensor.dtype, .shape = tensor.shape, .bytes = {first, first + bytes.size()}};
   }
 }
 

@@ -1,0 +1,80 @@
+// Checkpoints: safetensors files and GGUF's blocks. Link MXKernels::io.
+// Unlike the rest of the library, these calls allocate, and return only when their work is done.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "MXKernels.hpp"
+#include "io/checkpoint.hpp"
+#include "io/transfer.hpp"
+
+namespace MXKernels::io {
+
+/// Returns a new Matrix or View, in the memory space that its type names. A Matrix is row-major and
+/// has the file's own bytes. The leading extents of a tensor of higher rank are merged.
+template <class MatrixOrView, class Exec>
+[[nodiscard]] MatrixOrView load(const Exec& exec, const Checkpoint& checkpoint,
+                                const std::string& name) {
+  detail::instance_of(exec);
+  if constexpr (detail::is_matrix<MatrixOrView>) {
+    return detail::files::from_planes<MatrixOrView>(exec, name,
+                                                    detail::files::map_matrix(checkpoint, name));
+  } else {
+    static_assert(detail::AnyView<MatrixOrView>,
+                  "MXKernels: name the type to load, a Matrix or a View, as in "
+                  "load<Matrix<mxfp4>>(exec, checkpoint, name)");
+    return detail::files::load_view<MatrixOrView>(exec, checkpoint, name);
+  }
+}
+
+/// Gathers tensors in host memory, and saves them as one safetensors file.
+class Writer {
+ public:
+  /// Copies a View, or a Matrix in any layout, once the work on `exec` is done. A Matrix becomes
+  /// Quark's pair: `name` and `name`_scale.
+  template <class Exec, class MatrixOrView>
+  void add(const Exec& exec, const std::string& name, const MatrixOrView& value) {
+    detail::instance_of(exec);
+    if constexpr (detail::is_matrix<MatrixOrView>) {
+      draft_.add(name, detail::files::to_planes("MXKernels::io::Writer::add", exec, value));
+    } else {
+      static_assert(detail::AnyView<MatrixOrView>, "MXKernels: a Writer takes a Matrix or a View");
+      detail::files::add_view(exec, draft_, name, value);
+    }
+  }
+
+  void set_metadata(const std::string& key, const std::string& value) {
+    draft_.set_metadata(key, value);
+  }
+
+  /// The file appears whole or not at all, and an earlier one stays until then.
+  void save(const std::string& path) const { draft_.save(path); }
+
+ private:
+  detail::files::Draft draft_;
+};
+
+/// Returns a new, row-major Matrix from the blocks of a GGUF tensor of type 39, in host memory.
+template <class AnyMatrix, class Exec>
+[[nodiscard]] AnyMatrix from_gguf(const Exec& exec, std::span<const std::byte> blocks,
+                                  std::int64_t rows, std::int64_t cols) {
+  static_assert(detail::is_matrix<AnyMatrix>,
+                "MXKernels: name the Matrix to return, as in from_gguf<Matrix<mxfp4>>(...)");
+  return detail::files::from_planes<AnyMatrix>(
+      exec, "MXKernels::io::from_gguf", detail::files::split_gguf_blocks(blocks, rows, cols));
+}
+
+/// Returns those blocks for a Matrix in any layout.
+template <class Exec, class AnyMatrix>
+[[nodiscard]] std::vector<std::byte> to_gguf(const Exec& exec, const AnyMatrix& matrix) {
+  static_assert(detail::is_matrix<AnyMatrix>, "MXKernels: to_gguf takes a Matrix");
+  detail::instance_of(exec);
+  return detail::files::join_gguf_blocks(
+      detail::files::to_planes("MXKernels::io::to_gguf", exec, matrix));
+}
+
+}  // namespace MXKernels::io

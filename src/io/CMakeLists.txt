@@ -1,0 +1,33 @@
+# All the compiled code is free of Kokkos, so that the tool and the fuzzer can do without it.
+add_library(mxkernels_io_objects OBJECT
+  catalog.cpp
+  checkpoint.cpp
+  draft.cpp
+  files.cpp
+  header.cpp
+  json.cpp
+  messages.cpp
+  pairs.cpp
+  planes.cpp)
+mxkernels_configure_host_target(mxkernels_io_objects)
+set_target_properties(mxkernels_io_objects PROPERTIES POSITION_INDEPENDENT_CODE ON)
+target_link_libraries(mxkernels_io_objects PRIVATE nlohmann_json::nlohmann_json)
+
+if(NOT MXKernels_ENABLE_IO)
+  return()  # only the tests read files
+endif()
+
+add_library(MXKernels_io $<TARGET_OBJECTS:mxkernels_io_objects>)
+add_library(MXKernels::io ALIAS MXKernels_io)
+target_link_libraries(MXKernels_io PUBLIC MXKernels)
+set_target_properties(MXKernels_io PROPERTIES
+  EXPORT_NAME io
+  LINKER_LANGUAGE CXX
+  VERSION ${PROJECT_VERSION}
+  SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+target_sources(MXKernels_io PUBLIC FILE_SET HEADERS BASE_DIRS .. FILES
+  ../MXKernels_IO.hpp
+  calls.hpp
+  checkpoint.hpp
+  tensor.hpp
+  transfer.hpp)

@@ -1,0 +1,69 @@
+#include <cstring>
+#include <utility>
+
+#include "calls.hpp"
+#include "files.hpp"
+#include "header.hpp"
+#include "json.hpp"
+#include "messages.hpp"
+#include "pairs.hpp"
+#include "strided.hpp"
+
+namespace MXKernels::detail::files {
+namespace {
+
+constexpr const char* add_call = "MXKernels::io::Writer::add";
+
+}  // namespace
+
+void Draft::check_name(const std::string& name) const {
+  if (name == metadata_key || !json_string(name)) {
+    refuse(add_call, {quote(name), " cannot name a tensor: it is reserved, or not UTF-8"});
+  }
+  if (data_.contains(name)) refuse(add_call, {"there is a tensor ", quote(name), " already"});
+}
+
+void Draft::add(const std::string& name, const ViewRecord& view, const void* data) {
+  check_name(name);
+  const Index size = bits_of(view.dtype) / 8;
+  Bytes bytes(elements_in(view.extents) * size);
+  for_each_run(view, [&](Index in_view, Index in_file, Index length) {
+    std::memcpy(&bytes[in_file * size], static_cast<const std::byte*>(data) + in_view * size,
+                length * size);
+  });
+  header_.tensors[name] = {.dtype = view.dtype, .shape = view.extents};
+  data_[name] = std::move(bytes);
+}
+
+void Draft::add(const std::string& name, OwnedPlanes matrix) {
+  if (!can_name_pair(name)) {
+    refuse(add_call, {quote(name), " ends as the elements of other layouts do; give the name that ",
+                      "the matrix would have if it were not quantised"});
+  }
+  check_name(name);
+  check_name(scales_name(name));
+  add_pair(header_, name, matrix.rows, matrix.cols);
+  data_[name] = std::move(matrix.elements);
+  data_[scales_name(name)] = std::move(matrix.scales);
+}
+
+void Draft::set_metadata(const std::string& key, const std::string& value) {
+  if (!json_string(key) || !json_string(value)) {
+    refuse("MXKernels::io::Writer::set_metadata", {quote(key), " or its value is not UTF-8"});
+  }
+  if (!header_.metadata) header_.metadata.emplace();
+  (*header_.metadata)[key] = value;
+}
+
+void Draft::save(const std::string& path) const {
+  Header header = header_;
+  const Outline outline = lay_out(path, header);
+  OutputFile file(path, outline.file_bytes);
+  file.write(0, std::ssize(outline.head), outline.head.data());
+  for (const auto& [name, tensor] : header.tensors) {
+    file.write(tensor.offset, tensor.bytes, data_.at(name).data());
+  }
+  file.commit();
+}
+
+}  // namespace MXKernels::detail::files

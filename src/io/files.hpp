@@ -1,0 +1,85 @@
+// Files through POSIX. Every failure is a std::runtime_error that names the file.
+#pragma once
+
+#include <sys/stat.h>
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <string>
+
+#include "format/arithmetic.hpp"
+
+namespace MXKernels::detail::files {
+
+class Descriptor {
+ public:
+  Descriptor() = default;
+  Descriptor(const Descriptor&) = delete;
+  Descriptor& operator=(const Descriptor&) = delete;
+  ~Descriptor() { reset(-1); }
+
+  void reset(int number);
+  int get() const { return number_; }
+
+ private:
+  int number_ = -1;
+};
+
+// A regular file, open and mapped. Several threads may read it at once.
+class InputFile {
+ public:
+  explicit InputFile(std::string path);
+  ~InputFile();
+
+  const std::string& path() const { return path_; }
+  Index size() const { return status_.st_size; }
+  // By any name or link.
+  bool is_at(const std::string& path) const;
+  // Throws if the file was written to since it was opened.
+  void check_unchanged() const;
+
+  // Touching the part of a mapping that a file has lost raises SIGBUS, so this checks first.
+  std::span<const std::byte> mapped(Index offset, Index bytes) const;
+  // These copy without the mapping, and so merely throw if the file shrinks under them.
+  void read(Index offset, Index bytes, void* to) const;
+  std::string text(Index offset, Index bytes) const;
+
+ private:
+  std::string path_;
+  Descriptor descriptor_;
+  struct stat status_{};
+  void* mapping_ = nullptr;
+};
+
+// A new file that takes the place of `path` whole, or not at all. Several threads may write to it.
+class OutputFile {
+ public:
+  // An unnamed file vanishes however the process ends. Where the file system has none, it is named.
+  enum class Temporary : std::uint8_t { unnamed, named };
+
+  // Reserves the space, so that a full disk shows at once.
+  OutputFile(std::string path, Index bytes, Temporary temporary = Temporary::unnamed);
+  ~OutputFile();
+
+  void write(Index offset, Index bytes, const void* from) const;
+  // Waits for the disk.
+  void flush() const;
+  // Flushes, and puts the file in its place.
+  void commit();
+
+ private:
+  template <class Create>
+  void take_temporary_name(const Create& create);
+  void prepare(Index bytes) const;
+  std::string unnamed_path() const;
+  void discard();
+
+  std::string path_;
+  std::string target_;  // the path with its links followed
+  std::string folder_;
+  std::string temporary_name_;
+  Descriptor descriptor_;
+};
+
+}  // namespace MXKernels::detail::files

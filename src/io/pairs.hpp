@@ -1,0 +1,46 @@
+// Finds quantised matrices among tensors. A matrix is a pair of them: elements and scales.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "catalog.hpp"
+
+namespace MXKernels::detail::files {
+
+struct Pair {
+  enum class Verdict : std::uint8_t {
+    mxfp4,
+    other,     // an ordinary tensor, or one quantised in another way
+    unscaled,  // a weight whose bytes could be MXFP4's, without scales
+    faulty,    // meant as 4-bit blocks, but not to be loaded
+  };
+
+  Verdict verdict = Verdict::other;
+  std::string cause;  // of any verdict but mxfp4
+  const char* convention = "";
+  std::string name;  // the one that it would have if it were not quantised
+  std::string elements;
+  std::string scales;
+  Index groups = 1;  // the product of the extents before N
+  Index rows = 0;    // of all groups
+  Index cols = 0;
+};
+
+// All but those with the verdict `other`.
+std::vector<Pair> find_pairs(const Catalog& catalog);
+
+// By its own name or that of its elements. Throws unless it is MXFP4.
+Pair mxfp4_pair(const Catalog& catalog, const std::string& name);
+
+// An error's text, with the file, the tensor and the cause.
+std::string complaint(const Catalog& catalog, const Pair& pair);
+
+// Quark's names, which are the ones that we write.
+std::string scales_name(const std::string& name);
+// False if the name ends as another convention's elements do, and so would be misread.
+bool can_name_pair(const std::string& name);
+void add_pair(Header& header, const std::string& name, Index rows, Index cols);
+
+}  // namespace MXKernels::detail::files

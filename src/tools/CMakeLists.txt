@@ -1,0 +1,27 @@
+# mxk links neither Kokkos nor a GPU's runtime, so that of any build runs on any machine.
+find_package(Threads REQUIRED)
+
+# An archive, from which the linker takes only the objects that are called.
+add_library(mxkernels_tool_parts STATIC
+  encoder.cpp
+  info.cpp
+  pieces.cpp
+  plan.cpp
+  quantize.cpp
+  terminal.cpp
+  $<TARGET_OBJECTS:mxkernels_io_objects>)
+mxkernels_configure_host_target(mxkernels_tool_parts)
+target_link_libraries(mxkernels_tool_parts PRIVATE Threads::Threads)
+if(TARGET mxkernels_x86)
+  target_sources(mxkernels_tool_parts PRIVATE
+    $<TARGET_OBJECTS:mxkernels_x86> $<TARGET_OBJECTS:mxkernels_x86_simd>)
+  target_compile_definitions(mxkernels_tool_parts PRIVATE MXKERNELS_HAS_X86)
+endif()
+
+add_executable(mxk main.cpp)
+mxkernels_configure_host_target(mxk)
+target_link_libraries(mxk PRIVATE mxkernels_tool_parts CLI11::CLI11)
+target_compile_definitions(mxk PRIVATE MXKERNELS_VERSION_TEXT="${PROJECT_VERSION}")
+# Optimising the parser of the command line would take most of the tool's build time.
+target_compile_options(mxk PRIVATE -O0)
+set_target_properties(mxk PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

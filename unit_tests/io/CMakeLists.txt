@@ -1,0 +1,25 @@
+mxkernels_add_test_library(mxkernels_io_cases OBJECT fixture.cpp)
+
+# What needs no Kokkos is the same in every build, so GPU builds leave it out.
+if(NOT Kokkos_ENABLE_CUDA AND NOT Kokkos_ENABLE_HIP AND LINUX)
+  target_sources(mxkernels_io_cases PRIVATE bad_files_test.cpp fuzz_target.cpp good_files_test.cpp)
+  target_compile_definitions(mxkernels_io_cases PRIVATE
+    MXKERNELS_FUZZ_SEEDS="${CMAKE_CURRENT_SOURCE_DIR}/seeds")
+  if(TARGET mxk)
+    target_sources(mxkernels_io_cases PRIVATE tool_run.cpp tool_test.cpp)
+    target_compile_definitions(mxkernels_io_cases PRIVATE
+      MXKERNELS_MXK="$<TARGET_FILE:mxk>" MXKERNELS_VERSION_TEXT="${PROJECT_VERSION}")
+    add_dependencies(mxkernels_io_cases mxk)
+  endif()
+endif()
+
+mxkernels_add_test(io_test kokkos_test.cpp)
+target_link_libraries(io_test PRIVATE mxkernels_io_cases MXKernels::io)
+# These tests take far longer to optimise than to run.
+target_compile_options(mxkernels_io_cases PRIVATE -O0)
+target_compile_options(io_test PRIVATE -O0)
+
+if(TARGET mxk)
+  add_test(NAME mxk.runs_without_a_device COMMAND mxk --version)
+  set_tests_properties(mxk.runs_without_a_device PROPERTIES LABELS unit)
+endif()

@@ -1,0 +1,167 @@
+// The public templates, in the memory of the default execution space.
+#include <MXKernels_IO.hpp>
+#include <cmath>
+
+#include "fixture.hpp"
+#include "support/kokkos_runtime.hpp"
+
+namespace MXKernels::test {
+namespace {
+
+using namespace std::string_literals;
+using Exec = Kokkos::DefaultExecutionSpace;
+using Weights = Matrix<mxfp4>;
+template <class T, class Layout = Kokkos::LayoutRight>
+using View = Kokkos::View<T, Layout>;
+
+class WithKokkos : public InFolder {
+ protected:
+  void SetUp() override {
+    if (!start_kokkos()) GTEST_SKIP() << "no device";
+  }
+};
+
+// In the order of its memory.
+template <class AnyView>
+std::string memory_of(const AnyView& view) {
+  std::string bytes(view.span() * sizeof(typename AnyView::value_type), '\0');
+  detail::files::copy_bytes<Kokkos::HostSpace, typename AnyView::memory_space>(
+      Exec{}, bytes.data(), view.data(), bytes.size());
+  return bytes;
+}
+
+std::string floats(const std::vector<float>& values) { return bytes_of(values); }
+std::string halves(const std::vector<std::uint16_t>& bits) { return bytes_of(bits); }
+
+TEST_F(WithKokkos, LoadsExpertsWithoutRequantising) {
+  // Most of these blocks are not what quantize would write: some use only small codes, one is NaN.
+  const std::string elements = counting(6 * 48);
+  const std::string scales = counting(17, 120) + "\xFF";
+  const io::Checkpoint file(put("m", safetensors({{"odd", "U8", "[1]", "a"},
+                                                  {"w_blocks", "U8", "[2,3,3,16]", elements},
+                                                  {"w_scales", "U8", "[2,3,3]", scales},
+                                                  {"none", "U8", "[0,16]", ""},
+                                                  {"none_scale", "U8", "[0,1]", ""}})));
+  const auto check = [&](const auto& matrix) {
+    EXPECT_TRUE(matrix.rows() == 6 && matrix.cols() == 96 && matrix.layout() == Layout{});
+    EXPECT_EQ(memory_of(matrix.elements()), elements);
+    EXPECT_EQ(memory_of(matrix.scales()), scales);
+  };
+  check(io::load<Weights>(Exec{}, file, "w"));
+  check(io::load<ConstMatrix<mxfp4, Kokkos::HostSpace>>(Exec{}, file, "w_blocks"));
+  EXPECT_EQ(io::load<Weights>(Exec{}, file, "none").cols(), 32);
+  expect_mentions(runtime_error_of([&] { (void)io::load<View<float**>>(Exec{}, file, "w"); }),
+                  {"'w': it is quantised"});
+}
+
+TEST_F(WithKokkos, LoadsViews) {
+  const Exec exec;
+  const io::Checkpoint file(
+      put("m", safetensors({{"odd", "U8", "[1]", "a"},
+                            {"f16", "F16", "[2,3]", halves({0x3C00, 0x4000, 0xC200, 1, 0x7C00, 0})},
+                            {"f64", "F64", "[1]", bytes_of(std::vector{1 + 0x1p-8 + 0x1p-40})},
+                            {"bf16", "BF16", "[]", halves({0x3FC0})},
+                            {"i32", "I32", "[1,2]", "abcdefgh"},
+                            {"none", "F32", "[0,7]", ""}})));
+  const std::string by_rows = floats({1, 2, -3, 0x1p-24F, INFINITY, 0});
+  EXPECT_EQ(memory_of(io::load<View<float**>>(exec, file, "f16")), by_rows);
+  // As grouped_gemm takes the biases of several experts.
+  EXPECT_EQ(memory_of(io::load<View<const float*>>(exec, file, "f16")), by_rows);
+  EXPECT_EQ(memory_of(io::load<View<float**, Kokkos::LayoutLeft>>(exec, file, "f16")),
+            floats({1, 0x1p-24F, 2, INFINITY, -3, 0}));
+  EXPECT_EQ(memory_of(io::load<View<bfloat16*>>(exec, file, "f64")), halves({0x3F81}));
+  EXPECT_EQ(memory_of(io::load<View<double>>(exec, file, "bf16")), bytes_of(std::vector{1.5}));
+  EXPECT_EQ(memory_of(io::load<View<int*>>(exec, file, "i32")), "abcdefgh");
+  EXPECT_EQ(io::load<View<float**>>(exec, file, "none").extent(1), 7U);
+
+  const auto error_for = [&](const char* name) {
+    return runtime_error_of([&] { (void)io::load<View<float**>>(exec, file, name); });
+  };
+  expect_mentions(error_for("i32"), {path("m"), "'i32': it is I32"});
+  expect_mentions(error_for("f64"), {"[1] does not fit a View of rank 2"});
+  expect_mentions(error_for("typo"), {"'typo': there is none"});
+}
+
+// Released files have these bytes, and every later version must write and read the same.
+TEST_F(WithKokkos, WritesTheSameBytesForEver) {
+  const Exec exec;
+  std::vector<float> row(32);
+  row[0] = 0.5F;
+  row[1] = 6;
+  row[31] = -1;
+  const io::Checkpoint source(
+      put("in", safetensors({{"w", "F32", "[1,32]", floats(row)},
+                             {"t", "F32", "[2,2]", floats({1, 2, 3, 4})}})));
+  const Weights weights(exec, "weights", 1, 32);
+  quantize(exec, io::load<View<float**>>(exec, source, "w"), weights);
+  const auto table = io::load<View<float**, Kokkos::LayoutLeft>>(exec, source, "t");
+
+  io::Writer writer;
+  writer.add(exec, "a.weight", pack(exec, weights));
+  writer.add(exec, "é\n", table);
+  writer.add(exec, "a.bias", Kokkos::subview(table, 1, Kokkos::ALL));
+  writer.add(exec, "b", io::load<View<bfloat16*>>(exec, source, "t"));
+  writer.set_metadata("format", "pt");
+  writer.save(path("out"));
+
+  const std::string released =
+      "\x58\x01\0\0\0\0\0\0"s +
+      R"({"__metadata__":{"format":"pt"},)"
+      R"("a.bias":{"dtype":"F32","shape":[2],"data_offsets":[0,8]},)"
+      R"("é\n":{"dtype":"F32","shape":[2,2],"data_offsets":[8,24]},)"
+      R"("b":{"dtype":"BF16","shape":[4],"data_offsets":[24,32]},)"
+      R"("a.weight":{"dtype":"U8","shape":[1,16],"data_offsets":[32,48]},)"
+      R"("a.weight_scale":{"dtype":"U8","shape":[1,1],"data_offsets":[48,49]}}      )" +
+      floats({3, 4, 1, 2, 3, 4}) + halves({0x3F80, 0x4000, 0x4040, 0x4080}) + "\x71" +
+      std::string(14, '\0') + "\xA0\x7F";
+  EXPECT_EQ(contents("out"), released);
+  const io::Checkpoint again(put("released", released));
+  EXPECT_EQ(memory_of(io::load<Weights>(exec, again, "a.weight").elements()),
+            memory_of(weights.elements()));
+}
+
+TEST_F(WithKokkos, WriterRefusesWhatCouldNotBeReadBack) {
+  const Exec exec;
+  io::Writer writer;
+  writer.add(exec, "w_scale", View<float**>());
+  const auto error_for = [&](const char* name, int cols) {
+    return invalid_argument_of([&] { writer.add(exec, name, Weights(exec, "w", 1, cols)); });
+  };
+  expect_mentions(error_for("w", 32), {"'w_scale' already"});
+  expect_mentions(error_for("w_scale", 32), {"'w_scale' already"});
+  expect_mentions(error_for("x", 30), {"cols is 30"});
+  expect_mentions(error_for("x_blocks", 32), {"'x_blocks' ends as"});
+  for (const char* name : {"__metadata__", "\xFF"}) {
+    expect_mentions(invalid_argument_of([&] { writer.add(exec, name, View<float**>()); }),
+                    {"cannot name a tensor"});
+  }
+  expect_mentions(invalid_argument_of([&] { writer.set_metadata("k", "\xFF"); }), {"UTF-8"});
+  writer.save(path("out"));
+  const io::Checkpoint file(path("out"));
+  EXPECT_TRUE(file.tensors().size() == 1 && file.metadata().empty());
+}
+
+TEST_F(WithKokkos, ConvertsGgufBlocksWithoutLoss) {
+  const Exec exec;
+  // Byte j holds element j, here of code j, and element j + 16, of code 15 - j.
+  const std::string first = "\x80\xF0\xE1\xD2\xC3\xB4\xA5\x96\x87\x78\x69\x5A\x4B\x3C\x2D\x1E\x0F";
+  const std::string blocks = first + counting(17 * 104) + "\xFF" + counting(17 * 3 - 1);
+  const auto span = std::as_bytes(std::span(blocks));
+  const auto matrix = io::from_gguf<Weights>(exec, span, 36, 96);
+  EXPECT_EQ(memory_of(matrix.elements()).substr(0, 16),
+            "\x10\x32\x54\x76\x98\xBA\xDC\xFE\xEF\xCD\xAB\x89\x67\x45\x23\x01");
+  EXPECT_EQ(memory_of(matrix.scales()).substr(0, 3), "\x80\x00\x11"s);
+  EXPECT_EQ(bytes_of(io::to_gguf(exec, matrix)), blocks);
+  EXPECT_EQ(bytes_of(io::to_gguf(exec, pack(exec, matrix))), blocks);
+
+  const auto error_for = [&](std::int64_t rows, std::int64_t cols) {
+    return invalid_argument_of([&] { (void)io::from_gguf<Weights>(exec, span, rows, cols); });
+  };
+  expect_mentions(error_for(35, 96), {"has 1836 bytes", "take 1785"});
+  expect_mentions(error_for(36, 95), {"cols is 95"});
+  expect_mentions(error_for(-36, -96), {"no matrix has"});
+  expect_mentions(error_for((1LL << 62) + 27, 128), {"no matrix has"});
+}
+
+}  // namespace
+}  // namespace MXKernels::test
