@@ -5,11 +5,24 @@ set(MXKERNELS_VECTORS "${PROJECT_SOURCE_DIR}/../shared/vectors"
   CACHE PATH "Folder of aiter's outputs; their tests are skipped without it")
 configure_file(support/vectors_folder.hpp.in generated/vectors_folder.hpp)
 
+# Sanitizers are for the library and its examples. On the tests they would triple the build.
+if(CMAKE_CXX_FLAGS MATCHES -fsanitize)
+  set(test_options -fno-sanitize=all)
+endif()
+
+# For test cases, which take far longer to optimise than to run.
+function(mxkernels_skip_optimisation target)
+  if(NOT Kokkos_ENABLE_HIP)  # whose device code takes longer without it
+    target_compile_options(${target} PRIVATE -O0)
+  endif()
+endfunction()
+
 # Most test code is built without Kokkos: it then passes through no device compiler.
 function(mxkernels_add_test_library target type)
   add_library(${target} ${type} ${ARGN})
   mxkernels_configure_host_target(${target})
   target_include_directories(${target} PRIVATE ${MXKernels_SOURCE_DIR}/unit_tests)
+  target_compile_options(${target} PRIVATE ${test_options})
   target_link_libraries(${target} PUBLIC GTest::gmock)
 endfunction()
 
@@ -18,6 +31,7 @@ function(mxkernels_add_test target)
   add_executable(${target} ${ARGN})
   mxkernels_configure_target(${target})
   target_include_directories(${target} PRIVATE ${MXKernels_SOURCE_DIR}/unit_tests)
+  target_compile_options(${target} PRIVATE ${test_options})
   target_link_libraries(${target} PRIVATE mxkernels_test_main)
   set(lock)
   if(Kokkos_ENABLE_CUDA)
@@ -40,6 +54,7 @@ target_sources(mxkernels_test_support PRIVATE $<TARGET_OBJECTS:mxkernels_io_obje
 
 add_library(mxkernels_test_main STATIC support/kokkos_blas.cpp support/main.cpp)
 mxkernels_configure_target(mxkernels_test_main)
+target_compile_options(mxkernels_test_main PRIVATE ${test_options})
 target_link_libraries(mxkernels_test_main PUBLIC mxkernels_test_support MXKernels)
 if(TARGET Kokkos::kokkoskernels)
   target_link_libraries(mxkernels_test_main PRIVATE Kokkos::kokkoskernels)
@@ -56,6 +71,7 @@ mxkernels_add_test_library(mxkernels_contract_suite OBJECT
   contract/groups_test.cpp
   contract/random_test.cpp
   contract/vectors_test.cpp)
+mxkernels_skip_optimisation(mxkernels_contract_suite)
 
 mxkernels_add_test(contract_test support/kokkos_targets.cpp)
 target_link_libraries(contract_test PRIVATE mxkernels_contract_suite)

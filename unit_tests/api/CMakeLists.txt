@@ -8,6 +8,7 @@ mxkernels_add_test(api_test
   matrix_test.cpp
   slice_test.cpp
   tools_test.cpp)
+mxkernels_skip_optimisation(api_test)
 
 add_test(NAME api_test.large
   COMMAND api_test --gtest_also_run_disabled_tests --gtest_filter=*.DISABLED_*)

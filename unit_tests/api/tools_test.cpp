@@ -1,6 +1,7 @@
 // What a Kokkos Tool sees.
 #include <string>
-#include <vector>
+#include <string_view>
+#include <utility>
 
 #include "fixture.hpp"
 
@@ -19,8 +20,10 @@ class Trace {
     tools::set_allocate_data_callback([](Kokkos_Profiling_SpaceHandle, const char*, const void*,
                                          std::uint64_t) { text() += "+"; });
 #if KOKKOS_VERSION >= 40000
-    tools::set_begin_fence_callback(
-        [](const char*, std::uint32_t, std::uint64_t*) { text() += "|"; });
+    tools::set_begin_fence_callback([](const char* name, std::uint32_t, std::uint64_t*) {
+      // Kokkos itself fences before it calls a tool.
+      if (!std::string_view(name).starts_with("Kokkos::Tools::")) text() += "|";
+    });
 #endif
   }
   Trace(const Trace&) = delete;

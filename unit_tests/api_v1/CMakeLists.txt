@@ -1,4 +1,7 @@
 mxkernels_add_example(api_v1_core EXPECT holds)
+if(TARGET MXKernels::io)
+  mxkernels_add_example(api_v1_io EXPECT holds LIBRARIES MXKernels::io)
+endif()
 
 # A failure here means that a caller of a release had to change: undo what broke it.
 add_test(NAME api_v1.is_unedited COMMAND sha256sum --check SHA256SUMS

@@ -13,9 +13,17 @@ endfunction()
 
 mxkernels_add_mistake_object(mistake_none 0)
 
+# Reading Kokkos's headers would be most of each test's time.
+file(GENERATE OUTPUT empty.cpp CONTENT "")
+add_library(mistakes_header OBJECT ${CMAKE_CURRENT_BINARY_DIR}/empty.cpp)
+mxkernels_configure_target(mistakes_header)
+target_link_libraries(mistakes_header PRIVATE Kokkos::kokkos)
+target_precompile_headers(mistakes_header PRIVATE <Kokkos_Core.hpp>)
+
 macro(mxkernels_add_mistake number name message)
   mxkernels_add_mistake_object(mistake_${name} ${number})
   set_target_properties(mistake_${name} PROPERTIES EXCLUDE_FROM_ALL ON EXPORT_COMPILE_COMMANDS OFF)
+  target_precompile_headers(mistake_${name} REUSE_FROM mistakes_header)
   add_test(NAME compile_fail.${name}
     COMMAND ${CMAKE_COMMAND} --build ${CMAKE_BINARY_DIR} --target mistake_${name})
   set_tests_properties(compile_fail.${name} PROPERTIES LABELS unit RESOURCE_LOCK build_tree
@@ -41,6 +49,12 @@ mxkernels_add_mistake(15 mirror_of_a_view "create_mirror_and_copy takes a Matrix
 mxkernels_add_mistake(16 bias_of_rank_2 "a bias or offsets View must have rank 1")
 mxkernels_add_mistake(17 pointer_as_offsets "offsets must be a Kokkos::View")
 mxkernels_add_mistake(18 short_offsets "offsets must hold 32-bit or 64-bit integers")
+mxkernels_add_mistake(19 loading_a_number "name the type to load")
+mxkernels_add_mistake(20 loading_bools "a View in a checkpoint holds")
+mxkernels_add_mistake(21 writing_a_number "a Writer takes a Matrix or a View")
+mxkernels_add_mistake(22 view_from_gguf "name the Matrix to return")
+mxkernels_add_mistake(23 view_to_gguf "to_gguf takes a Matrix")
+mxkernels_add_mistake(24 loading_fixed_extents "load allocates the View")
 
 add_test(NAME compile_fail.all_are_tested
   COMMAND ${CMAKE_COMMAND} -DSOURCE_DIR=${PROJECT_SOURCE_DIR}/src "-DMESSAGES=${messages}"

@@ -1,5 +1,7 @@
 // Each MISTAKE replaces one right argument with a wrong one. With none, the file compiles.
 #include <MXKernels.hpp>
+#include <MXKernels_IO.hpp>
+#include <tuple>
 
 namespace mx = MXKernels;
 
@@ -43,6 +45,15 @@ using Argument = std::conditional_t<Mistake == MISTAKE, Wrong, Right>;
   mx::gemm(exec, Floats(), Matrix(), Floats(), {.bias = Argument<16, View<float*>, Floats>()});
   mx::grouped_gemm(exec, Floats(), Matrix(), Floats(), Argument<17, View<int*>, int*>());
   mx::grouped_gemm(exec, Floats(), Matrix(), Floats(), Argument<18, View<int*>, View<short*>>());
+}
+
+[[maybe_unused]] void call_io(const Exec& exec, const mx::io::Checkpoint& checkpoint) {
+  std::ignore = mx::io::load<Argument<19, Matrix, float>>(exec, checkpoint, "W");
+  std::ignore = mx::io::load<Argument<20, View<int*>, View<bool*>>>(exec, checkpoint, "W");
+  mx::io::Writer().add(exec, "W", Argument<21, Matrix, float>());
+  std::ignore = mx::io::from_gguf<Argument<22, Matrix, Floats>>(exec, {}, 0, 0);
+  std::ignore = mx::io::to_gguf(exec, Argument<23, Matrix, Floats>());
+  std::ignore = mx::io::load<Argument<24, Floats, View<float* [3]>>>(exec, checkpoint, "W");
 }
 
 }  // namespace

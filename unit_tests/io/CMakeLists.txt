@@ -15,9 +15,8 @@ endif()
 
 mxkernels_add_test(io_test kokkos_test.cpp)
 target_link_libraries(io_test PRIVATE mxkernels_io_cases MXKernels::io)
-# These tests take far longer to optimise than to run.
-target_compile_options(mxkernels_io_cases PRIVATE -O0)
-target_compile_options(io_test PRIVATE -O0)
+mxkernels_skip_optimisation(mxkernels_io_cases)
+mxkernels_skip_optimisation(io_test)
 
 if(TARGET mxk)
   add_test(NAME mxk.runs_without_a_device COMMAND mxk --version)
