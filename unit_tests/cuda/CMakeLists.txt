@@ -2,6 +2,7 @@
 mxkernels_add_test_library(mxkernels_hopper_plan_tests OBJECT plan_test.cpp)
 if(NOT Kokkos_ENABLE_CUDA)
   target_sources(mxkernels_hopper_plan_tests PRIVATE
+    ${MXKernels_SOURCE_DIR}/src/backends/cuda/cost.cpp
     ${MXKernels_SOURCE_DIR}/src/backends/cuda/plan.cpp)
 endif()
 mxkernels_add_test(hopper_test $<TARGET_OBJECTS:mxkernels_hopper_plan_tests>)

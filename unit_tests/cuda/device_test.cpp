@@ -3,19 +3,52 @@
 #include <gtest/gtest.h>
 
 #include <MXKernels.hpp>
+#include <cstring>
 
 #include "api/gpu_stream.hpp"
 #include "backends/cuda/launch.hpp"
 #include "backends/cuda/plan.hpp"
 #include "dispatch/context.hpp"
-#include "support/operands.hpp"
+#include "support/gemm_case.hpp"
 #include "support/target.hpp"
 
 namespace MXKernels::test {
 namespace {
 
 using detail::cuda::Method;
+using detail::cuda::Residency;
 using detail::cuda::Tiling;
+
+// Each width with each shape of thread block and cluster, and with the fewest and the most stages.
+std::vector<Tiling> tilings_for(Method method, const GemmProblem& problem) {
+  constexpr Tiling shapes[] = {{.slabs = 1},
+                               {.slabs = 4},
+                               {.teams = 2},
+                               {.teams = 3},
+                               {.slabs = 2, .teams = 2},
+                               {.slabs = 2, .splits = 2},
+                               {.slabs = 3, .splits = 5},
+                               {.teams = 2, .splits = 3},
+                               {.teams = 4, .splits = 8},
+                               {.slabs = 2, .residency = Residency::paired},
+                               {.slabs = 1, .residency = Residency::persistent},
+                               {.slabs = 3, .residency = Residency::persistent}};
+  std::vector<Tiling> tilings;
+  for (const int tokens : detail::cuda::tile_widths) {
+    if (method == Method::fused && tokens > detail::cuda::widest_fused_tile) break;
+    for (Tiling shape : shapes) {
+      shape.tokens = tokens;
+      if (shape.warpgroups() > detail::cuda::most_warpgroups(tokens)) continue;
+      auto tiling = with_stages(method, shape, problem);
+      if (!tiling) continue;
+      tilings.push_back(*tiling);
+      if (method == Method::staged && std::exchange(tiling->stages, 2) > 2) {
+        tilings.push_back(*tiling);
+      }
+    }
+  }
+  return tilings;
+}
 
 class Hopper : public Api {
  protected:
@@ -24,42 +57,62 @@ class Hopper : public Api {
     if (IsSkipped()) return;
     context_ = context_of(instance_of(Exec{}));
     if (context_.device.architecture != Architecture::hopper) GTEST_SKIP() << "not a Hopper GPU";
+    constexpr std::size_t bytes = 2 << 20;
+    context_.scratch = {.data = static_cast<std::byte*>(allocate(bytes)), .bytes = bytes};
   }
 
+  // The sums must be exact, so that all tilings give the same bytes.
+  void expect_every_tiling(const GemmCase& test, const std::vector<GemmForm>& forms) {
+    const Product expected = model_product(test, OperandKind::quantized);
+    ASSERT_TRUE(expected.is_exact());
+    context_.device.processors = 3;  // so that a persistent thread block has several tiles
+    for (const GemmForm& form : forms) {
+      const GemmOperands operands(test, form);
+      const HostDense c = operands.fresh_c();
+      const GemmProblem problem = on_device(operands.problem(c));
+      std::vector<char> right;
+      for (const Method method : {Method::fused, Method::staged}) {
+        if (!plan_gemm(method, problem, context_.device)) continue;
+        for (const Tiling& tiling : tilings_for(method, problem)) {
+          std::vector<char> result = result_of(method, problem, tiling);
+          if (result == right) continue;
+          std::memcpy(c.output().data, result.data(), result.size());
+          ASSERT_TRUE(keeps_contract(c.table(), form.c.type, expected, test))
+              << form << (method == Method::fused ? "; fused: " : "; staged: ") << tiling.tokens
+              << " tokens, " << tiling.slabs << " slabs, " << tiling.teams << " teams, "
+              << tiling.splits << " splits, " << tiling.stages << " stages, residency "
+              << static_cast<int>(tiling.residency);
+          right = std::move(result);
+        }
+      }
+      EXPECT_FALSE(right.empty()) << form;
+    }
+  }
+
+ private:
   // Copies the operands to the device, each to an allocation of just its size.
-  template <class Problem>
-  Problem on_device(const Problem& problem) {
-    return std::get<Problem>(relocate(problem, [&](const Footprint& bytes, bool /*is_output*/) {
+  GemmProblem on_device(const GemmProblem& problem) {
+    return std::get<GemmProblem>(relocate(problem, [&](const Footprint& bytes, bool /*is_output*/) {
       void* copy = allocate(bytes.span());
       check(cudaMemcpy(copy, bytes.data, bytes.span(), cudaMemcpyHostToDevice));
       return copy;
     }));
   }
 
-  void give_workspace(std::size_t bytes) {
-    context_.scratch = {.data = static_cast<std::byte*>(allocate(bytes)), .bytes = bytes};
-  }
-
-  void launch(Method method, const GemmProblem& problem, const Tiling& tiling) const {
-    const auto run = method == Method::fused ? detail::cuda::launch_fused_gemm
-                                             : detail::cuda::launch_staged_gemm;
-    run(problem, tiling, context_);
-  }
-
-  // Fills C and the workspace with NaN, multiplies, and brings C to `host`.
-  Table result_of(Method method, const GemmProblem& problem, const Tiling& tiling,
-                  const HostDense& host) const {
-    const Index c_bytes = footprint(problem.c).span();
-    check(cudaMemset(problem.c.data, 0xFF, c_bytes));
+  // Fills C and the workspace with NaN, multiplies, and returns the bytes of C.
+  std::vector<char> result_of(Method method, const GemmProblem& problem, const Tiling& tiling) {
+    std::vector<char> bytes(footprint(problem.c).span());
+    check(cudaMemset(problem.c.data, 0xFF, bytes.size()));
     check(cudaMemset(context_.scratch.data, 0xFF, context_.scratch.bytes));
     check(cudaDeviceSynchronize());
-    launch(method, problem, tiling);
+    const auto launch = method == Method::fused ? detail::cuda::launch_fused_gemm
+                                                : detail::cuda::launch_staged_gemm;
+    launch(problem, tiling, context_);
     check(cudaDeviceSynchronize());
-    check(cudaMemcpy(host.output().data, problem.c.data, c_bytes, cudaMemcpyDeviceToHost));
-    return host.table();
+    check(cudaMemcpy(bytes.data(), problem.c.data, bytes.size(), cudaMemcpyDeviceToHost));
+    return bytes;
   }
 
- private:
   void* allocate(std::size_t bytes) {
     void* data = nullptr;
     check(cudaMalloc(&data, bytes));
@@ -71,60 +124,50 @@ class Hopper : public Api {
   std::vector<std::shared_ptr<void>> allocations_;
 };
 
-GemmProblem problem_of(const HostDense& a, const HostPacked& b, const HostDense& c) {
-  return {.a_dense = a.input(), .a_packed = {}, .b = b.input(), .c = c.output(), .epilogue = {}};
-}
+constexpr PackedForm hopper = packed_as(Packing::hopper);
+constexpr DenseForm floats{.type = ScalarType::f32};
+constexpr DenseForm left_floats{.type = ScalarType::f32, .order = Order::left};
 
-// Each width with each shape of thread block and cluster, and with the fewest and the most stages.
-std::vector<Tiling> tilings_for(Method method, Index k) {
-  constexpr int shapes[][3] = {{1, 1, 1}, {2, 1, 2}, {3, 1, 5}, {4, 1, 1},
-                               {1, 2, 3}, {2, 2, 1}, {1, 3, 1}, {1, 4, 8}};
-  std::vector<Tiling> tilings;
-  for (const int tokens : detail::cuda::tile_widths) {
-    if (method == Method::fused && tokens > detail::cuda::widest_fused_tile) break;
-    for (const auto& [slabs, teams, splits] : shapes) {
-      if (slabs * teams > detail::cuda::most_warpgroups) continue;
-      auto tiling = with_stages(method, {tokens, slabs, teams, splits}, k);
-      if (!tiling) continue;
-      tilings.push_back(*tiling);
-      if (method == Method::staged && std::exchange(tiling->stages, 2) > 2) {
-        tilings.push_back(*tiling);
-      }
-    }
-  }
-  return tilings;
+// Ragged everywhere, with two of the widest tiles, and fewer steps than 4 x 8 parts. A is the same
+// whether it is quantised or not.
+GemmCase ragged_case(Index rows_of_b) {
+  GemmCase test = normal_case(detail::cuda::tile_widths.back() + 11, rows_of_b, 1624);
+  test.a = round_trip(test.a);
+  test.bias = normal_table(1, rows_of_b, 3);
+  return test;
 }
 
 TEST_F(Hopper, EveryTilingIsExact) {
-  // Ragged everywhere, with more than one band of narrow tiles, and fewer steps than 4 x 8 parts.
-  constexpr Index m = 139;
-  constexpr Index n = 270;
-  constexpr Index k = 1624;
-  const Table a_values = normal_table(m, k, 1);
-  const BlockTable b_blocks = quantize_table(normal_table(n, k, 2));
-  const Product expected = multiply(round_trip(a_values), dequantize_table(b_blocks));
-  ASSERT_TRUE(expected.is_exact());
-  give_workspace(1 << 20);
+  GemmCase test = ragged_case(270);
+  test.bias = {};
+  expect_every_tiling(test, {{.b = hopper, .c = floats},
+                             {.c = left_floats},
+                             {.a = {.order = Order::left}, .b = {}, .c = floats}});
+}
 
-  for (const auto& [packing, order] : {std::pair{Packing::hopper, Order::right},
-                                       {Packing::aiter, Order::left},
-                                       {Packing::row_major, Order::right}}) {
-    const HostDense a(a_values,
-                      {.order = packing == Packing::row_major ? Order::left : Order::right});
-    const HostPacked b(b_blocks, packed_as(packing));
-    const HostDense c(m, n, {.type = ScalarType::f32, .order = order});
-    const GemmProblem problem = on_device(problem_of(a, b, c));
-    for (const Method method : {Method::fused, Method::staged}) {
-      if (!plan_gemm(method, problem, {.processors = 132})) continue;
-      for (const Tiling& tiling : tilings_for(method, k)) {
-        ASSERT_TRUE(
-            keeps_contract(result_of(method, problem, tiling, c), ScalarType::f32, expected))
-            << (method == Method::fused ? "fused" : "staged") << ", " << packed_as(packing) << ": "
-            << tiling.tokens << " tokens, " << tiling.slabs << " slabs, " << tiling.teams
-            << " teams, " << tiling.splits << " splits, " << tiling.stages << " stages";
-      }
-    }
+TEST_F(Hopper, EveryTilingAddsTheBias) {
+  GemmCase test = ragged_case(270);
+  test.epilogue.activation = Activation::relu;
+  expect_every_tiling(
+      test, {{.b = hopper}, {.kind = OperandKind::weight_only, .b = hopper}, {.bias = floats}});
+}
+
+TEST_F(Hopper, EveryTilingKeepsToItsGroup) {
+  GemmCase test = ragged_case(5 * Index{80});
+  test.offsets = {3, 4, 4, 15, 230, test.a.rows - 2};
+  expect_every_tiling(test, {{.b = hopper}, {.kind = OperandKind::weight_only}});
+  test.epilogue = {.alpha = 0x1p-5F, .activation = Activation::swiglu};
+  expect_every_tiling(test, {{.kind = OperandKind::weight_only, .b = hopper}});
+}
+
+// The contract limits only the scales of the other blocks.
+TEST_F(Hopper, ABlockOfZerosMayHaveAnyFiniteScale) {
+  GemmCase test = normal_case(3, 255, 64);
+  for (Index row = 0; row < test.b.rows; ++row) {
+    test.b(row, 1) = {.codes = {{0x88888888, 0, 0x80808080, 0x08080808}},
+                      .scale = static_cast<std::uint8_t>(row)};
   }
+  expect_every_tiling(test, {{.b = hopper, .c = floats}});
 }
 
 // The kernels of a graph start before their predecessors end, and must not read too early.

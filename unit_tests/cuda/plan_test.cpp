@@ -3,7 +3,11 @@
 
 #include <gtest/gtest.h>
 
-#include "backends/cuda/launch.hpp"
+#include <algorithm>
+#include <random>
+#include <vector>
+
+#include "backends/cuda/batch.hpp"
 #include "format/native_hopper.hpp"
 
 namespace MXKernels::detail::cuda {
@@ -20,6 +24,13 @@ GemmProblem main_job(Index m, Index n, Index k) {
           .epilogue = {}};
 }
 
+// The offsets are null, since the planner may not read them.
+GemmProblem in_groups(Index count, GemmProblem problem) {
+  problem.groups.count = count;
+  problem.b.rows *= count;
+  return problem;
+}
+
 Plan plan_of(Method method, const GemmProblem& problem, const Device& device = h100) {
   const std::optional<Plan> plan = plan_gemm(method, problem, device);
   EXPECT_TRUE(plan);
@@ -34,7 +45,7 @@ void expect_launchable(Method method, const GemmProblem& problem, const Device& 
   SCOPED_TRACE(testing::Message() << problem.m() << 'x' << problem.n() << 'x' << problem.k());
   const auto [tiling, estimate] = plan_of(method, problem, device);
   EXPECT_LE(tiling.shared_bytes(), most_shared_bytes);
-  EXPECT_LE(tiling.warpgroups(), most_warpgroups);
+  EXPECT_LE(tiling.warpgroups(), most_warpgroups(tiling.tokens));
   EXPECT_LE(tiling.splits, most_splits);
   if (method == Method::fused) {
     EXPECT_LE(tiling.tokens, widest_fused_tile);
@@ -43,7 +54,8 @@ void expect_launchable(Method method, const GemmProblem& problem, const Device& 
   } else {
     // With fewer stages, the ring would wait for a tile that it has not asked for.
     EXPECT_GE(tiling.stages, smaller<Index>(tiling.team_steps(problem.k()), 2));
-    EXPECT_GE(estimate.workspace_bytes, staged_bytes(tiling.tokens, problem.m(), problem.k()));
+    EXPECT_GE(estimate.workspace_bytes, staged_bytes(problem, tiling.tokens));
+    EXPECT_LE(estimate.workspace_bytes, std::size_t{64} << 20);
   }
 }
 
@@ -53,7 +65,9 @@ TEST(HopperPlan, EveryPlanCanBeLaunched) {
       for (const Index n : {1, 200, 2880, 100000}) {
         for (const Index k : {8, 136, 2880, 50000}) {
           for (const Method method : {Method::fused, Method::staged}) {
-            expect_launchable(method, main_job(m, n, k), {Architecture::hopper, processors});
+            const Device device{Architecture::hopper, processors};
+            expect_launchable(method, main_job(m, n, k), device);
+            expect_launchable(method, in_groups(37, main_job(m, round_up(n, 16), k)), device);
           }
         }
       }
@@ -81,10 +95,52 @@ TEST(HopperPlan, RefusesWhatTheKernelsWouldGetWrong) {
   foreign.b.elements.packing = Packing::x86;
   GemmProblem half_native = main_job(8, 64, 64);
   half_native.b.scales.packing = Packing::aiter;
-  for (const GemmProblem& problem : {rounded, foreign, half_native, main_job(1, 1, Index{1} << 31),
-                                     main_job(1, Index{1} << 31, 32)}) {
+  for (const GemmProblem& problem :
+       {rounded, foreign, half_native, main_job(1, 1, Index{1} << 31),
+        main_job(1, Index{1} << 31, 32), in_groups(2, main_job(8, 24, 64))}) {
     EXPECT_FALSE(plan_gemm(Method::fused, problem, h100));
     EXPECT_FALSE(plan_gemm(Method::staged, problem, h100));
+  }
+}
+
+// Counts how often each row is in a tile, and checks that the tiles fit the grid and the workspace.
+void count_rows(const Batch& batch, int width, std::vector<int>& visits) {
+  Index tiles = 0;
+  for (int group = 0; group < batch.groups.count; ++group) {
+    const auto [first_token, begin, end, count] = batch.tiles_of(group, width);
+    for (int start = first_token; start < first_token + count * width; start += width, ++tiles) {
+      EXPECT_EQ(start % batch.alignment, 0);
+      EXPECT_LT(begin - start, strip_tokens);
+      EXPECT_LE(start + width, batch.staged_tokens(width) + strip_tokens - batch.alignment);
+      for (int row = std::max(start, begin); row < std::min(start + width, end); ++row) {
+        ++visits.at(batch.first + row);
+      }
+    }
+  }
+  EXPECT_LE(tiles, batch.most_tiles(width));
+}
+
+TEST(HopperBatch, EachRowOfAGroupIsInOneTile) {
+  std::mt19937 random(1);
+  for (int trial = 0; trial < 3000; ++trial) {
+    const auto up_to = [&](int most) { return std::uniform_int_distribution(1, most)(random); };
+    const int m = up_to(trial % 2 == 0 ? 20 : 600);
+    std::vector<int> offsets(1 + up_to(40));
+    for (int& offset : offsets) offset = up_to(m + 4) - 3;
+    std::sort(offsets.begin(), offsets.end());
+    const int width = tile_widths.at(trial % tile_widths.size());
+
+    std::vector<int> visits(m);
+    for (Batch batch{.groups = {.offsets = offsets.data(), .count = std::ssize(offsets) - 1},
+                     .count = width * up_to(8),
+                     .alignment = up_to(2) == 1 ? 1 : strip_tokens};
+         batch.first < m; batch.first += batch.count) {
+      batch.count = std::min(batch.count, m - batch.first);
+      count_rows(batch, width, visits);
+    }
+    for (int row = 0; row < m; ++row) {
+      ASSERT_EQ(visits[row], row >= offsets.front() && row < offsets.back() ? 1 : 0) << trial;
+    }
   }
 }
 

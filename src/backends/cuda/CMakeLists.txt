@@ -1,4 +1,4 @@
-mxkernels_add_part(mxkernels_cuda backend.cpp plan.cpp)
+mxkernels_add_part(mxkernels_cuda backend.cpp cost.cpp plan.cpp)
 
 include(${MXKernels_SOURCE_DIR}/cmake/CudaKernels.cmake)
 mxkernels_add_hopper_part(mxkernels_hopper_kernels

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 
+#include "backends/problem.hpp"
 #include "format/block.hpp"
 #include "format/dense.hpp"
 #include "format/packed.hpp"
@@ -24,8 +25,24 @@ inline bool is_whole_bf16_vectors(const DenseInput& matrix) {
   return matrix.type == ScalarType::bf16 && has_vectors_of(8, matrix) && matrix.cols % 8 == 0;
 }
 
+inline bool takes_bf16_pairs(const DenseOutput& c) {
+  return c.type == ScalarType::bf16 && has_vectors_of(2, c) && c.cols % 2 == 0;
+}
+
+// Whether it is short enough to be unrolled over all of a lane's sums.
+inline bool has_simple_epilogue(const GemmProblem& problem) {
+  const Epilogue& epilogue = problem.epilogue;
+  return takes_bf16_pairs(problem.c) && epilogue.beta == 0 &&
+         (epilogue.activation == Activation::none || epilogue.activation == Activation::relu);
+}
+
 inline bool is_native(const PackedInput& matrix) {
   return matrix.elements.packing == Packing::hopper && matrix.scales.packing == Packing::hopper;
+}
+
+// Whether the weights take one multiplication to expand, and not two: see lopsided_gain.
+inline bool is_lopsided(const GemmProblem& problem) {
+  return problem.a_kind != OperandKind::weight_only && is_native(problem.b);
 }
 
 inline bool is_standard(Packing packing) {

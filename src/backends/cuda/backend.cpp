@@ -8,9 +8,6 @@ namespace {
 
 template <Method method>
 std::optional<Estimate> estimate_gemm(const GemmProblem& problem, const Device& device) {
-  if (problem.epilogue.has_bias() || problem.epilogue.activation != Activation::none ||
-      problem.groups.count > 0)
-    return {};
   const std::optional<Plan> plan = plan_gemm(method, problem, device);
   if (!plan) return {};
   return plan->estimate;

@@ -11,18 +11,23 @@
 namespace MXKernels::detail::cuda {
 namespace {
 
+struct Staged {
+  const std::byte* data;
+  int step_bytes;
+};
+
 // A team's tiles. The last warp to finish with a stage refills it, so none waits for another. A
 // warp set aside for that would cost the others a quarter of their registers.
 template <int Tokens>
 class TileRing {
  public:
-  __device__ TileRing(const Schedule& schedule, const Share& share, const std::byte* staged)
-      : stages_(schedule.tiling.stages),
+  __device__ TileRing(const Schedule& schedule, const Share& share, const Staged& staged)
+      : staged_(staged),
+        stages_(schedule.tiling.stages),
+        first_step_(share.first_step),
         steps_(share.steps),
         warps_(4 * schedule.tiling.slabs),
         leads_(share.slab == 0 && share.warp == 0),
-        source_(staged +
-                (Index{blockIdx.z} * schedule.steps + share.first_step) * tile_bytes(Tokens)),
         tiles_(share.shared + share.team * stages_ * tile_bytes(Tokens)),
         barriers_(share.shared + schedule.barriers_offset + share.team * stages_ * 16) {
     if (leads_ && threadIdx.x < stages_) {
@@ -33,10 +38,12 @@ class TileRing {
     __syncthreads();
   }
 
-  __device__ void start() const {
+  __device__ void start(const Tile& tile) const {
     if (!leads_) return;
 #pragma unroll 1
-    for (int step = 0; step < smaller(stages_, steps_); ++step) request(step, step);
+    for (int step = 0; step < smaller(stages_, steps_); ++step) {
+      request(tile.first_token, step, step);
+    }
   }
 
   __device__ SharedAddress take() const {
@@ -44,14 +51,19 @@ class TileRing {
     return tiles_ + stage_ * tile_bytes(Tokens);
   }
 
-  // Call once in every step, when the step before it is done.
-  __device__ void advance(int step) {
-    const int next_step = step - 1 + stages_;
-    if (step > 0 && next_step < steps_) {
+  // Call once in every step, when the step before it is done. It runs on into the next tile of C.
+  __device__ void advance(int step, const Tile& tile, const Tile& next) {
+    const int ahead = step - 1 + stages_;
+    const bool is_own = ahead < steps_;
+    if (has_advanced_ && (is_own || next.tokens > 0)) {
       const int freed = (stage_ > 0 ? stage_ : stages_) - 1;
       const bool is_last = threadIdx.x % 32 == 0 && count_at(counter(freed), warps_) == warps_ - 1;
-      if (__any_sync(~0U, is_last)) request(next_step, freed);
+      if (__any_sync(~0U, is_last)) {
+        request(is_own ? tile.first_token : next.first_token, is_own ? ahead : ahead - steps_,
+                freed);
+      }
     }
+    has_advanced_ = true;
     if (++stage_ == stages_) {
       stage_ = 0;
       parity_ ^= 1;
@@ -62,64 +74,86 @@ class TileRing {
   __device__ SharedAddress barrier(int stage) const { return barriers_ + stage * 16; }
   __device__ SharedAddress counter(int stage) const { return barrier(stage) + 8; }
 
-  __device__ void request(int step, int stage) const {
-    copy_bulk(tiles_ + stage * tile_bytes(Tokens), source_ + Index{step} * tile_bytes(Tokens),
-              tile_bytes(Tokens), barrier(stage));
+  __device__ void request(int first_token, int step, int stage) const {
+    const std::byte* from =
+        staged_.data + Index{first_step_ + step} * staged_.step_bytes + first_token * tile_bytes(1);
+    copy_bulk(tiles_ + stage * tile_bytes(Tokens), from, tile_bytes(Tokens), barrier(stage));
   }
 
+  const Staged& staged_;
   int stages_;
+  int first_step_;
   int steps_;
   int warps_;
   bool leads_;
-  const std::byte* source_;
   SharedAddress tiles_;
   SharedAddress barriers_;
   int stage_ = 0;
   Word parity_ = 0;
+  bool has_advanced_ = false;
 };
 
 template <int Tokens, class Reader>
-__global__ void __launch_bounds__(most_block_threads, 1)
+__global__ void __launch_bounds__(most_warpgroups(Tokens) * warpgroup_threads, 1)
     hopper_bf16_staged_gemm(const __grid_constant__ GemmArguments arguments,
-                            const std::byte* staged) {
+                            const __grid_constant__ Staged staged) {
   const Schedule& schedule = arguments.schedule;
-  const Share share = schedule.share<Tokens>();
-  // The staging kernel lets this one start only after its own wait. So whatever wrote B has
-  // finished, and only the workspace is still in the making.
-  auto weights = arguments.weight_stream<Tokens, Reader>(share);
+  const bool is_persistent = schedule.tiling.residency == Residency::persistent;
+  // The staging kernel lets this one start only after its own wait. So whatever wrote B and the
+  // offsets has finished, and only the workspace is still in the making.
+  Tile tile = schedule.plain_tile<Tokens>();
+  if (schedule.has_groups()) {
+    tile = schedule.grouped_tile<Tokens>();
+    // Without the wait, this kernel could end before that one.
+    if (tile.tokens <= 0) return wait_for_earlier_kernels();
+  } else if (is_persistent) {
+    tile = schedule.tile_after<Tokens>(tile, 0);
+  }
+  const Share share = schedule.share();
+  auto weights = arguments.weight_stream<Tokens, Reader>(share, tile);
   weights.start();
   let_next_kernel_start();
-  TileRing<Tokens> tiles(schedule, share, staged);
-  float sums[Tokens / 2] = {};
-  wait_for_sums(sums);
+  TileRing<Tokens> ring(schedule, share, staged);
 
   wait_for_earlier_kernels();
-  tiles.start();
-  const StoreStep<Tokens> store(arguments.output, schedule.tiling, share);
+  ring.start(tile);
 #pragma unroll 1
-  for (int step = 0; step < share.steps; ++step) {
-    multiply_step<Tokens>(sums, weights, tiles.take(), [&] { tiles.advance(step); });
-  }
-  wait_for_sums(sums);
-  store(sums);
+  do {
+    StoreStep<Tokens> store(arguments.output, schedule, share, tile);
+    store.request_bias();
+    const Tile next = is_persistent ? schedule.tile_after<Tokens>(tile, gridDim.x) : Tile{};
+    float sums[Tokens / 2] = {};
+    wait_for_sums(sums);
+#pragma unroll 1
+    for (int step = 0; step < share.steps; ++step) {
+      multiply_step<Tokens>(sums, weights, ring.take(), [&] { ring.advance(step, tile, next); });
+    }
+    wait_for_sums(sums);
+    tile = next;
+    if (tile.tokens > 0) {
+      weights = arguments.weight_stream<Tokens, Reader>(share, tile);
+      weights.start();
+    }
+    store(sums);
+  } while (tile.tokens > 0);
 }
 
 }  // namespace
 
 void launch_staged_gemm(const GemmProblem& problem, const Tiling& tiling, const Context& context) {
-  const Index portion = staged_portion(tiling.tokens, problem.m(), problem.k());
-  for (Index first = 0; first < problem.m(); first += portion) {
-    GemmProblem part = problem;
-    part.c.rows = smaller(portion, problem.m() - first);
-    part.c.data = static_cast<std::byte*>(problem.c.data) +
-                  problem.c.offset(first, 0) * size_of(problem.c.type);
-    launch_staging(problem, first, part.m(), tiling.tokens, context);
+  for (Batch batch = staged_batch(problem, tiling.tokens); batch.first < problem.m();
+       batch.first += batch.count) {
+    batch.count = smaller(batch.count, static_cast<int>(problem.m()) - batch.first);
+    launch_staging(problem, batch, tiling.tokens, context);
 
-    const GemmArguments arguments(part, tiling);
-    const std::byte* staged = context.scratch.data;
-    with_variant(tiling.tokens, problem.b, [&]<int Tokens, class Reader>(Variant<Tokens, Reader>) {
-      launch(hopper_bf16_staged_gemm<Tokens, Reader>, arguments.schedule.launch_shape(), context,
-             arguments, staged);
+    const GemmArguments arguments(problem, tiling, batch);
+    const Staged staged{
+        .data = context.scratch.data,
+        .step_bytes = tile_bytes(static_cast<int>(batch.staged_tokens(tiling.tokens)))};
+    with_variant(tiling.tokens, problem, [&]<int Tokens, class Reader>(Variant<Tokens, Reader>) {
+      launch(hopper_bf16_staged_gemm<Tokens, Reader>,
+             arguments.schedule.launch_shape(context.device.processors), context, arguments,
+             staged);
     });
   }
 }

@@ -7,6 +7,7 @@
 #pragma once
 
 #include <array>
+#include <cstdint>
 
 #include "format/block.hpp"
 
@@ -15,23 +16,39 @@ namespace MXKernels::detail::cuda {
 inline constexpr int step_blocks = 4;
 inline constexpr int step_size = step_blocks * block_size;
 inline constexpr int slab_rows = 64;
+inline constexpr int strip_tokens = 8;  // a tile is made of strips
 inline constexpr int warpgroup_threads = 128;
-inline constexpr int most_warpgroups = 4;
-inline constexpr int most_block_threads = most_warpgroups * warpgroup_threads;
 inline constexpr int most_splits = 8;  // the largest portable cluster
 inline constexpr int most_shared_bytes = 227 * 1024;
+inline constexpr int most_paired_shared_bytes = 113 * 1024;
+inline constexpr int most_token_tiles = 65535;  // a grid's third dimension
 
 // The kernels are compiled for these numbers of tokens.
-inline constexpr std::array tile_widths{8, 16, 32, 64, 96, 128};
+inline constexpr std::array tile_widths{8, 16, 32, 64, 96, 128, 144, 192, 256};
 inline constexpr int widest_fused_tile = 64;
+
+// As many as have registers for their sums.
+MXKERNELS_INLINE constexpr int most_warpgroups(int tokens) {
+  return tokens > 192 ? 2 : tokens > 144 ? 3 : 4;
+}
 
 // One step of a tile of tokens, as bf16.
 MXKERNELS_INLINE constexpr int tile_bytes(int tokens) { return tokens * step_size * 2; }
+inline constexpr int strip_bytes = tile_bytes(strip_tokens);
 
 // Each warp keeps this many steps of its 16 rows in flight: two blocks and two words of scales for
 // each lane.
 MXKERNELS_INLINE constexpr int weight_slots(int tokens) { return tokens > 64 ? 3 : 4; }
 inline constexpr int weight_slot_bytes = 32 * 2 * (block_bytes + 4);
+
+enum class Method : std::uint8_t { fused, staged };
+
+// How the tiles of C reach a multiprocessor.
+enum class Residency : std::uint8_t {
+  single,      // one thread block at a time, with one tile
+  paired,      // two or more, each covering the others' start and end
+  persistent,  // one that stays, and loads its next tile while it stores the last
+};
 
 struct Tiling {
   int tokens = 8;
@@ -39,6 +56,7 @@ struct Tiling {
   int teams = 1;   // in a thread block
   int splits = 1;  // thread blocks in a cluster
   int stages = 1;  // steps of the tile that a team holds in shared memory
+  Residency residency = Residency::single;
 
   MXKERNELS_INLINE constexpr int rows() const { return slabs * slab_rows; }
   MXKERNELS_INLINE constexpr int warpgroups() const { return slabs * teams; }

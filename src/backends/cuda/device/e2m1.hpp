@@ -1,6 +1,8 @@
 // MXFP4 in bfloat16 arithmetic, two values to an instruction. Hopper has no FP4 conversions.
 #pragma once
 
+#include "backends/cuda/access.hpp"
+#include "backends/problem.hpp"
 #include "format/codec.hpp"
 #include "format/native_hopper.hpp"
 #include "ptx.hpp"
@@ -31,6 +33,22 @@ __device__ inline Word standard_pair_in(Word codes, int i) {
 // The exact values of such a pair. The two factors together could overflow.
 __device__ inline Word scaled_pair(Word pair, Word factor) {
   return multiply_pairs(multiply_pairs(pair, both(0x1p126F)), factor);
+}
+
+// Saves one of those multiplications. The weights come out too small by this factor, and A is made
+// too large by it. That is exact while the scale bytes of both lie within 127 +- 60, so it is not
+// for a weight-only A, which may hold any values.
+inline constexpr float lopsided_gain = 0x1p64F;
+
+// The one factor of a block's pairs. A block of zeros may have any scale, and must not meet Inf.
+__device__ inline Word lopsided_factor(Word factor, const uint4& stored) {
+  constexpr Word stored_signs = HopperLayout::shuffle({{0x88888888}}).words[0];
+  const bool is_zero = ((stored.x | stored.y | stored.z | stored.w) & ~stored_signs) == 0;
+  return multiply_pairs(factor, is_zero ? 0 : both(0x1p126F / lopsided_gain));
+}
+
+inline Word gain_of_a(const GemmProblem& problem) {
+  return both(is_lopsided(problem) ? lopsided_gain : 1);
 }
 
 // Rounds to the nearest code's value under `scale`, ties to the even code, and saturates at

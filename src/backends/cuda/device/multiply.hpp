@@ -23,10 +23,10 @@ __device__ inline void multiply_step(float (&sums)[Tokens / 2], Stream& weights,
       const Word words[] = {codes.x, codes.y, codes.z, codes.w};
 #pragma unroll
       for (int i = 0; i < 4; ++i) {
-        pairs[h][i] = scaled_pair(Stream::pair_in(words[word], i), step.factors[h]);
+        pairs[h][i] = Stream::expand(words[word], i, step.factors[h]);
       }
     }
-    const int offset = (word / 2) * tile_bytes(Tokens) / 2 + (word % 2) * 64;
+    const int offset = (word / 2) * strip_bytes / 2 + (word % 2) * 64;
     open_wgmma_group();
     wgmma(sums, {pairs[0][0], pairs[1][0], pairs[0][1], pairs[1][1]}, descriptor + offset / 16);
     wgmma(sums, {pairs[0][2], pairs[1][2], pairs[0][3], pairs[1][3]}, descriptor + offset / 16 + 2);

@@ -12,9 +12,19 @@ __device__ inline SharedAddress shared_address(const void* pointer) {
   return static_cast<SharedAddress>(__cvta_generic_to_shared(pointer));
 }
 
+__device__ inline int from_lane(int lane, int value) { return __shfl_sync(~0U, value, lane); }
+
 // Tells the compiler that all lanes hold one value, which can then live in a uniform register.
-__device__ inline int warp_uniform(unsigned value) {
-  return static_cast<int>(__shfl_sync(~0U, value, 0));
+__device__ inline int warp_uniform(unsigned value) { return from_lane(0, static_cast<int>(value)); }
+
+// Of this lane's value and those of all lower lanes.
+__device__ inline int sum_through_lane(int value) {
+#pragma unroll
+  for (unsigned distance = 1; distance < 32; distance *= 2) {
+    const int lower = __shfl_up_sync(~0U, value, distance);
+    if (threadIdx.x % 32 >= distance) value += lower;
+  }
+  return value;
 }
 
 // Has a value computed here, and not where it is first needed. Before the wait below, that is free.
@@ -52,6 +62,18 @@ __device__ inline uint4 load_global(const void* from, bool wanted) {
       : "+r"(value.x), "+r"(value.y), "+r"(value.z), "+r"(value.w)
       : "l"(from), "r"(Word{wanted})
       : "memory");
+  return value;
+}
+
+__device__ inline Word load_global_word(const void* from) {
+  Word value;
+  asm volatile("ld.global.u32 %0, [%1];" : "=r"(value) : "l"(from) : "memory");
+  return value;
+}
+
+__device__ inline Word load_global_half(const void* from) {
+  Word value;
+  asm volatile("ld.global.u16 %0, [%1];" : "=r"(value) : "l"(from) : "memory");
   return value;
 }
 
@@ -197,6 +219,13 @@ __device__ inline Word multiply_pairs(Word a, Word b) {
 __device__ inline Word multiply_add_pairs(Word a, Word b, Word c) {
   Word result;
   asm("fma.rn.bf16x2 %0, %1, %2, %3;" : "=r"(result) : "r"(a), "r"(b), "r"(c));
+  return result;
+}
+
+// NaN if either operand is NaN.
+__device__ inline Word larger_of_pairs(Word a, Word b) {
+  Word result;
+  asm("max.NaN.bf16x2 %0, %1, %2;" : "=r"(result) : "r"(a), "r"(b));
   return result;
 }
 

@@ -41,6 +41,7 @@ inline constexpr int slot_scales_offset = 2 * slot_row_bytes;
 // takes the steps in the same order. Rows past the end repeat earlier ones or are padding; their
 // sums are never stored.
 
+template <bool Lopsided>
 class NativeReader {
  public:
   __device__ NativeReader(const Weights& weights, int first_row, int first_step,
@@ -59,7 +60,10 @@ class NativeReader {
     settle(scales_place_);
   }
 
-  __device__ static Word pair_in(Word codes, int i) { return HopperLayout::pair_in(codes, i); }
+  __device__ static Word expand(Word codes, int i, Word factor) {
+    const Word pair = HopperLayout::pair_in(codes, i);
+    return Lopsided ? multiply_pairs(pair, factor) : scaled_pair(pair, factor);
+  }
 
   __device__ void request(int slot, int blocks) {
     const bool wanted = static_cast<int>(threadIdx.x % 4) < blocks;
@@ -77,6 +81,7 @@ class NativeReader {
       step.codes[h] = load_shared(codes_place_ + slot + h * slot_row_bytes);
       step.factors[h] =
           scale_factor(load_shared_byte(scales_place_ + slot + threadIdx.x % 2 * 2 + h));
+      if (Lopsided) step.factors[h] = lopsided_factor(step.factors[h], step.codes[h]);
     }
     return step;
   }
@@ -129,7 +134,9 @@ class StandardReader {
     scale_bytes_toggle_ = even_stride % 4 * 0x0101;
   }
 
-  __device__ static Word pair_in(Word codes, int i) { return standard_pair_in(codes, i); }
+  __device__ static Word expand(Word codes, int i, Word factor) {
+    return scaled_pair(standard_pair_in(codes, i), factor);
+  }
 
   __device__ void request(int slot, int blocks) {
     __syncwarp();
@@ -219,7 +226,10 @@ class WeightStream {
       : reader_(weights, first_row, first_step, ring),
         blocks_left_(smaller(weights.blocks - first_step * step_blocks, steps * step_blocks)) {}
 
-  __device__ static Word pair_in(Word codes, int i) { return Reader::pair_in(codes, i); }
+  // Elements i and i + 4 of a word of codes, as bfloat16.
+  __device__ static Word expand(Word codes, int i, Word factor) {
+    return Reader::expand(codes, i, factor);
+  }
 
   __device__ void start() {
 #pragma unroll

@@ -5,19 +5,21 @@
 //            y: row g + 8, the same k        w: row g + 8, the same k
 //   sums     [4j + 2h + e]: row g + 8h, token 8j + 2t + e
 //
+// The kernels put rows 2g and 2g + 1 of B in those two places, so a lane holds neighbours in C.
 // PTX names every register, so each width has its own overload.
 #pragma once
 
 #include <cstdint>
 
+#include "backends/cuda/tiling.hpp"
 #include "ptx.hpp"
 
 namespace MXKernels::detail::cuda {
 
-// Describes rows of 128 bytes with the 128-byte swizzle, in groups of 8 that lie 1024 bytes apart.
+// Describes rows of 128 bytes with the 128-byte swizzle, 8 in each strip.
 __device__ inline std::uint64_t tile_descriptor(SharedAddress tile) {
   constexpr std::uint64_t swizzle = std::uint64_t{1} << 62;
-  constexpr std::uint64_t group_stride = std::uint64_t{1024 / 16} << 32;
+  constexpr std::uint64_t group_stride = std::uint64_t{strip_bytes / 16} << 32;
   return swizzle | group_stride | (tile / 16 % 0x4000);
 }
 
@@ -123,6 +125,37 @@ __device__ inline void wgmma(float (&d)[64], const uint4& weights, std::uint64_t
         "+f"(d[56]), "+f"(d[57]), "+f"(d[58]), "+f"(d[59]), "+f"(d[60]), "+f"(d[61]), "+f"(d[62]),
         "+f"(d[63])
       : "r"(weights.x), "r"(weights.y), "r"(weights.z), "r"(weights.w), "l"(tile));
+}
+
+__device__ inline void wgmma(float (&d)[72], const uint4& weights, std::uint64_t tile) {
+  asm volatile(
+      "wgmma.mma_async.sync.aligned.m64n144k16.f32.bf16.bf16"
+      "{%0, %1, %2, %3, %4, %5, %6, %7, %8, %9, %10, %11, %12, %13, %14, %15,"
+      " %16, %17, %18, %19, %20, %21, %22, %23, %24, %25, %26, %27, %28, %29, %30, %31,"
+      " %32, %33, %34, %35, %36, %37, %38, %39, %40, %41, %42, %43, %44, %45, %46, %47,"
+      " %48, %49, %50, %51, %52, %53, %54, %55, %56, %57, %58, %59, %60, %61, %62, %63,"
+      " %64, %65, %66, %67, %68, %69, %70, %71},"
+      "{%72, %73, %74, %75}, %76, 1, 1, 1, 0;"
+      : "+f"(d[0]), "+f"(d[1]), "+f"(d[2]), "+f"(d[3]), "+f"(d[4]), "+f"(d[5]), "+f"(d[6]),
+        "+f"(d[7]), "+f"(d[8]), "+f"(d[9]), "+f"(d[10]), "+f"(d[11]), "+f"(d[12]), "+f"(d[13]),
+        "+f"(d[14]), "+f"(d[15]), "+f"(d[16]), "+f"(d[17]), "+f"(d[18]), "+f"(d[19]), "+f"(d[20]),
+        "+f"(d[21]), "+f"(d[22]), "+f"(d[23]), "+f"(d[24]), "+f"(d[25]), "+f"(d[26]), "+f"(d[27]),
+        "+f"(d[28]), "+f"(d[29]), "+f"(d[30]), "+f"(d[31]), "+f"(d[32]), "+f"(d[33]), "+f"(d[34]),
+        "+f"(d[35]), "+f"(d[36]), "+f"(d[37]), "+f"(d[38]), "+f"(d[39]), "+f"(d[40]), "+f"(d[41]),
+        "+f"(d[42]), "+f"(d[43]), "+f"(d[44]), "+f"(d[45]), "+f"(d[46]), "+f"(d[47]), "+f"(d[48]),
+        "+f"(d[49]), "+f"(d[50]), "+f"(d[51]), "+f"(d[52]), "+f"(d[53]), "+f"(d[54]), "+f"(d[55]),
+        "+f"(d[56]), "+f"(d[57]), "+f"(d[58]), "+f"(d[59]), "+f"(d[60]), "+f"(d[61]), "+f"(d[62]),
+        "+f"(d[63]), "+f"(d[64]), "+f"(d[65]), "+f"(d[66]), "+f"(d[67]), "+f"(d[68]), "+f"(d[69]),
+        "+f"(d[70]), "+f"(d[71])
+      : "r"(weights.x), "r"(weights.y), "r"(weights.z), "r"(weights.w), "l"(tile));
+}
+
+// Wider tiles take two instructions.
+template <int Count>
+__device__ inline void wgmma(float (&d)[Count], const uint4& weights, std::uint64_t tile) {
+  auto& halves = reinterpret_cast<float (&)[2][Count / 2]>(d);
+  wgmma(halves[0], weights, tile);
+  wgmma(halves[1], weights, tile + tile_bytes(Count) / 16);
 }
 
 }  // namespace MXKernels::detail::cuda

@@ -1,0 +1,72 @@
+// The tokens of one launch, their tiles, and their place in the workspace.
+#pragma once
+
+#include <cstddef>
+
+#include "backends/problem.hpp"
+#include "tiling.hpp"
+
+namespace MXKernels::detail::cuda {
+
+// Tokens `first` to `first + count - 1` of A. All other positions count from `first`.
+struct Batch {
+  // Of one group. Tiles are numbered group after group.
+  struct Tiles {
+    int first_token;  // of the first tile
+    int begin;        // the group's own tokens
+    int end;
+    int count;
+  };
+
+  MXKERNELS_INLINE Tiles tiles_of(int group, int width) const {
+    const Interval rows = groups.rows(group, Index{first} + count);
+    const int begin = larger(static_cast<int>(rows.begin) - first, 0);
+    const int end = static_cast<int>(rows.end) - first;
+    const int first_token = begin & -alignment;
+    // The limit keeps the sum over overlapping groups from overflowing.
+    const int tiles = smaller((end - first_token + width - 1) / width, most_token_tiles);
+    return {
+        .first_token = first_token, .begin = begin, .end = end, .count = begin < end ? tiles : 0};
+  }
+
+  // Enough for any groups that do not overlap. It does not read the offsets.
+  constexpr Index most_tiles(int width) const {
+    if (groups.count == 0) return ceil_div(count, width);
+    const Index filled = smaller<Index>(groups.count, count);
+    return filled + (count + filled * (alignment - 2)) / width;
+  }
+
+  // The workspace is [step][strip], with room for every tile to be copied whole.
+  constexpr Index staged_tokens(int width) const {
+    if (groups.count == 0) return round_up(count, width);
+    return round_up(count, strip_tokens) + width - strip_tokens;
+  }
+
+  Groups groups;
+  int first = 0;
+  int count = 0;
+  int alignment = 1;  // a tile starts at a multiple of this
+};
+
+constexpr Batch fused_batch(const GemmProblem& problem) {
+  return {.groups = problem.groups, .count = static_cast<int>(problem.m())};
+}
+
+// The first of equal batches, which fit the default workspace if one tile does.
+constexpr Batch staged_batch(const GemmProblem& problem, int width) {
+  constexpr Index most_bytes = Index{64} << 20;
+  const Index tiles = ceil_div(problem.m(), width);
+  const Index room = most_bytes / (ceil_div(problem.k(), step_size) * tile_bytes(width)) -
+                     (problem.groups.count > 0 ? 1 : 0);
+  const Index tokens = ceil_div(tiles, ceil_div(tiles, larger<Index>(room, 1))) * width;
+  return {.groups = problem.groups,
+          .count = static_cast<int>(smaller(tokens, problem.m())),
+          .alignment = strip_tokens};
+}
+
+constexpr std::size_t staged_bytes(const GemmProblem& problem, int width) {
+  return staged_batch(problem, width).staged_tokens(width) * ceil_div(problem.k(), step_size) *
+         tile_bytes(1);
+}
+
+}  // namespace MXKernels::detail::cuda
