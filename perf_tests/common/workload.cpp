@@ -13,13 +13,6 @@ namespace {
 
 using Host = Kokkos::DefaultHostExecutionSpace;
 
-template <class Function>
-auto with_a(const Workload& workload, const Function& function) {
-  if (workload.kind == KindOfA::quantized) return function(quantized<mxfp4>(workload.a));
-  if (workload.kind == KindOfA::prequantized) return function(workload.quantized_a);
-  return function(workload.a);
-}
-
 Matrix<mxfp4> quantize_as(const RowMajor<bfloat16>& values, Layout layout) {
   const Matrix<mxfp4> matrix(Exec{}, "matrix", static_cast<std::int64_t>(values.extent(0)),
                              static_cast<std::int64_t>(values.extent(1)), layout);

@@ -53,4 +53,12 @@ struct Workload {
   RowMajor<bfloat16> c;
 };
 
+// Calls `function` with A as gemm takes it.
+template <class Function>
+auto with_a(const Workload& workload, const Function& function) {
+  if (workload.kind == KindOfA::quantized) return function(quantized<mxfp4>(workload.a));
+  if (workload.kind == KindOfA::prequantized) return function(workload.quantized_a);
+  return function(workload.a);
+}
+
 }  // namespace MXKernels::perf

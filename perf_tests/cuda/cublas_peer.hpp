@@ -3,6 +3,9 @@
 
 #include <cuda_runtime.h>
 
+#include <cstdint>
+#include <vector>
+
 #include "common/options.hpp"
 #include "common/summary.hpp"
 #include "format/dense.hpp"
@@ -15,6 +18,8 @@ struct PeerOperands {
   const float* a;
   const float* b;
   detail::DenseOutput expected;
+  // Of the groups of rows, each of which takes a call and has weights of its own.
+  std::vector<std::int64_t> offsets;
 };
 
 // Checks and enters each of the first algorithms that cuBLASLt's heuristic offers; the summary

@@ -1,9 +1,10 @@
 // The Hopper kernels beside their peers, in CUDA graphs and with the weights in DRAM.
 #include <algorithm>
+#include <charconv>
 #include <iostream>
 #include <string_view>
 
-#include "common/workload.hpp"
+#include "bench.hpp"
 #include "cublas_peer.hpp"
 #include "device_memory.hpp"
 #include "graph_timing.hpp"
@@ -11,39 +12,14 @@
 #include "support/device_present.hpp"
 
 namespace MXKernels::perf {
-namespace {
 
-using detail::DenseOutput;
-
-struct Bench {
-  const Options& options;
-  cudaStream_t stream;
-  Exec exec{stream};
-  Workspace workspace{exec};
-  Workspace listing_workspace{Exec{}};  // Workload lists kernels on the default instance
-  Summary summary{};
-};
-
-template <class View>
-DenseOutput record_of(const View& view) {
-  constexpr bool is_float = std::is_same_v<typename View::value_type, float>;
-  return {.data = view.data(),
-          .type = is_float ? detail::ScalarType::f32 : detail::ScalarType::bf16,
-          .rows = static_cast<std::int64_t>(view.extent(0)),
-          .cols = static_cast<std::int64_t>(view.extent(1)),
-          .row_stride = static_cast<std::int64_t>(view.stride(0)),
-          .col_stride = static_cast<std::int64_t>(view.stride(1))};
-}
-
-// Without any layout's padding.
 std::size_t mxfp4_bytes(std::int64_t rows, std::int64_t cols) {
   return rows * detail::ceil_div(cols, mxfp4::block_size) * (mxfp4::bytes_per_block + 1);
 }
 
-// The workload, once for each copy of its weights.
-std::vector<Workload> rotation_of(const Workload& workload, const Exec& exec) {
+std::vector<Workload> rotation_of(const Workload& workload, const Exec& exec, std::int64_t rows) {
   const auto& b = workload.b;
-  std::vector<Workload> copies(copies_for(mxfp4_bytes(b.rows(), b.cols())), workload);
+  std::vector<Workload> copies(copies_for(mxfp4_bytes(rows, b.cols())), workload);
   for (Workload& copy : copies) {
     copy.b = Matrix<mxfp4>(exec, "copy of B", b.rows(), b.cols(), b.layout());
     MXKernels::deep_copy(exec, copy.b, b);
@@ -52,16 +28,8 @@ std::vector<Workload> rotation_of(const Workload& workload, const Exec& exec) {
   return copies;
 }
 
-void add_ours(Bench& bench, const std::vector<Workload>& copies, const Entry& entry,
-              const std::string& kernel) {
-  const GemmOptions call{.workspace = bench.workspace, .kernel = kernel};
-  copies.back().check(bench.exec, call);
-  add_graph(bench.summary, entry, bench.stream, static_cast<int>(copies.size()),
-            [copies, call, exec = bench.exec](int copy) { copies[copy].multiply(exec, call); });
-}
-
-void add_read(Bench& bench, const Shape& shape) {
-  const std::size_t bytes = detail::round_up(mxfp4_bytes(shape.n, shape.k), 256);
+void add_read(Bench& bench, const Shape& shape, std::int64_t rows) {
+  const std::size_t bytes = detail::round_up(mxfp4_bytes(rows, shape.k), 256);
   const int copies = copies_for(bytes);
   const auto weights = random_normal(copies, static_cast<std::int64_t>(bytes / 2), 3);
   const auto sink = device_bytes(sizeof(unsigned));
@@ -75,9 +43,19 @@ void add_read(Bench& bench, const Shape& shape) {
             });
 }
 
+namespace {
+
+void add_ours(Bench& bench, const std::vector<Workload>& copies, const Entry& entry,
+              const std::string& kernel) {
+  const GemmOptions call{.workspace = bench.workspace, .kernel = kernel};
+  copies.back().check(bench.exec, call);
+  add_graph(bench.summary, entry, bench.stream, static_cast<int>(copies.size()),
+            [copies, call, exec = bench.exec](int copy) { copies[copy].multiply(exec, call); });
+}
+
 void add_gemm(Bench& bench, const Shape& shape) {
   const Workload workload(shape, bench.options.a, bench.options.layout);
-  const std::vector<Workload> copies = rotation_of(workload, bench.exec);
+  const std::vector<Workload> copies = rotation_of(workload, bench.exec, shape.n);
   for (const std::string& kernel :
        workload.kernels(bench.options.kernel, bench.listing_workspace)) {
     add_ours(bench, copies, {.shape = shape.name(), .kernel = kernel, .flop = shape.flop()},
@@ -85,14 +63,15 @@ void add_gemm(Bench& bench, const Shape& shape) {
   }
   const RowMajor<float> a = workload.values_of_a();
   const RowMajor<float> b = workload.values_of_b();
-  add_cublas_peers(bench.summary, bench.stream, {shape, a.data(), b.data(), record_of(workload.c)});
-  add_read(bench, shape);
+  add_cublas_peers(bench.summary, bench.stream,
+                   {shape, a.data(), b.data(), record_of(workload.c), {0, shape.m}});
+  add_read(bench, shape, shape.n);
 }
 
 // Kokkos's default Views as quantised A and as C, beside bfloat16 in rows.
 void add_views(Bench& bench, const Shape& shape) {
   const Workload workload(shape, KindOfA::quantized, bench.options.layout);
-  const std::vector<Workload> copies = rotation_of(workload, bench.exec);
+  const std::vector<Workload> copies = rotation_of(workload, bench.exec, shape.n);
   add_ours(bench, copies,
            {.shape = shape.name(),
             .kernel = "bf16 LayoutRight",
@@ -174,9 +153,18 @@ void add_quantize(Bench& bench, const Shape& shape) {
             });
 }
 
-using Suite = void (*)(Bench&, const Shape&);
+int count_of_experts(std::string_view text) {
+  int count = 0;
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), count);
+  if (error != std::errc{} || end != text.end() || count < 1) {
+    throw std::invalid_argument("--experts is '" + std::string(text) + "', not a positive number");
+  }
+  return count;
+}
 
-int run(Suite add, const Options& options) {
+using Suite = std::function<void(Bench&, const Shape&)>;
+
+int run(const Suite& add, const Options& options) {
   if (test::device_is_missing()) {
     std::cout << "skipped: this machine has no CUDA device\n";
     return skipped_status;
@@ -211,12 +199,21 @@ int main(int argc, char** argv) {
       suite = add_views;
     } else if (argument == "--quantize") {
       suite = add_quantize;
+    } else if (argument == "--epilogues") {
+      suite = add_epilogues;
+    } else if (constexpr std::string_view flag = "--experts="; argument.starts_with(flag)) {
+      suite = [text = argument.substr(flag.size())](Bench& bench, const Shape& shape) {
+        add_experts(bench, shape, count_of_experts(text));
+      };
     } else {
       arguments.push_back(argv[i]);
     }
     if (argument == "--help") {
-      std::cout << "With --views, times float LayoutLeft A and C beside bfloat16 LayoutRight.\n"
-                   "With --quantize, times quantize of N x K beside a copy of as many bytes.\n";
+      std::cout
+          << "With --views, times float LayoutLeft A and C beside bfloat16 LayoutRight.\n"
+             "With --quantize, times quantize of N x K beside a copy of as many bytes.\n"
+             "With --epilogues, times a bias and activations beside the plain product.\n"
+             "With --experts=E, times grouped_gemm of M rows spread over E weights of N x K.\n";
     }
   }
   return run_main(static_cast<int>(arguments.size()), arguments.data(), {.layout = native_layout},

@@ -1,0 +1,41 @@
+// What hopper_perf's suites share.
+#pragma once
+
+#include <cuda_runtime.h>
+
+#include <cstddef>
+#include <vector>
+
+#include "common/summary.hpp"
+#include "common/workload.hpp"
+
+namespace MXKernels::perf {
+
+struct Bench {
+  const Options& options;
+  cudaStream_t stream;
+  Exec exec{stream};
+  Workspace workspace{exec};
+  Workspace listing_workspace{Exec{}};  // Workload lists kernels on the default instance
+  Summary summary{};
+};
+
+template <class View>
+detail::DenseOutput record_of(const View& view) {
+  return detail::dense_record<Exec, void>(view);
+}
+
+// Without any layout's padding.
+std::size_t mxfp4_bytes(std::int64_t rows, std::int64_t cols);
+
+// The workload, once for each copy of its weights, of which a call reads `rows`.
+std::vector<Workload> rotation_of(const Workload& workload, const Exec& exec, std::int64_t rows);
+
+// The baseline that only reads so many rows of MXFP4 weights.
+void add_read(Bench& bench, const Shape& shape, std::int64_t rows);
+
+// The suites of layers.cpp.
+void add_epilogues(Bench& bench, const Shape& shape);
+void add_experts(Bench& bench, const Shape& shape, int experts);
+
+}  // namespace MXKernels::perf
