@@ -12,6 +12,7 @@ add_library(mxkernels_io_objects OBJECT
 mxkernels_configure_host_target(mxkernels_io_objects)
 set_target_properties(mxkernels_io_objects PROPERTIES POSITION_INDEPENDENT_CODE ON)
 target_link_libraries(mxkernels_io_objects PRIVATE nlohmann_json::nlohmann_json)
+mxkernels_compile_as_one(mxkernels_io_objects)
 
 if(NOT MXKernels_ENABLE_IO)
   return()  # only the tests read files

@@ -17,6 +17,7 @@ if(TARGET mxkernels_x86)
     $<TARGET_OBJECTS:mxkernels_x86> $<TARGET_OBJECTS:mxkernels_x86_simd>)
   target_compile_definitions(mxkernels_tool_parts PRIVATE MXKERNELS_HAS_X86)
 endif()
+mxkernels_compile_as_one(mxkernels_tool_parts)
 
 add_executable(mxk main.cpp)
 mxkernels_configure_host_target(mxk)

@@ -13,10 +13,8 @@
 #include "io/header.hpp"
 #include "io/messages.hpp"
 
+namespace MXKernels::detail::files {
 namespace {
-
-using namespace MXKernels::detail::files;
-using MXKernels::detail::Index;
 
 void require(bool holds, const char* what) {
   if (holds) return;
@@ -109,3 +107,5 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   }
   return 0;
 }
+
+}  // namespace MXKernels::detail::files
