@@ -10,6 +10,9 @@
 #include "io/half.hpp"
 
 #ifdef MXKERNELS_HAS_X86
+#include <cpuid.h>
+#include <immintrin.h>
+
 #include "backends/x86/backend.hpp"
 #include "backends/x86/simd/kernels.hpp"
 #endif
@@ -85,7 +88,28 @@ bool suits_floats(const Run<Stored>& run) {
   return std::all_of(run.values, run.values + run.blocks * block_size,
                      [](float value) { return value == 0; });
 }
+
+bool has_f16c() {
+  unsigned eax = 0, ebx = 0, ecx = 0, edx = 0;
+  return x86::detect_architecture() != Architecture::other_host &&
+         __get_cpuid(1, &eax, &ebx, &ecx, &edx) != 0 && (ecx & bit_F16C) != 0;
+}
+
+[[gnu::target("avx,f16c")]] void widen_with_f16c(const files::Half* from, int length, float* to) {
+  for (int i = 0; i < length; i += 8) {
+    const __m128i eight = _mm_loadu_si128(reinterpret_cast<const __m128i*>(from + i));
+    _mm256_storeu_ps(to + i, _mm256_cvtph_ps(eight));
+  }
+}
 #endif
+
+void widen(const files::Half* from, int length, float* to) {
+#ifdef MXKERNELS_HAS_X86
+  static const bool can_use_f16c = has_f16c();
+  if (can_use_f16c) return widen_with_f16c(from, length, to);
+#endif
+  for (int i = 0; i < length; ++i) to[i] = static_cast<float>(from[i]);
+}
 
 template <class Stored>
 Loss encode_run(const Run<Stored>& run, ScaleRule rule) {
@@ -105,7 +129,7 @@ Loss encode_run(const Run<Stored>& run, ScaleRule rule) {
 
 Loss encode_run(const Run<files::Half>& run, ScaleRule rule) {
   float widened[run_length];
-  for (int i = 0; i < run.blocks * block_size; ++i) widened[i] = static_cast<float>(run.values[i]);
+  widen(run.values, run.blocks * block_size, widened);
   return encode_run(Run<float>{widened, run.blocks, run.elements, run.scales}, rule);
 }
 
