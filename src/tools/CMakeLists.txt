@@ -1,4 +1,4 @@
-# mxk links neither Kokkos nor a GPU's runtime, so that of any build runs on any machine.
+# mxk links neither Kokkos nor a GPU's runtime, so it runs on a machine without the GPU.
 find_package(Threads REQUIRED)
 
 # An archive, from which the linker takes only the objects that are called.
@@ -22,7 +22,8 @@ mxkernels_compile_as_one(mxkernels_tool_parts)
 add_executable(mxk main.cpp)
 mxkernels_configure_host_target(mxk)
 target_link_libraries(mxk PRIVATE mxkernels_tool_parts CLI11::CLI11)
-target_compile_definitions(mxk PRIVATE MXKERNELS_VERSION_TEXT="${PROJECT_VERSION}")
+configure_file(version.hpp.in generated/version.hpp)  # nvcc_wrapper drops the quotes of a -D
+target_include_directories(mxk PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
 # Optimising the parser of the command line would take most of the tool's build time.
 target_compile_options(mxk PRIVATE -O0)
 set_target_properties(mxk PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

@@ -7,6 +7,7 @@
 
 #include "commands.hpp"
 #include "io/messages.hpp"
+#include "version.hpp"
 
 namespace {
 
@@ -20,7 +21,7 @@ int run(int argc, char** argv) {
   const char* const checkpoint_help =
       "A safetensors file, the index file of a sharded checkpoint, or a folder with either";
   CLI::App app("Quantises safetensors checkpoints to MXFP4, and lists what they hold.", "mxk");
-  app.set_version_flag("--version", "mxk " MXKERNELS_VERSION_TEXT);
+  app.set_version_flag("--version", mxk_version);
   app.require_subcommand(0, 1);
 
   const std::map<std::string, ScaleRule> rules{{"even", ScaleRule::even},
