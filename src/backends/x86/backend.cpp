@@ -1,3 +1,4 @@
+// The tables of kernels: what each takes, and what it costs.
 #include "backend.hpp"
 
 #include "convert.hpp"

@@ -10,6 +10,23 @@ Index place_in(const Patch& patch, Index row, Index block) {
   return (block - patch.blocks.begin) * patch.rows.size() + row - patch.rows.begin;
 }
 
+// For at most one panel of any strides. `c` and the bias stand for its lanes from `first_lane` on.
+void update_through_buffers(Epilogue epilogue, const SumRow* sums, float unit, const DenseOutput& c,
+                            Index first_lane) {
+  static_assert(panel_width == block_size, "a panel of C or of the bias fits a BlockBuffer");
+  BlockBuffer bias;
+  if (epilogue.has_bias()) {
+    bias.fill(epilogue.bias, first_lane);
+    epilogue.bias = as_dense<const void>(bias.as_matrix(epilogue.bias.type, 1));
+  }
+  const Index lanes_per_column = epilogue.is_gated() ? 2 : 1;
+  const Access access = epilogue.beta == 0 ? Access::write : Access::update;
+  for_each_buffered(c, first_lane / lanes_per_column, access, [&](Interval rows, DenseOutput copy) {
+    copy.cols /= lanes_per_column;
+    update_rows(epilogue, sums + rows.begin, unit, copy);
+  });
+}
+
 }  // namespace
 
 void stage_a(const GemmProblem& problem, const Patch& patch, IntegerBlock* to) {
@@ -71,35 +88,30 @@ template void accumulate(Multiply<FloatBlock>, const FloatBlock*, const Patch&, 
 
 void store_sums(const GemmProblem& problem, const Band& band, Interval panels, const SumRow* sums,
                 float unit) {
-  static_assert(panel_width == block_size, "a panel of C or of the bias fits a BlockBuffer");
   const DenseInput& bias = problem.epilogue.bias;
-  const int halving = problem.epilogue.is_gated() ? 1 : 0;
-  const Access access = problem.epilogue.beta == 0 ? Access::write : Access::update;
-  Epilogue epilogue = problem.epilogue;
-  BlockBuffer bias_buffer;
-  for (Index panel = panels.begin; panel < panels.end; ++panel, sums += band.rows.size()) {
-    const Interval b_rows = overlap(rows_of_panel(panel, problem.b.rows), band.b_rows);
-    const Index first_lane = b_rows.begin % panel_width;
-    const bool is_whole = b_rows.size() == panel_width;
+  const bool is_contiguous =
+      problem.c.col_stride == 1 && (!problem.epilogue.has_bias() || bias.col_stride == 1);
+  const Index lanes_per_column = problem.epilogue.is_gated() ? 2 : 1;
+  const Interval whole = overlap(panels, {.begin = ceil_div(band.b_rows.begin, panel_width),
+                                          .end = band.b_rows.end / panel_width});
 
-    if (epilogue.has_bias()) {
-      epilogue.bias = part_of(bias, {0, 1}, b_rows);
-      if (!is_whole || bias.col_stride != 1) {
-        bias_buffer.fill(epilogue.bias, first_lane);
-        epilogue.bias = as_dense<const void>(bias_buffer.as_matrix(bias.type, 1));
-      }
-    }
-
+  // Whole panels go straight to C, all at once. Any other goes alone, through buffers.
+  for (Index panel = panels.begin; panel < panels.end;) {
+    const bool is_direct = is_contiguous && panel == whole.begin && whole.size() > 0;
+    const Index next = is_direct ? whole.end : panel + 1;
+    const Interval b_rows = overlap({panel * panel_width, next * panel_width}, band.b_rows);
     const auto [begin, end] = b_rows - band.b_rows.begin;
-    const DenseOutput c = part_of(problem.c, band.rows, {begin >> halving, end >> halving});
-    if (is_whole && c.col_stride == 1) {
+    const DenseOutput c =
+        part_of(problem.c, band.rows, {begin / lanes_per_column, end / lanes_per_column});
+    Epilogue epilogue = problem.epilogue;
+    if (epilogue.has_bias()) epilogue.bias = part_of(bias, {0, 1}, b_rows);
+    if (is_direct) {
       update_rows(epilogue, sums, unit, c);
     } else {
-      for_each_buffered(c, first_lane >> halving, access,
-                        [&](Interval rows, const DenseOutput& copy) {
-                          update_rows(epilogue, sums + rows.begin, unit, copy);
-                        });
+      update_through_buffers(epilogue, sums, unit, c, b_rows.begin % panel_width);
     }
+    sums += (next - panel) * band.rows.size();
+    panel = next;
   }
 }
 

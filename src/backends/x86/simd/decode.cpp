@@ -1,5 +1,8 @@
 // Dequantises by table. A value has one bit of mantissa, so in every type all but its top 16 bits
 // are zero, and two byte shuffles find those. No arithmetic is done, so the MXCSR does not matter.
+//
+//   codes           | e0      | e1      | ... e15 |    indices into the two tables of their scale
+//   interleaved     | low high| low high| ...     |    bfloat16, or the tops of floats or doubles
 #include "format/codec.hpp"
 #include "kernels.hpp"
 #include "vectors.hpp"

@@ -1,5 +1,8 @@
 // Weight-only A times B in floats. A lane is a column of C. The strip is decoded to 32 x 2 vectors
 // with the scales applied, which is exact, so the result is that of a plain float GEMM.
+//
+//   word w of each column   | e7 ... e0 | e7 ... e0 | ...    nibble j becomes weights[8w + j]
+//   tile[i]                 |  column 0 |  column 1 | ...    += A(i, k), broadcast, * weights[k]
 #pragma once
 
 #include "panel_walk.hpp"

@@ -74,8 +74,8 @@ void multiply_avx2(const PanelProduct<FloatBlock>& product);
 void multiply_avx512(const PanelProduct<IntegerBlock>& product);
 void multiply_avx512(const PanelProduct<FloatBlock>& product);
 
-// C = epilogue(unit * sums). The rows of `c` and the bias are contiguous, and span a whole panel:
-// in a gated `c` that is half as many columns.
+// C = epilogue(unit * sums), from all rows of one panel and then of the next. The bias and the rows
+// of `c` are contiguous, and span whole panels: in a gated `c`, 16 columns for each.
 void update_rows(const Epilogue& epilogue, const SumRow* sums, float unit, const DenseOutput& c);
 
 // The elements of consecutive blocks of one row. Word w of block b, which is 8 elements, is at

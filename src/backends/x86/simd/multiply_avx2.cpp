@@ -1,4 +1,4 @@
-// The tiles in 16 registers of 256 bits.
+// The tiles in 16 registers of 256 bits. panel_walk.hpp has the tiling.
 #include "float_tile.hpp"
 #include "integer_tile.hpp"
 

@@ -1,6 +1,6 @@
-// The tiles in 32 registers of 512 bits, with VNNI.
+// The tiles in 32 registers of 512 bits, with VNNI. panel_walk.hpp has the tiling.
 
-// This pass gives each size of row group its own copy of the decoded strip, and spills them.
+// This pass gives each instance of add_products its own copy of the decoded strip, and spills them.
 #if defined(__GNUC__) && !defined(__clang__)
 #pragma GCC optimize("no-tree-pre")
 #endif

@@ -1,4 +1,6 @@
 // Between a panel's order, where rows run along a vector, and the layouts where K does.
+//
+//   rows r and r + 4   | w0 w1 w2 w3 | w0 w1 w2 w3 |  <-->  word w   | r0 r1 r2 r3 | r4 r5 r6 r7 |
 #include "kernels.hpp"
 #include "vectors.hpp"
 

@@ -40,7 +40,7 @@ template <class Vector, class Stored>
 }
 
 template <class Vector>
-[[gnu::always_inline]] inline Row<Vector> read_bias(const DenseInput& bias) {
+[[gnu::always_inline]] inline Row<Vector> read_bias(const DenseInput& bias, Index first) {
   if (bias.data == nullptr) {
     Row<Vector> nothing;
     for (Vector& part : nothing.parts) part = -Vector{};  // adding +0 would change a -0
@@ -48,11 +48,11 @@ template <class Vector>
   }
   switch (bias.type) {
     case ScalarType::bf16:
-      return read_row<Vector>(static_cast<const bfloat16*>(bias.data));
+      return read_row<Vector>(static_cast<const bfloat16*>(bias.data) + first);
     case ScalarType::f32:
-      return read_row<Vector>(static_cast<const float*>(bias.data));
+      return read_row<Vector>(static_cast<const float*>(bias.data) + first);
     default:
-      return read_row<Vector>(static_cast<const double*>(bias.data));
+      return read_row<Vector>(static_cast<const double*>(bias.data) + first);
   }
 }
 
@@ -96,9 +96,8 @@ Row<Floats> as_floats(const Row<Doubles>& row) {
 }
 
 // One copy serves every type of C.
-[[gnu::noinline]] void activate(const Epilogue& epilogue, Row<Floats>& row) {
-  const Activation activation = epilogue.activation;
-  if (!epilogue.is_gated()) {
+[[gnu::noinline]] void activate(Activation activation, bool is_gated, Row<Floats>& row) {
+  if (!is_gated) {
     for (Floats& part : row.parts) part = Avx2Activations::apply(activation, part);
     return;
   }
@@ -109,34 +108,32 @@ Row<Floats> as_floats(const Row<Doubles>& row) {
   }
 }
 
+// The records are copies, since the compiler must suppose that a store to C changes any other.
 template <class Vector, class Stored>
-void update(const Epilogue& epilogue, const SumRow* sums, float unit, const DenseOutput& c) {
-  // Copied, since the compiler must suppose that a store to C changes them.
-  const float alpha = epilogue.alpha;
-  const float beta = epilogue.beta;
-  const Activation activation = epilogue.activation;
-  const Index rows = c.rows;
-  const Index row_stride = c.row_stride;
-  const Row<Vector> bias = read_bias<Vector>(epilogue.bias);
-  auto* to = static_cast<Stored*>(c.data);
-
-  for (Index i = 0; i < rows; ++i) {
-    Stored* const c_row = to + i * row_stride;
-    Row<Vector> row = read_row<Vector>(sums[i].values);
-    for (int j = 0; j < row.size; ++j) row.parts[j] = row.parts[j] * unit * alpha + bias.parts[j];
-    if (beta != 0) {
-      const Row<Vector> before = read_row<Vector>(c_row);
-      for (int j = 0; j < row.size; ++j) row.parts[j] += beta * before.parts[j];
+void update(Epilogue epilogue, const SumRow* sums, float unit, DenseOutput c) {
+  const int width = epilogue.is_gated() ? panel_width / 2 : panel_width;
+  for (Index panel = 0; panel * width < c.cols; ++panel) {
+    const Row<Vector> bias = read_bias<Vector>(epilogue.bias, panel * panel_width);
+    for (Index i = 0; i < c.rows; ++i, ++sums) {
+      Stored* const to = static_cast<Stored*>(c.data) + i * c.row_stride + panel * width;
+      Row<Vector> row = read_row<Vector>(sums->values);
+      for (int j = 0; j < row.size; ++j) {
+        row.parts[j] = row.parts[j] * unit * epilogue.alpha + bias.parts[j];
+      }
+      if (epilogue.beta != 0) {
+        const Row<Vector> before = read_row<Vector>(to);
+        for (int j = 0; j < row.size; ++j) row.parts[j] += epilogue.beta * before.parts[j];
+      }
+      if (epilogue.activation == Activation::relu) {
+        for (Vector& part : row.parts) part = relu(part);
+      } else if (epilogue.activation != Activation::none) {
+        Row<Floats> results = as_floats(row);
+        activate(epilogue.activation, width < panel_width, results);
+        write_row(results, width, to);
+        continue;
+      }
+      write_row(row, panel_width, to);
     }
-    if (activation == Activation::relu) {
-      for (Vector& part : row.parts) part = relu(part);
-    } else if (activation != Activation::none) {
-      Row<Floats> results = as_floats(row);
-      activate(epilogue, results);
-      write_row(results, epilogue.is_gated() ? panel_width / 2 : panel_width, c_row);
-      continue;
-    }
-    write_row(row, panel_width, c_row);
   }
 }
 
