@@ -3,12 +3,12 @@ if(NOT TARGET mxkernels_x86)
 endif()
 
 mxkernels_add_test_library(mxkernels_x86_cases OBJECT
-  activation_test.cpp
   choice_test.cpp
   codec_test.cpp
   groups_test.cpp
   job.cpp
-  schedule_test.cpp)
+  schedule_test.cpp
+  values_test.cpp)
 mxkernels_add_test(x86_test host_instance.cpp)
 target_link_libraries(x86_test PRIVATE mxkernels_x86_cases)
 

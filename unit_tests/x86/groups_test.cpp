@@ -1,7 +1,7 @@
 // Groups of rows across slabs, splits and threads.
-#include <gmock/gmock.h>
-
-#include <numeric>
+#include <map>
+#include <mutex>
+#include <thread>
 
 #include "host_instance.hpp"
 #include "job.hpp"
@@ -30,7 +30,8 @@ TEST_F(X86, GroupsMayCrossSlabsAndPanels) {
     for (const Activation activation : {Activation::relu, Activation::swiglu_gpt_oss}) {
       const Job job(layer_case(50, n, 200, offsets, activation),
                     float_c_form(OperandKind::quantized, Packing::x86));
-      for (const Index splits : {1, 3}) job.expect_right_by_ragged_plan(context_with(3), splits);
+      for (const Index splits : {1, 3})
+        job.expect_right_by_plan(context_with(3), ragged_plan(splits));
     }
   }
 }
@@ -39,7 +40,7 @@ TEST_F(X86, GroupsMayComeInAnyOrderOfRows) {
   const Job job(layer_case(40, 32, 64, {25, 40, 0, 24}),
                 float_c_form(OperandKind::quantized, Packing::x86));
   job.expect_every_kernel_right(context_with(3));
-  job.expect_right_by_ragged_plan(context_with(3), 2);
+  job.expect_right_by_plan(context_with(3), ragged_plan(2));
 }
 
 TEST_F(X86, ThePassesDoNotDependOnTheNumberOfGroups) {
@@ -49,26 +50,33 @@ TEST_F(X86, ThePassesDoNotDependOnTheNumberOfGroups) {
     for (Index i = 0; i <= groups; ++i) offsets.push_back(rows * i / groups);
     const Job job(layer_case(rows, 32, 64, offsets),
                   float_c_form(OperandKind::quantized, Packing::x86));
-    EXPECT_EQ(parallel_regions_in([&] { job.expect_right_by_ragged_plan(context_with(3), 2); }), 3)
+    EXPECT_EQ(
+        parallel_regions_in([&] { job.expect_right_by_plan(context_with(3), ragged_plan(2)); }), 3)
         << groups << " groups";
   }
 }
 
-TEST_F(X86, TasksGetEqualWeightsOfUnevenGrids) {
-  constexpr x86::Grid grids[] = {{1, 90, 2}, {0, 90, 1}, {2, 90, 65}, {1, 90, 2}, {1, 90, 9}};
-  constexpr Index tasks = 7;
-  // On one thread the tasks run in turn, and each walks the grids once, after a walk to weigh them.
-  std::vector<Index> weights;
-  x86::share_grids(context_with(1), {.tasks = tasks}, [&](const auto& take) {
-    weights.push_back(0);
-    for (const x86::Grid& grid : grids) {
-      take(grid, [&](Index, Interval part) { weights.back() += part.size() * grid.cell_weight; });
-    }
-  });
-  weights.erase(weights.begin());
-  constexpr Index total = 90 * (2 + 130 + 2 + 9);
-  EXPECT_EQ(std::reduce(weights.begin(), weights.end()), total);
-  EXPECT_THAT(weights, testing::Each(testing::Le(total / tasks + 65)));
+TEST_F(X86, ThreadsGetEqualWorkFromUnevenGroups) {
+  if (real_threads() < 2) GTEST_SKIP() << "needs two threads";
+  static std::mutex mutex;
+  static std::map<std::thread::id, int> rows_by_thread;
+  rows_by_thread.clear();
+  const auto counting = [](const x86::PanelProduct<x86::IntegerBlock>& product) {
+    x86::multiply_avx2(product);
+    const std::lock_guard lock(mutex);
+    rows_by_thread[std::this_thread::get_id()] += product.rows;
+  };
+  // Of two equal numbers of cells, one would hold nine tenths of the work. In one round, a thread
+  // that is early cannot make up for that.
+  constexpr int panels = 8;
+  const Job job(layer_case(60, panels * x86::panel_width, 32, {0, 55, 55, 56, 57, 58, 59, 60}),
+                main_job);
+  job.expect_right_by_plan(
+      context_with(2),
+      {.slab_rows = 60, .band_rows = 64, .chunk_a_blocks = 64, .multiplying = {.tasks = 2}},
+      counting);
+  ASSERT_EQ(rows_by_thread.size(), 2);
+  for (const auto& [thread, rows] : rows_by_thread) EXPECT_NEAR(rows, 30 * panels, 55);
 }
 
 }  // namespace

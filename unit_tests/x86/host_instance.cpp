@@ -18,6 +18,8 @@ Context X86::context_with(int threads) const {
           .instance = instance_.get()};
 }
 
+int X86::real_threads() { return Kokkos::DefaultHostExecutionSpace{}.concurrency(); }
+
 int X86::parallel_regions_in(const std::function<void()>& call) {
   namespace tools = Kokkos::Tools::Experimental;
   static int count = 0;

@@ -17,6 +17,8 @@ class X86 : public testing::Test {
   // The host's instance, claiming any number of threads. With one, all work stays on the caller's.
   detail::Context context_with(int threads) const;
 
+  static int real_threads();
+
   // How many times `call` starts the instance's threads.
   static int parallel_regions_in(const std::function<void()>& call);
 

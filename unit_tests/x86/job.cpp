@@ -1,12 +1,12 @@
 #include "job.hpp"
 
 #include "backends/x86/backend.hpp"
-#include "backends/x86/gemm.hpp"
+#include "dispatch/choice.hpp"
 
 namespace MXKernels::test {
 
-Job::Job(GemmCase test, const GemmForm& form)
-    : test_(std::move(test)), operands_(test_, form), expected_(model_product(test_, form.kind)) {}
+Job::Job(GemmCase test, const GemmForm& form, Product expected)
+    : test_(std::move(test)), operands_(test_, form), expected_(std::move(expected)) {}
 
 void Job::expect_right(
     Context context, std::size_t workspace_bytes,
@@ -20,41 +20,45 @@ void Job::expect_right(
   EXPECT_TRUE(c.buffer().only_the_operand_was_written()) << test_;
 }
 
-void Job::expect_every_kernel_right(const Context& context) const {
-  for (const auto& [kernel, estimate] : kernels(context.device)) {
+void Job::expect_every_kernel_right(const Context& context, const Watcher& watch) const {
+  const auto candidates = rank_kernels(x86::backend().gemm, operands_.problem(operands_.fresh_c()),
+                                       context.device, SIZE_MAX);
+  EXPECT_FALSE(candidates.empty());
+  for (const Candidate<GemmProblem>& candidate : candidates) {
     SCOPED_TRACE(testing::Message()
-                 << kernel->name << ", " << context.device.processors << " threads");
-    expect_right(context, estimate.workspace_bytes, kernel->launch);
+                 << candidate.kernel->name << ", " << context.device.processors << " threads");
+    expect_right(context, candidate.estimate.workspace_bytes,
+                 [&](const GemmProblem& problem, const Context& with_scratch) {
+                   watch([&] { candidate.kernel->launch(problem, with_scratch); });
+                 });
   }
 }
 
-void Job::expect_right_by_ragged_plan(const Context& context, Index splits) const {
-  SCOPED_TRACE(testing::Message() << splits << " splits");
-  constexpr x86::Sharing sharing{.tasks = 3, .rounds = 4};
-  x86::Plan plan{.slab_rows = 20,
-                 .band_rows = 7,
-                 .decode_rows = 2,
-                 .splits = splits,
-                 .tile_sum_rows = 15,
-                 .chunk_a_blocks = 7 * 19,
-                 .staging = sharing,
-                 .multiplying = sharing,
-                 .adding = sharing};
+void Job::expect_right_by_plan(const Context& context, x86::Plan plan,
+                               x86::Multiply<x86::IntegerBlock> multiply) const {
+  SCOPED_TRACE(testing::Message() << plan.splits << " splits");
   const Index panels = x86::panels_per_group(operands_.problem(operands_.fresh_c()));
   plan.partial_sums_offset = round_up(
       plan.slab_rows * blocks_in(test_.a.cols) * sizeof(x86::IntegerBlock), alignof(x86::SumRow));
   plan.workspace_bytes =
-      plan.partial_sums_offset + plan.slab_rows * splits * panels * sizeof(x86::SumRow);
-  expect_right(context, plan.workspace_bytes, [&](const GemmProblem& problem, const Context& on) {
-    x86::run_plan<x86::IntegerBlock>(plan, x86::multiply_avx2, problem, on);
-  });
+      plan.partial_sums_offset + plan.slab_rows * plan.splits * panels * sizeof(x86::SumRow);
+  expect_right(context, plan.workspace_bytes,
+               [&](const GemmProblem& problem, const Context& with_scratch) {
+                 x86::run_plan(plan, multiply, problem, with_scratch);
+               });
 }
 
-std::vector<Candidate<GemmProblem>> Job::kernels(const Device& device) const {
-  auto ranked =
-      rank_kernels(x86::backend().gemm, operands_.problem(operands_.fresh_c()), device, SIZE_MAX);
-  EXPECT_FALSE(ranked.empty());
-  return ranked;
+x86::Plan ragged_plan(Index splits) {
+  constexpr x86::Sharing sharing{.tasks = 3, .rounds = 4};
+  return {.slab_rows = 20,
+          .band_rows = 7,
+          .decode_rows = 2,
+          .splits = splits,
+          .tile_sum_rows = 15,
+          .chunk_a_blocks = 7 * 19,
+          .staging = sharing,
+          .multiplying = sharing,
+          .adding = sharing};
 }
 
 GemmCase layer_case(Index m, Index n, Index k, const std::vector<Index>& offsets,

@@ -3,35 +3,41 @@
 
 #include <functional>
 
-#include "backends/x86/plan.hpp"
-#include "dispatch/choice.hpp"
+#include "backends/x86/gemm.hpp"
 #include "support/gemm_case.hpp"
 
 namespace MXKernels::test {
 
 class Job {
  public:
-  Job(GemmCase test, const GemmForm& form);
+  // Is given a launch, to run it and to watch it.
+  using Watcher = std::function<void(const std::function<void()>&)>;
+
+  Job(const GemmCase& test, const GemmForm& form)
+      : Job(test, form, model_product(test, form.kind)) {}
+  Job(GemmCase test, const GemmForm& form, Product expected);
   Job(const Job&) = delete;
   Job& operator=(const Job&) = delete;
 
+  void expect_every_kernel_right(
+      const Context& context, const Watcher& watch = [](const auto& launch) { launch(); }) const;
+
+  // For a quantised A. The plan's workspace is filled in here.
+  void expect_right_by_plan(const Context& context, x86::Plan plan,
+                            x86::Multiply<x86::IntegerBlock> multiply = x86::multiply_avx2) const;
+
+ private:
   // The workspace starts as NaN, and has an inaccessible page behind it.
   void expect_right(Context context, std::size_t workspace_bytes,
                     const std::function<void(const GemmProblem&, const Context&)>& launch) const;
 
-  void expect_every_kernel_right(const Context& context) const;
-
-  // By a plan for a quantised A in which nothing divides evenly: slabs of 20 rows, bands of 7, and
-  // three tasks in every pass.
-  void expect_right_by_ragged_plan(const Context& context, Index splits) const;
-
-  std::vector<Candidate<GemmProblem>> kernels(const Device& device) const;
-
- private:
   GemmCase test_;
   GemmOperands operands_;
   Product expected_;
 };
+
+// Nothing divides evenly in it, and every pass has three tasks.
+x86::Plan ragged_plan(Index splits);
 
 // With a bias, and with beta unless it is gated, so that a cell that is stored twice shows. Any
 // offsets make it a grouped product of `n` columns.

@@ -28,7 +28,8 @@ TEST_F(X86, SlabsBandsSplitsAndChunksMayAllBeRagged) {
   for (const Packing packing : packings) {
     const Job job(layer_case(47, 5 * x86::panel_width - 20, 61 * block_size - 5),
                   float_c_form(OperandKind::quantized, packing));
-    for (const Index splits : {1, 2, 7}) job.expect_right_by_ragged_plan(context_with(3), splits);
+    for (const Index splits : {1, 2, 7})
+      job.expect_right_by_plan(context_with(3), ragged_plan(splits));
   }
 }
 
@@ -78,14 +79,9 @@ TEST_F(X86, NoKernelTakesMoreThan80KiBOfStack) {
   for (const OperandKind kind : {OperandKind::quantized, OperandKind::weight_only}) {
     const Job job(layer_case(9, 70, 100, {0, 4, 9}, Activation::gelu),
                   float_c_form(kind, Packing::aiter));
-    for (const Candidate<GemmProblem>& candidate : job.kernels(context_with(1).device)) {
-      job.expect_right(context_with(1), candidate.estimate.workspace_bytes,
-                       [&](const GemmProblem& problem, const Context& context) {
-                         const auto launch = [&] { candidate.kernel->launch(problem, context); };
-                         EXPECT_LE(stack_used_by(launch) - idle, 80U << 10)
-                             << candidate.kernel->name;
-                       });
-    }
+    job.expect_every_kernel_right(context_with(1), [&](const std::function<void()>& launch) {
+      EXPECT_LE(stack_used_by(launch) - idle, 80U << 10);
+    });
   }
 }
 
