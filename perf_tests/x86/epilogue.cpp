@@ -1,59 +1,70 @@
-// What a bias and each activation cost. They stand as baselines, so a ratio is their time over the
-// plain product's.
+// What a bias and each activation cost, as their time over the plain product's. The differences are
+// smaller than a machine's drift, so each call is timed next to a plain one, and the table holds
+// the median of those ratios.
+#include <algorithm>
 #include <chrono>
+#include <iomanip>
+#include <iostream>
 
-#include "host_timing.hpp"
 #include "layer_check.hpp"
 
 namespace MXKernels::perf {
 namespace {
 
 constexpr std::pair<const char*, Activation> activations[] = {
-    {"none", Activation::none},     {"relu", Activation::relu},
-    {"gelu", Activation::gelu},     {"silu", Activation::silu},
-    {"tanh", Activation::tanh},     {"sigmoid", Activation::sigmoid},
-    {"swiglu", Activation::swiglu}, {"swiglu_gpt_oss", Activation::swiglu_gpt_oss}};
+    {"bias alone", Activation::none}, {"relu", Activation::relu},
+    {"gelu", Activation::gelu},       {"silu", Activation::silu},
+    {"tanh", Activation::tanh},       {"sigmoid", Activation::sigmoid},
+    {"swiglu", Activation::swiglu},   {"swiglu_gpt_oss", Activation::swiglu_gpt_oss}};
+constexpr int column_width = 15;
+constexpr double seconds_per_figure = 0.4;
 
-// A manual clock spares the pause between different libraries, so that many short repetitions can
-// be interleaved: the differences here are smaller than a machine's drift.
-void add_product(Summary& summary, const Entry& entry, const Workload& workload,
-                 const RowMajor<bfloat16>& c, const GemmOptions& options) {
-  const auto time = [=](benchmark::State& state) {
-    with_rows_of_a(workload, {0, c.extent_int(0)}, [&](const auto& a) {
-      gemm(Exec{}, a, workload.b, c, options);  // another shape has had the caches
-      while (state.KeepRunning()) {
-        const auto start = std::chrono::steady_clock::now();
-        gemm(Exec{}, a, workload.b, c, options);
-        state.SetIterationTime(
-            std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
-      }
-    });
-  };
-  Kokkos::deep_copy(c, bfloat16(0));
-  with_rows_of_a(workload, {0, c.extent_int(0)},
-                 [&](const auto& a) { gemm(Exec{}, a, workload.b, c, options); });
-  check_row(workload, c.extent_int(0) - 1, workload.b, c, options);
-  summary.add(entry, time, Summary::Clock::manual);
+double seconds_of(const Workload& workload, const RowMajor<bfloat16>& c,
+                  const GemmOptions& options) {
+  using Clock = std::chrono::steady_clock;
+  const Clock::time_point start = Clock::now();
+  with_a(workload, [&](const auto& a) { gemm(Exec{}, a, workload.b, c, options); });
+  return std::chrono::duration<double>(Clock::now() - start).count();
 }
 
-void add_entries(Summary& summary, const Shape& shape, const Options& options) {
+double cost_of(const Workload& workload, const GemmOptions& plain, const GemmOptions& layer) {
+  const bool is_gated = detail::Epilogue{.activation = layer.activation}.is_gated();
+  const RowMajor<bfloat16> c("C", workload.c.extent(0), workload.c.extent(1) / (is_gated ? 2 : 1));
+  std::vector<double> ratios;
+  for (double spent = 0; spent < seconds_per_figure;) {
+    const double plain_seconds = seconds_of(workload, workload.c, plain);
+    const double layer_seconds = seconds_of(workload, c, layer);
+    ratios.push_back(layer_seconds / plain_seconds);
+    spent += plain_seconds + layer_seconds;
+  }
+  check_row(workload, c.extent_int(0) - 1, workload.b, c, layer);
+  std::ranges::sort(ratios);
+  return ratios[ratios.size() / 2];
+}
+
+void print_costs(const Shape& shape, const Options& options) {
   const Workspace workspace(Exec{});
   const Workload workload(shape, options.a, options.layout);
-  const std::string kernel = workload.kernels(options.kernel, workspace).front();
-  GemmOptions call{.workspace = workspace, .kernel = kernel};
-  add_product(summary, {.shape = shape.name(), .kernel = kernel, .flop = shape.flop()}, workload,
-              workload.c, call);
-
-  call.bias = random_bias(shape.n);
-  const RowMajor<bfloat16> gated_c("gated C", shape.m, shape.n / 2);
+  const GemmOptions plain{.workspace = workspace,
+                          .kernel = workload.kernels(options.kernel, workspace).front()};
+  GemmOptions layer = plain;
+  layer.bias = random_bias(shape.n);
+  std::cout << std::setw(column_width) << shape.name();
   for (const auto& [name, activation] : activations) {
-    const bool is_gated = detail::Epilogue{.activation = activation}.is_gated();
-    if (is_gated && shape.n % 2 != 0) continue;
-    call.activation = activation;
-    add_product(summary,
-                {.shape = shape.name(), .kernel = std::string("bias+") + name, .is_baseline = true},
-                workload, is_gated ? gated_c : workload.c, call);
+    layer.activation = activation;
+    const double cost = cost_of(workload, plain, layer);
+    std::cout << std::setw(column_width) << cost;
   }
+  std::cout << "  " << plain.kernel << '\n';
+}
+
+int print_table(const Options& options) {
+  const Kokkos::ScopeGuard kokkos;
+  std::cout << std::fixed << std::setprecision(3) << std::setw(column_width) << "shape";
+  for (const auto& [name, activation] : activations) std::cout << std::setw(column_width) << name;
+  std::cout << '\n';
+  for (const Shape& shape : options.shapes) print_costs(shape, options);
+  return 0;
 }
 
 }  // namespace
@@ -61,5 +72,5 @@ void add_entries(Summary& summary, const Shape& shape, const Options& options) {
 
 int main(int argc, char** argv) {
   namespace perf = MXKernels::perf;
-  return perf::run_on_host(argc, argv, {.layout = perf::native_layout}, perf::add_entries);
+  return perf::run_main(argc, argv, {.layout = perf::native_layout}, perf::print_table);
 }

@@ -44,9 +44,8 @@ struct Layer {
   }
 
   void multiply_grouped(const Offsets& offsets) const {
-    with_rows_of_a(workload, {0, offsets(experts)}, [&](const auto& a) {
-      grouped_gemm(Exec{}, a, stacked, workload.c, offsets, call);
-    });
+    with_a(workload,
+           [&](const auto& a) { grouped_gemm(Exec{}, a, stacked, workload.c, offsets, call); });
   }
 
   void multiply_in_a_loop(const Offsets& offsets) const {
