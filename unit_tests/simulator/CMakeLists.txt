@@ -49,6 +49,7 @@ endif()
 mxkernels_add_test_library(mxkernels_simulator_tests OBJECT
   tests/assembly.cpp
   tests/counts_test.cpp
+  tests/hazards_test.cpp
   tests/kernel_budgets_test.cpp
   tests/opcodes_test.cpp
   tests/rules_test.cpp)

@@ -73,7 +73,7 @@ bool GlobalMemory::is_concurrent(u32 workgroup) const {
 
 void GlobalMemory::check_visible(const Byte& byte, u32 horizon, const Region& region) const {
   const Store& store = stores_[byte.store];
-  if (!is_concurrent(store.workgroup)) return;
+  if (!is_concurrent(store.workgroup) || region.is_unspecified) return;
   if (store.released == 0) {
     fail(Rule::workgroup_race, "another workgroup wrote ", region.name, " and did not release it");
   }
@@ -113,12 +113,12 @@ void GlobalMemory::begin_store(const Access& access, bool writes_through) {
 void GlobalMemory::store(u64 address, int size, u32 value, bool is_poison) {
   const Region& region = regions_[region_of(address, size)];
   if (region.role == Region::Role::input) fail(Rule::out_of_bounds, "a store to ", region.name);
-  if (is_poison && region.role == Region::Role::output) {
+  if (is_poison && region.role == Region::Role::output && !region.is_unspecified) {
     fail(Rule::poison, "poison reaches byte ", offset_in(region, address), " of ", region.name);
   }
   for (Byte& byte : std::span(&history(address), size)) {
     check_visible(byte, acquired_, region);
-    if (is_concurrent(byte.reader) && acquired_ == 0) {
+    if (is_concurrent(byte.reader) && acquired_ == 0 && !region.is_unspecified) {
       fail(Rule::workgroup_race, "another workgroup reads what this one writes to ", region.name);
     }
     byte.store = stores_.size() - 1;

@@ -27,6 +27,7 @@ struct Region {
   std::string name;
   detail::Footprint bytes;
   Role role = Role::input;
+  bool is_unspecified = false;  // afterwards, so that races and poison in it do no harm
 };
 
 class GlobalMemory {

@@ -10,10 +10,11 @@ namespace MXKernels::simulator {
 namespace {
 
 constexpr std::string_view modifier_names[] = {
-    "offset",    "offset0",  "offset1",   "offen",      "lds",     "sc0",        "sc1",
-    "nt",        "op_sel",   "op_sel_hi", "cbsz",       "blgp",    "clamp",      "bitop3",
-    "quad_perm", "row_mask", "bank_mask", "bound_ctrl", "dst_sel", "dst_unused", "src0_sel",
-    "src1_sel",  "vmcnt",    "expcnt",    "lgkmcnt"};
+    "offset",    "offset0",  "offset1",   "offen",      "lds",       "sc0",
+    "sc1",       "nt",       "op_sel",    "op_sel_hi",  "neg_lo",    "neg_hi",
+    "cbsz",      "blgp",     "clamp",     "bitop3",     "quad_perm", "row_shr",
+    "row_bcast", "row_mask", "bank_mask", "bound_ctrl", "dst_sel",   "dst_unused",
+    "src0_sel",  "src1_sel", "vmcnt",     "expcnt",     "lgkmcnt"};
 constexpr std::string_view select_names[] = {"BYTE_0", "BYTE_1", "BYTE_2", "BYTE_3",
                                              "WORD_0", "WORD_1", "DWORD"};
 

@@ -46,11 +46,15 @@ enum class Modifier : u8 {
   nt,
   op_sel,
   op_sel_hi,
+  neg_lo,
+  neg_hi,
   cbsz,
   blgp,
   clamp,
   bitop3,
   quad_perm,
+  row_shr,
+  row_bcast,
   row_mask,
   bank_mask,
   bound_ctrl,
@@ -91,6 +95,7 @@ struct Opcode {
   void (*execute)(Wave&, const Instruction&);
   Unit unit;
   ModifierSet modifiers = {};  // those that `execute` honours; any other is an error
+  bool is_transcendental = false;
 };
 
 struct Instruction {

@@ -91,6 +91,7 @@ LaunchCounts Machine::run(const KernelCode& kernel, std::array<u32, 3> workgroup
   counts.waves = counts.workgroups * detail::ceil_div(threads, wave_size);
   const Surroundings shared{.architecture = architecture_,
                             .conversion_flushes = seed_ % 2 == 1,
+                            .approximates_upward = seed_ / 2 % 2 == 1,
                             .progress = progress_,
                             .lds = lds_,
                             .memory = memory_,

@@ -36,7 +36,7 @@ void Wave::reset(Mask exec) {
   for (VectorRegister& vector : vectors_) {
     vector.value.poison = all_lanes;
     vector.load = {.wave = number_};
-    vector.convertible = vector.mfma_readable = vector.readable = 0;
+    vector.convertible = vector.forwardable = vector.shareable = vector.readable = 0;
   }
   scalars_.fill({});
   write_scalar({.kind = Operand::Kind::scalar, .first = exec_register, .count = 2}, {exec}, 2);
@@ -47,6 +47,7 @@ void Wave::reset(Mask exec) {
 
 void Wave::execute(const Instruction& instruction) {
   ++next;
+  running_ = instruction.opcode;
   instruction.opcode->execute(*this, instruction);
   ++clock_;
   ++executed[instruction.opcode->unit];
@@ -74,6 +75,10 @@ Vector Wave::read_vector(const Operand& operand, int word) const {
     const int index = vector_index(operand, word);
     check_loaded(index);
     check_settled(index);
+    if (clock_ < vectors_[index].forwardable && running_->unit == Unit::vector &&
+        !running_->is_transcendental) {
+      fail(Rule::wait_states, name_of(index), " needs a wait state after a transcendental");
+    }
     return vectors_[index].value;
   }
   const Scalar scalar = read_scalar(operand, 1, word);
@@ -83,9 +88,9 @@ Vector Wave::read_vector(const Operand& operand, int word) const {
   return vector;
 }
 
-void Wave::merge(int index, const Vector& value) {
+void Wave::merge(int index, const Vector& value, Mask lanes) {
   Vector& held = vectors_[index].value;
-  const Mask active = exec();
+  const Mask active = exec() & lanes;
   if (active == all_lanes) {
     held = value;
     return;
@@ -94,13 +99,13 @@ void Wave::merge(int index, const Vector& value) {
   held.poison = (held.poison & ~active) | (value.poison & active);
 }
 
-void Wave::write_vector(const Operand& operand, int word, const Vector& value) {
-  constexpr int wait_states_before_mfma = 2;
+void Wave::write_vector(const Operand& operand, int word, const Vector& value, Mask lanes) {
+  constexpr int wait_states_before_sharing = 2;
   const int index = vector_index(operand, word);
   check_loaded(index);
   check_settled(index);
-  merge(index, value);
-  vectors_[index].mfma_readable = clock_ + 1 + wait_states_before_mfma;
+  merge(index, value, lanes);
+  vectors_[index].shareable = clock_ + 1 + wait_states_before_sharing;
 }
 
 Scalar Wave::read_scalar(const Operand& operand, int words, int first_word) const {
@@ -190,9 +195,7 @@ Vector Wave::read_for_mfma(const Operand& operand, int word, bool is_sums) const
   const int index = vector_index(operand, word);
   check_loaded(index);
   if (!is_sums) check_settled(index);
-  if (clock_ < vectors_[index].mfma_readable) {
-    fail(Rule::wait_states, name_of(index), " needs more wait states before an MFMA");
-  }
+  check_movable(operand, word);
   return vectors_[index].value;
 }
 
@@ -210,6 +213,18 @@ void Wave::write_converted(const Operand& operand, const Vector& value) {
   }
   write_vector(operand, 0, value);
   vectors_[index].convertible = clock_ + 2;
+}
+
+void Wave::note_transcendental(const Operand& operand) {
+  if (shared_.architecture == Architecture::gfx90a) return;
+  vectors_[vector_index(operand, 0)].forwardable = clock_ + 2;
+}
+
+void Wave::check_movable(const Operand& operand, int word) const {
+  const int index = vector_index(operand, word);
+  if (clock_ < vectors_[index].shareable) {
+    fail(Rule::wait_states, name_of(index), " needs more wait states before other lanes read it");
+  }
 }
 
 void Wave::note_load() {

@@ -16,6 +16,8 @@ struct Surroundings {
   Architecture architecture;
   // Sources do not say if the FP4 conversion honours subnormal inputs and a scale of 0.
   bool conversion_flushes;
+  // Transcendentals are good to 1 ulp. They round down or up, and not to nearest.
+  bool approximates_upward;
   Progress& progress;
   Lds& lds;
   GlobalMemory& memory;
@@ -38,7 +40,7 @@ class Wave {
 
   // A scalar or constant operand gives every lane the same value.
   Vector read_vector(const Operand& operand, int word = 0) const;
-  void write_vector(const Operand& operand, int word, const Vector& value);
+  void write_vector(const Operand& operand, int word, const Vector& value, Mask lanes = all_lanes);
 
   // `words` is 1 or 2.
   Scalar read_scalar(const Operand& operand, int words = 1, int first_word = 0) const;
@@ -60,6 +62,11 @@ class Wave {
   void write_from_mfma(const Operand& operand, int word, const Vector& value, int wait_states);
   // A conversion into part of a register, which must not come straight after another.
   void write_converted(const Operand& operand, const Vector& value);
+  // The result of v_exp, v_rcp and their kind, which the next instruction may not take unless it is
+  // of that kind too. gfx90a has no such rule.
+  void note_transcendental(const Operand& operand);
+  // For a register that an MFMA, DPP or a lane swap is about to read.
+  void check_movable(const Operand& operand, int word = 0) const;
   void idle(int wait_states) { clock_ += wait_states; }
 
   // For the counts: the last global operation did read or write memory.
@@ -75,10 +82,11 @@ class Wave {
  private:
   struct VectorRegister {
     Vector value;
-    Access load;          // the last that wrote it
-    Index mfma_readable;  // the clock from which an MFMA may read a vector instruction's result
-    Index convertible;    // the same for the next conversion into it
-    Index readable;       // the same for any use of an MFMA's result
+    Access load;        // the last that wrote it
+    Index shareable;    // the clock from which other lanes may read a vector instruction's result
+    Index convertible;  // the same for the next conversion into it
+    Index forwardable;  // the same for a vector instruction after a transcendental one
+    Index readable;     // the same for any use of an MFMA's result
   };
   struct ScalarRegister {
     u32 value = 0;
@@ -92,11 +100,12 @@ class Wave {
 
   void check_loaded(int index) const;
   void check_settled(int index) const;
-  void merge(int index, const Vector& value);
+  void merge(int index, const Vector& value, Mask lanes = all_lanes);
 
   int number_;
   const Surroundings& shared_;
   Index clock_ = 0;  // in wait states
+  const Opcode* running_ = nullptr;
   std::array<VectorRegister, vector_registers> vectors_ = {};
   std::array<ScalarRegister, scalar_registers> scalars_;
   std::vector<GlobalOperation> global_operations_;

@@ -16,12 +16,49 @@ Field field_of(const Instruction& instruction, Modifier modifier) {
                    : Field{.shift = 8 * select, .mask = 0xFF};
 }
 
-Vector permute_quads(const Wave& wave, const Instruction& instruction, const Vector& from) {
-  if (instruction.get(Modifier::row_mask) != 15 || instruction.get(Modifier::bank_mask) != 15) {
-    fail(Rule::unsupported, "DPP's row and bank masks are not modelled");
+bool is_dpp(const Instruction& instruction) { return instruction.has(Modifier::row_mask); }
+
+// The lane that DPP gives to this one, or a negative number if there is none.
+int row_source(const Instruction& instruction, int lane) {
+  if (instruction.has(Modifier::row_shr)) {
+    const int shift = instruction.get(Modifier::row_shr);
+    return lane % 16 >= shift ? lane - shift : -1;
   }
+  if (instruction.get(Modifier::row_bcast) == 15) return lane / 16 * 16 - 1;
+  return lane >= 32 ? 31 : -1;
+}
+
+// A lane without a source keeps its destination, unless bound_ctrl gives it a zero.
+Mask lanes_written_by_dpp(const Instruction& instruction) {
+  if (instruction.get(Modifier::bank_mask) != 15) {
+    fail(Rule::unsupported, "DPP's bank mask is not modelled");
+  }
+  const int rows = instruction.get(Modifier::row_mask);
+  const bool all_have_a_value =
+      instruction.has(Modifier::quad_perm) || instruction.has(Modifier::bound_ctrl);
+  if (rows == 15 && all_have_a_value) return all_lanes;
+  Mask written = 0;
+  for (int lane = 0; lane < wave_size; ++lane) {
+    const bool has_value = all_have_a_value || row_source(instruction, lane) >= 0;
+    if (has_value && (rows >> (lane / 16) & 1) != 0) written |= lane_bit(lane);
+  }
+  return written;
+}
+
+// What an inactive lane gives depends on bound_ctrl, and no kernel should rely on it.
+Vector move_along_rows(const Wave& wave, const Instruction& instruction, const Vector& from) {
+  Vector result{};
+  for (int lane = 0; lane < wave_size; ++lane) {
+    const int source = row_source(instruction, lane);
+    if (source < 0) continue;
+    result[lane] = from[source];
+    if (has_lane(from.poison | ~wave.exec(), source)) result.poison |= lane_bit(lane);
+  }
+  return result;
+}
+
+Vector permute_quads(const Wave& wave, const Instruction& instruction, const Vector& from) {
   const int pattern = instruction.get(Modifier::quad_perm);
-  // What an inactive lane gives depends on bound_ctrl, and no kernel should rely on it.
   const Mask poison = from.poison | ~wave.exec();
   constexpr Mask first_of_each_quad = 0x1111111111111111;
   Vector result;
@@ -48,8 +85,10 @@ void apply_signs(const Operand& operand, Lanes<Bits>& lanes) {
 Vector read_source(const Wave& wave, const Instruction& instruction, int source, int first) {
   const Operand& operand = instruction[first + source];
   Vector vector = wave.read_vector(operand);
-  if (source == 0 && instruction.has(Modifier::quad_perm)) {
-    vector = permute_quads(wave, instruction, vector);
+  if (source == 0 && is_dpp(instruction)) {
+    wave.check_movable(operand);
+    vector = instruction.has(Modifier::quad_perm) ? permute_quads(wave, instruction, vector)
+                                                  : move_along_rows(wave, instruction, vector);
   }
   const Modifier select = source == 0 ? Modifier::src0_sel : Modifier::src1_sel;
   if (source < 2 && instruction.has(select)) {
@@ -76,7 +115,8 @@ Lanes<u64> read_wide_source(const Wave& wave, const Operand& operand, bool is_do
 
 void write_result(Wave& wave, const Instruction& instruction, const Vector& result) {
   if (!instruction.has(Modifier::dst_sel)) {
-    wave.write_vector(instruction[0], 0, result);
+    wave.write_vector(instruction[0], 0, result,
+                      is_dpp(instruction) ? lanes_written_by_dpp(instruction) : all_lanes);
     return;
   }
   const Field field = field_of(instruction, Modifier::dst_sel);

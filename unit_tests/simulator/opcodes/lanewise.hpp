@@ -12,8 +12,9 @@ namespace MXKernels::simulator {
 
 // What read_source and write_result honour: DPP and SDWA.
 inline constexpr ModifierSet lanewise_modifiers{
-    Modifier::quad_perm, Modifier::row_mask,   Modifier::bank_mask, Modifier::bound_ctrl,
-    Modifier::dst_sel,   Modifier::dst_unused, Modifier::src0_sel,  Modifier::src1_sel};
+    Modifier::quad_perm, Modifier::row_shr,    Modifier::row_bcast, Modifier::row_mask,
+    Modifier::bank_mask, Modifier::bound_ctrl, Modifier::dst_sel,   Modifier::dst_unused,
+    Modifier::src0_sel,  Modifier::src1_sel};
 
 // Source 0 is operand `first`. Both apply the operand's |x| and -x.
 Vector read_source(const Wave& wave, const Instruction& instruction, int source, int first = 1);

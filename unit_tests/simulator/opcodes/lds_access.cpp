@@ -57,6 +57,21 @@ void write(Wave& wave, const Instruction& instruction) {
   }
 }
 
+// Each lane names, in bytes, the lane whose value it takes. This uses LDS's wires but not its
+// memory.
+void gather(Wave& wave, const Instruction& instruction) {
+  const Vector addresses = wave.read_addresses(instruction[1]);
+  const Vector from = wave.read_vector(instruction[2]);
+  Vector result{};
+  for (int lane = 0; lane < wave_size; ++lane) {
+    const int source = (addresses[lane] + instruction.get(Modifier::offset)) / 4 % wave_size;
+    if (!has_lane(wave.exec(), source)) continue;
+    result[lane] = from[source];
+    if (has_lane(from.poison, source)) result.poison |= lane_bit(lane);
+  }
+  wave.write_loaded(instruction[0], 0, result, wave.issue(Queue::lds));
+}
+
 template <int Size, int Stride = 0>
 void add_pair(OpcodeTable& table, const char* reader, const char* writer) {
   constexpr ModifierSet modifiers = Stride == 0 ? ModifierSet{Modifier::offset}
@@ -68,6 +83,7 @@ void add_pair(OpcodeTable& table, const char* reader, const char* writer) {
 }  // namespace
 
 void add_lds_access(OpcodeTable& table) {
+  table["ds_bpermute_b32"] = {gather, Unit::lds_read, {Modifier::offset}};
   add_pair<1>(table, "ds_read_u8", "ds_write_b8");
   add_pair<2>(table, "ds_read_u16", "ds_write_b16");
   add_pair<4>(table, "ds_read_b32", "ds_write_b32");

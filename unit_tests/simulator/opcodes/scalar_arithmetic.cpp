@@ -187,6 +187,7 @@ void add_scalar_arithmetic(OpcodeTable& table) {
       {"s_bfe_i32", scalar([](i32 a, u32 field) { return extract_field(a, field); })},
       {"s_not_b32", scalar([](u32 a) { return flag_nonzero(~a); })},
       {"s_not_b64", {invert_mask, Unit::scalar}},
+      {"s_ff1_i32_b64", scalar([](u64 a) { return a == 0 ? -1 : std::countr_zero(a); })},
       {"s_brev_b32", scalar([](u32 a) { return reverse_bits(a); })},
       {"s_bitset0_b32", scalar([](u32 a, u32 bit) { return a & ~(1U << (bit & 31)); })},
       {"s_bitset1_b32", scalar([](u32 a, u32 bit) { return a | 1U << (bit & 31); })},

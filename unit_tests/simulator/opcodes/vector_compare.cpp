@@ -24,6 +24,18 @@ void add_comparisons(OpcodeTable& table, const std::string& type) {
       comparison<T, std::not_equal_to<>>();
 }
 
+// Where either value is NaN, those whose names start with n hold, and the others do not.
+template <class Real>
+void add_float_comparisons(OpcodeTable& table, const std::string& type) {
+  add_comparisons<Real>(table, type);
+  table["v_cmp_nlt_" + type] = lanewise([](Real a, Real b) { return !(a < b); });
+  table["v_cmp_ngt_" + type] = lanewise([](Real a, Real b) { return !(a > b); });
+  table["v_cmp_lg_" + type] = lanewise([](Real a, Real b) { return std::islessgreater(a, b); });
+  table["v_cmp_nlg_" + type] = lanewise([](Real a, Real b) { return !std::islessgreater(a, b); });
+  table["v_cmp_u_" + type] = lanewise([](Real a, Real b) { return std::isunordered(a, b); });
+  table["v_cmp_o_" + type] = lanewise([](Real a, Real b) { return !std::isunordered(a, b); });
+}
+
 // Poison in the value that a lane does not take goes no further.
 void select(Wave& wave, const Instruction& instruction) {
   Vector result = read_source(wave, instruction, 0);
@@ -43,9 +55,8 @@ void add_vector_compare(OpcodeTable& table) {
   add_comparisons<i32>(table, "i32");
   add_comparisons<u64>(table, "u64");
   add_comparisons<i64>(table, "i64");
-  add_comparisons<float>(table, "f32");
-  table["v_cmp_u_f32"] = lanewise([](float a, float b) { return std::isunordered(a, b); });
-  table["v_cmp_o_f32"] = lanewise([](float a, float b) { return !std::isunordered(a, b); });
+  add_float_comparisons<float>(table, "f32");
+  add_float_comparisons<double>(table, "f64");
   table["v_cndmask_b32"] = {select, Unit::vector, lanewise_modifiers};
 }
 

@@ -29,42 +29,89 @@ void accumulate(Wave& wave, const Instruction& instruction) {
   write_result(wave, instruction, sum);
 }
 
-// Two registers at once. op_sel and op_sel_hi say which of each source feeds each result.
-template <class Function>
+// Of two zeros the positive one, and NaN if either value is.
+float maximum(float a, float b) {
+  if (std::isunordered(a, b)) return std::numeric_limits<float>::quiet_NaN();
+  return a > b || (a == b && std::signbit(b)) ? a : b;
+}
+
+float flushed(float value) {
+  return std::fpclassify(value) == FP_SUBNORMAL ? std::copysign(0.0F, value) : value;
+}
+
+// These flush subnormals both ways, whatever the mode, and are good to 1 ulp. To expose a kernel
+// that needs more, an inexact result is the float on the side that the seed chooses.
+template <class Exact>
+void approximate(Wave& wave, const Instruction& instruction) {
+  const bool upward = wave.shared().approximates_upward;
+  const float side = (upward ? 1 : -1) * std::numeric_limits<float>::infinity();
+  Vector lanes = read_source(wave, instruction, 0);
+  for (u32& bits : lanes.values) {
+    const double exact = Exact{}(flushed(from_bits<float>(bits)));
+    const auto nearest = static_cast<float>(exact);
+    const bool is_on_other_side =
+        std::isfinite(nearest) && (upward ? nearest < exact : nearest > exact);
+    bits = to_bits(flushed(is_on_other_side ? std::nextafter(nearest, side) : nearest));
+  }
+  write_result(wave, instruction, lanes);
+  wave.note_transcendental(instruction[0]);
+}
+
+template <class Exact>
+Opcode transcendental(Exact /*exact*/) {
+  return {.execute = approximate<Exact>, .unit = Unit::vector, .is_transcendental = true};
+}
+
+// Two registers at once. op_sel and op_sel_hi say which of each source feeds each result, and
+// neg_lo and neg_hi whether it is negated.
+template <class Function, int... Source>
 void execute_pairs(Wave& wave, const Instruction& instruction) {
   Vector results[2];
   for (int word = 0; word < 2; ++word) {
     const int select =
-        word == 0 ? instruction.get(Modifier::op_sel) : instruction.get(Modifier::op_sel_hi, 3);
-    const Vector a = wave.read_vector(instruction[1], select & 1);
-    const Vector b = wave.read_vector(instruction[2], select >> 1 & 1);
-    results[word].poison = a.poison | b.poison;
+        word == 0 ? instruction.get(Modifier::op_sel) : instruction.get(Modifier::op_sel_hi, 7);
+    const u32 negate = instruction.get(word == 0 ? Modifier::neg_lo : Modifier::neg_hi);
+    const Vector from[] = {wave.read_vector(instruction[1 + Source], select >> Source & 1)...};
+    results[word].poison = (from[Source].poison | ...);
     for (int lane = 0; lane < wave_size; ++lane) {
       results[word][lane] =
-          to_bits(Function{}(from_bits<float>(a[lane]), from_bits<float>(b[lane])));
+          to_bits(Function{}(from_bits<float>(from[Source][lane] ^ negate >> Source << 31)...));
     }
   }
   for (int word = 0; word < 2; ++word) wave.write_vector(instruction[0], word, results[word]);
 }
 
+template <int... Source, class Function>
+Opcode pairs(Function /*function*/) {
+  using enum Modifier;
+  return {execute_pairs<Function, Source...>, Unit::vector, {op_sel, op_sel_hi, neg_lo, neg_hi}};
+}
+
 }  // namespace
 
 void add_vector_float(OpcodeTable& table) {
-  constexpr ModifierSet selects{Modifier::op_sel, Modifier::op_sel_hi};
+  constexpr auto fused = [](float a, float b, float c) { return std::fma(a, b, c); };
   table.insert({
       {"v_add_f32", lanewise([](float a, float b) { return a + b; })},
       {"v_sub_f32", lanewise([](float a, float b) { return a - b; })},
       {"v_mul_f32", lanewise([](float a, float b) { return a * b; })},
-      {"v_fma_f32", lanewise([](float a, float b, float c) { return std::fma(a, b, c); })},
+      {"v_fma_f32", lanewise(fused)},
+      {"v_fmaak_f32", lanewise(fused)},
+      {"v_fmamk_f32", lanewise(fused)},
+      {"v_maximum3_f32",
+       lanewise([](float a, float b, float c) { return maximum(maximum(a, b), c); })},
       {"v_fmac_f32", {accumulate<float>, Unit::vector}},
       {"v_ldexp_f32", lanewise([](float a, i32 exponent) {
          // In double the product is exact, so it rounds once.
          const u64 field = 1023 + std::clamp(exponent, -400, 400);
          return static_cast<float>(a * std::bit_cast<double>(field << 52));
        })},
-      {"v_rcp_iflag_f32", lanewise([](float a) { return 1 / a; })},
-      {"v_pk_add_f32", {execute_pairs<std::plus<>>, Unit::vector, selects}},
-      {"v_pk_mul_f32", {execute_pairs<std::multiplies<>>, Unit::vector, selects}},
+      {"v_exp_f32", transcendental([](double a) { return std::exp2(a); })},
+      {"v_rcp_f32", transcendental([](double a) { return 1 / a; })},
+      {"v_rcp_iflag_f32", transcendental([](double a) { return 1 / a; })},
+      {"v_pk_add_f32", pairs<0, 1>(std::plus<>{})},
+      {"v_pk_mul_f32", pairs<0, 1>(std::multiplies<>{})},
+      {"v_pk_fma_f32", pairs<0, 1, 2>(fused)},
       {"v_add_f64", lanewise([](double a, double b) { return a + b; })},
       {"v_mul_f64", lanewise([](double a, double b) { return a * b; })},
       {"v_fma_f64", lanewise([](double a, double b, double c) { return std::fma(a, b, c); })},

@@ -18,9 +18,12 @@ void move_pair(Wave& wave, const Instruction& instruction) {
   wave.write_vector(instruction[0], 1, high);
 }
 
-void read_first_lane(Wave& wave, const Instruction& instruction) {
+// The lane that the last operand names, or else the first active one.
+void read_lane(Wave& wave, const Instruction& instruction) {
   const Vector from = wave.read_vector(instruction[1]);
-  const int lane = std::countr_zero(wave.exec()) % wave_size;
+  const bool is_named = instruction.operands.size() == 3;
+  const auto lane = static_cast<int>(
+      (is_named ? wave.read_defined(instruction[2]) : std::countr_zero(wave.exec())) % wave_size);
   wave.write_scalar(instruction[0], {from[lane], has_lane(from.poison, lane) ? ~u64{0} : 0});
 }
 
@@ -28,6 +31,8 @@ void read_first_lane(Wave& wave, const Instruction& instruction) {
 void swap_groups(Wave& wave, const Instruction& instruction) {
   if (wave.exec() != all_lanes) fail(Rule::narrowed_exec, "a lane swap with inactive lanes");
   constexpr Mask even = 0x0000FFFF0000FFFF;
+  wave.check_movable(instruction[0]);
+  wave.check_movable(instruction[1]);
   Vector first = wave.read_vector(instruction[0]);
   Vector second = wave.read_vector(instruction[1]);
   for_each_lane(even, [&](int lane) { std::swap(first[lane + 16], second[lane]); });
@@ -49,7 +54,8 @@ void add_vector_moves(OpcodeTable& table) {
       {"v_accvgpr_mov_b32", move},
       {"v_mov_b64", {move_pair, Unit::vector}},
       {"v_pk_mov_b32", {move_pair, Unit::vector, {Modifier::op_sel}}},
-      {"v_readfirstlane_b32", {read_first_lane, Unit::vector}},
+      {"v_readfirstlane_b32", {read_lane, Unit::vector}},
+      {"v_readlane_b32", {read_lane, Unit::vector}},
       {"v_permlane16_swap_b32", {swap_groups, Unit::vector}},
   });
 }

@@ -1,5 +1,7 @@
 #include "assembly.hpp"
 
+#include <gtest/gtest.h>
+
 #include <numeric>
 
 namespace MXKernels::simulator {
@@ -36,6 +38,29 @@ Outcome run(const Assembly& assembly) {
   const LaunchCounts counts = machine.run(kernel, {assembly.workgroups, 1, 1}, assembly.threads,
                                           std::as_bytes(std::span(buffers)));
   return {.output = {buffers[1], buffers[1] + Assembly::words}, .counts = counts};
+}
+
+std::optional<Rule> broken_rule(const Assembly& assembly) {
+  try {
+    run(assembly);
+  } catch (const Fault& fault) {
+    return fault.rule();
+  }
+  return {};
+}
+
+void expect_fault(Rule rule, Assembly assembly, const std::string& right,
+                  const std::string& wrong) {
+  SCOPED_TRACE("`" + right + "` as `" + wrong + "`");
+  Assembly faulty = assembly;
+  const std::size_t place = faulty.text.find(right);
+  ASSERT_NE(place, std::string::npos);
+  faulty.text.replace(place, right.size(), wrong);
+  for (u32 seed = 0; seed < 8; ++seed) {
+    assembly.seed = faulty.seed = seed;
+    EXPECT_NO_THROW(run(assembly));
+    EXPECT_EQ(broken_rule(faulty), rule);
+  }
 }
 
 }  // namespace MXKernels::simulator

@@ -1,6 +1,7 @@
 // Runs a few lines of assembly, for the simulator's own tests.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -31,5 +32,20 @@ struct Outcome {
 
 // Word i of `input` is 100 + i. The three buffers have `Assembly::words` words each.
 Outcome run(const Assembly& assembly);
+
+std::optional<Rule> broken_rule(const Assembly& assembly);
+
+// Whatever the order of waves and workgroups, the kernel passes, and fails once `right` is `wrong`.
+void expect_fault(Rule rule, Assembly assembly, const std::string& right, const std::string& wrong);
+
+inline const Assembly mfma_kernel{R"(
+    v_mov_b64_e32 v[4:5], 0
+    v_mov_b64_e32 v[6:7], 0
+    v_mov_b32_e32 v8, 0x7f
+    s_mov_b64 exec, -1
+    s_nop 0
+    v_mfma_scale_f32_16x16x128_f8f6f4 v[12:15], v[4:7], v[4:7], 0, v8, v8 op_sel_hi:[0,0,0] cbsz:4 blgp:4
+    s_nop 7
+    global_store_dword v1, v12, s[6:7])"};
 
 }  // namespace MXKernels::simulator

@@ -78,11 +78,61 @@ TEST(Opcodes, LanesTradeValues) {
 
   const auto groups = [](const std::string& swap) {
     const std::vector<u32> lanes =
-        v2_after("v_mov_b32_e32 v2, v0\nv_add_u32_e32 v3, 100, v0\n" + swap);
+        v2_after("v_mov_b32_e32 v2, v0\nv_add_u32_e32 v3, 100, v0\ns_nop 1\n" + swap);
     return std::array{lanes[0], lanes[16], lanes[32], lanes[48]};
   };
   EXPECT_THAT(groups("v_permlane16_swap_b32_e32 v2, v3"), testing::ElementsAre(0, 100, 32, 132));
   EXPECT_THAT(groups("v_permlane16_swap_b32_e32 v3, v2"), testing::ElementsAre(116, 16, 148, 48));
+}
+
+TEST(Opcodes, LanesTakeValuesFromEarlierLanes) {
+  const auto moved = [](const std::string& how) {
+    const std::vector<u32> lanes = v2_after("v_mov_b32_e32 v2, 99\nv_mov_b32_dpp v2, v0 " + how);
+    return std::array{lanes[1], lanes[17], lanes[18], lanes[32], lanes[63]};
+  };
+  using testing::ElementsAre;
+  EXPECT_THAT(moved("row_shr:2 row_mask:0xf bank_mask:0xf"), ElementsAre(99, 99, 16, 99, 61));
+  EXPECT_THAT(moved("row_shr:2 row_mask:0xf bank_mask:0xf bound_ctrl:1"),
+              ElementsAre(0, 0, 16, 0, 61));
+  EXPECT_THAT(moved("row_bcast:15 row_mask:0xa bank_mask:0xf"), ElementsAre(99, 15, 15, 99, 47));
+  EXPECT_THAT(moved("row_bcast:31 row_mask:0xc bank_mask:0xf"), ElementsAre(99, 99, 99, 31, 31));
+}
+
+TEST(Opcodes, LanesAreNamedAndFound) {
+  const std::vector<u32> lanes =
+      v2_after("ds_bpermute_b32 v2, v1, v0 offset:8\ns_waitcnt lgkmcnt(0)");
+  EXPECT_THAT(std::span(lanes).last(3), testing::ElementsAre(63, 0, 1));
+  EXPECT_EQ(result_of(R"(
+    v_cmp_lt_u32_e32 vcc, 40, v0
+    s_ff1_i32_b64 s20, vcc
+    v_readlane_b32 s20, v1, s20
+    v_mov_b32_e32 v2, s20)"),
+            4 * 41);
+}
+
+TEST(Opcodes, TranscendentalsAreGoodToOneUlpAndFlushSubnormals) {
+  const auto down_and_up = [](const std::string& text) {
+    return std::pair{v2_after(text, 0)[0], v2_after(text, 2)[0]};
+  };
+  using testing::Pair;
+  EXPECT_THAT(down_and_up("v_exp_f32_e32 v2, -2.0"), Pair(bits(.25F), bits(.25F)));
+  EXPECT_THAT(down_and_up("v_exp_f32_e32 v2, 0.5"), Pair(0x3FB504F3, 0x3FB504F4));
+  EXPECT_THAT(down_and_up("v_rcp_f32_e32 v2, 0x40400000"), Pair(0x3EAAAAAA, 0x3EAAAAAB));
+  EXPECT_THAT(down_and_up("v_exp_f32_e32 v2, 0xc2fe0000"), Pair(0, 0));  // 2^-127
+  EXPECT_THAT(down_and_up("v_rcp_f32_e32 v2, 0xff000000"), Pair(bits(-0.0F), bits(-0.0F)));
+  EXPECT_THAT(down_and_up("v_rcp_f32_e32 v2, 0x400000"), Pair(0x7F800000, 0x7F800000));
+  EXPECT_THAT(down_and_up("v_exp_f32_e32 v2, 0x43000000"), Pair(0x7F800000, 0x7F800000));
+}
+
+TEST(Opcodes, FloatsKeepNaNAndTakeTheirSigns) {
+  EXPECT_EQ(result_of("v_maximum3_f32 v2, -1.0, 0x80000000, 0"), 0);
+  EXPECT_TRUE(std::isnan(std::bit_cast<float>(result_of("v_maximum3_f32 v2, 0xffc00000, 0, 1.0"))));
+  const std::string choose = " vcc, 0x7fc00000, v0\nv_cndmask_b32_e64 v2, 0, 1, vcc";
+  EXPECT_EQ(result_of("v_cmp_nlt_f32_e32" + choose), 1);
+  EXPECT_EQ(result_of("v_cmp_lg_f32_e32" + choose), 0);
+  EXPECT_EQ(result_of("v_fmamk_f32 v2, 2.0, 0x40400000, 1.0"), bits(7));
+  EXPECT_EQ(result_of("v_pk_fma_f32 v[2:3], 2.0, 4.0, 1.0 op_sel_hi:[0,0,0] neg_lo:[0,0,1]"),
+            bits(7));
 }
 
 TEST(Opcodes, ConversionToFp4DividesAndRoundsToEven) {

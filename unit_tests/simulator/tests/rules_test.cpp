@@ -1,37 +1,12 @@
 // Each rule, proven by a kernel that keeps it and the same kernel with one fault put in.
 #include <gmock/gmock.h>
 
-#include <optional>
 #include <set>
 
 #include "assembly.hpp"
 
 namespace MXKernels::simulator {
 namespace {
-
-std::optional<Rule> broken_rule(const Assembly& assembly) {
-  try {
-    run(assembly);
-  } catch (const Fault& fault) {
-    return fault.rule();
-  }
-  return {};
-}
-
-// Whatever the order of waves and workgroups, the kernel passes, and fails once `right` is `wrong`.
-void expect_fault(Rule rule, Assembly assembly, const std::string& right,
-                  const std::string& wrong) {
-  SCOPED_TRACE("`" + right + "` as `" + wrong + "`");
-  Assembly faulty = assembly;
-  const std::size_t place = faulty.text.find(right);
-  ASSERT_NE(place, std::string::npos);
-  faulty.text.replace(place, right.size(), wrong);
-  for (u32 seed = 0; seed < 8; ++seed) {
-    assembly.seed = faulty.seed = seed;
-    EXPECT_NO_THROW(run(assembly));
-    EXPECT_EQ(broken_rule(faulty), rule);
-  }
-}
 
 TEST(Rules, ALoadNeedsTheWaitThatCoversIt) {
   const Assembly kernel{R"(
@@ -176,32 +151,8 @@ TEST(Rules, WhatSourcesDisputeInTheConversionIsPoison) {
   expect_fault(Rule::poison, kernel, "1.0", "0x7f800000");
 }
 
-const Assembly mfma_kernel{R"(
-    v_mov_b64_e32 v[4:5], 0
-    v_mov_b64_e32 v[6:7], 0
-    v_mov_b32_e32 v8, 0x7f
-    s_mov_b64 exec, -1
-    s_nop 0
-    v_mfma_scale_f32_16x16x128_f8f6f4 v[12:15], v[4:7], v[4:7], 0, v8, v8 op_sel_hi:[0,0,0] cbsz:4 blgp:4
-    s_nop 7
-    global_store_dword v1, v12, s[6:7])"};
-
 TEST(Rules, AnMfmaNeedsTheWholeWave) {
   expect_fault(Rule::narrowed_exec, mfma_kernel, "exec, -1", "exec, -2");
-}
-
-TEST(Rules, AnMfmaNeedsItsWaitStates) {
-  expect_fault(Rule::wait_states, mfma_kernel, "s_nop 0", "");
-  expect_fault(Rule::wait_states, mfma_kernel, "s_nop 7", "s_nop 6");
-}
-
-TEST(Rules, ConversionsIntoOneRegisterNeedAWaitState) {
-  const Assembly kernel{.text = R"(
-    v_mov_b32_e32 v2, 0
-    v_cvt_scalef32_pk_fp4_bf16 v2, v0, 1.0
-    s_nop 0
-    v_cvt_scalef32_pk_fp4_bf16 v2, v0, 1.0 op_sel:[0,0,1,0])"};
-  expect_fault(Rule::wait_states, kernel, "s_nop 0", "");
 }
 
 TEST(Rules, AnMfmaPassesPoisonOn) {
