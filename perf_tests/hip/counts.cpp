@@ -50,6 +50,8 @@ Index least_mfmas_per_wave(const Gpu& gpu, const Call& call, Index waves) {
 struct Tables {
   std::vector<Row> traffic;
   std::vector<Row> instructions;
+  std::vector<Row> epilogues;
+  std::vector<Row> groups;
   std::vector<Row> main_loops;
 };
 
@@ -71,6 +73,17 @@ void add_call(Tables& tables, const Gpu& gpu, const Shape& shape, const Call& ca
   row["least MFMA"] = least_mfmas_per_wave(gpu, call, counts.product().waves);
   add_instructions(row, counts.product().longest_wave);
   row.update({{"conflicts", counts.bank_conflicts()}, {"cost", std::round(ranked.cost)}});
+
+  if (gpu.device.architecture != Architecture::gfx950) return;
+  Call layer = call;
+  layer.activation = Activation::relu;
+  const CallCounts fused = count(gpu, layer, ranked.kernel.name);
+  tables.epilogues.emplace_back(key).update(
+      {{"trips", counts.round_trips()},
+       {"fused trips", fused.round_trips()},
+       {"instructions", counts.instructions()},
+       {"fused instructions", fused.instructions()},
+       {"% more", rounded(100.0 * fused.instructions() / counts.instructions() - 100)}});
 }
 
 void add_shape(Tables& tables, const Gpu& gpu, const Shape& shape, const Options& options) {
@@ -81,6 +94,25 @@ void add_shape(Tables& tables, const Gpu& gpu, const Shape& shape, const Options
     add_call(tables, gpu, shape, call, ranked);
     if (!wants_all) return;
   }
+}
+
+// The kernel chosen for gpt-oss's 32 experts, run on the first 256 of the 5760 rows of each.
+void add_experts(Tables& tables, const Gpu& gpu, const Options& options) {
+  constexpr Index experts = 32;
+  Call call = call_for({.m = 128, .n = 5760, .k = 2880}, options);
+  call.activation = Activation::swiglu_gpt_oss;
+  call.offsets = random_offsets(experts, call.m);
+  const std::string kernel = rank(gpu, call).at(0).kernel.name;
+  call.n = 256;
+  const CallCounts counts = count(gpu, call, kernel);
+  tables.groups.push_back({{"GPU", gpu.name},
+                           {"kernel", kernel},
+                           {"launches", counts.launches.size()},
+                           {"groups", counts.product().workgroups},
+                           {"trips", counts.round_trips()},
+                           {"B KiB", kib(counts.bytes_read("B"))},
+                           {"least B", kib(bytes_of_b(call))}});
+  add_instructions(tables.groups.back(), counts.product().longest_wave);
 }
 
 void add_main_loops(Tables& tables, const Gpu& gpu) {
@@ -102,6 +134,7 @@ std::string text_of(const Row& cell) {
 }
 
 void print(const char* title, const std::vector<Row>& rows) {
+  if (rows.empty()) return;
   std::cout << '\n' << title << '\n';
   std::vector<std::ostringstream> lines(rows.size() + 1);
   for (const auto& [name, first] : rows.front().items()) {
@@ -121,6 +154,7 @@ int run(const Options& options, const std::string& json_path) {
   for (const Gpu& gpu : all_gpus) {
     if (code_for(gpu) == nullptr) continue;
     for (const Shape& shape : options.shapes) add_shape(tables, gpu, shape, options);
+    add_experts(tables, gpu, options);
     add_main_loops(tables, gpu);
   }
   if (tables.main_loops.empty()) {
@@ -135,6 +169,10 @@ int run(const Options& options, const std::string& json_path) {
   print("Launches, workgroups, dependent round trips (at least 1), and KiB read", tables.traffic);
   print("Instructions of the product's longest wave, bank conflicts, and the planner's cost",
         tables.instructions);
+  print("Plain, and fused with a bias and ReLU: all instructions of each launch's longest wave",
+        tables.epilogues);
+  print("128 rows over 32 experts of 256x2880 with SwiGLU, on the kernel chosen for 5760x2880",
+        tables.groups);
   print(
       "Main loop chosen for 8192x8192x8192, per wave and 256 of K; last, the fewest MFMAs over a "
       "load",
@@ -144,6 +182,8 @@ int run(const Options& options, const std::string& json_path) {
     json << std::setw(2)
          << Row{{"traffic", tables.traffic},
                 {"instructions", tables.instructions},
+                {"epilogues", tables.epilogues},
+                {"groups", tables.groups},
                 {"main_loops", tables.main_loops}}
          << '\n';
     if (!json) throw std::runtime_error("cannot write " + json_path);

@@ -1,10 +1,12 @@
 #include "counted_call.hpp"
 
 #include <algorithm>
+#include <numeric>
+#include <random>
+#include <set>
 #include <stdexcept>
 
-#include "support/compare.hpp"
-#include "support/operands.hpp"
+#include "support/gemm_case.hpp"
 
 namespace MXKernels::simulator {
 namespace {
@@ -19,13 +21,19 @@ PackedInput unallocated(Index rows, Index cols, Packing elements, Packing scales
           .cols = cols};
 }
 
+Index groups_of(const Call& call) { return std::max<Index>(std::ssize(call.offsets) - 1, 0); }
+Index rows_of_b(const Call& call) { return std::max<Index>(groups_of(call), 1) * call.n; }
+
 GemmProblem unallocated(const Call& call) {
+  const Epilogue epilogue{.activation = call.activation};
+  const Index cols = epilogue.is_gated() ? call.n / 2 : call.n;
   return {.a_kind = call.a,
           .a_dense = {.rows = call.m, .cols = call.k, .row_stride = call.k},
           .a_packed = unallocated(call.m, call.k, Packing::row_major, call.layout),
-          .b = unallocated(call.n, call.k, call.layout, call.layout),
-          .c = {.rows = call.m, .cols = call.n, .row_stride = call.n},
-          .epilogue = {}};
+          .b = unallocated(rows_of_b(call), call.k, call.layout, call.layout),
+          .c = {.rows = call.m, .cols = cols, .row_stride = cols},
+          .epilogue = epilogue,
+          .groups = {.count = groups_of(call)}};
 }
 
 Index packed_bytes(Index rows, Index cols) { return rows * blocks_in(cols) * (block_bytes + 1); }
@@ -38,6 +46,14 @@ Index sum_over(const std::vector<LaunchCounts>& launches, const Value& value) {
 }
 
 }  // namespace
+
+std::vector<Index> random_offsets(Index groups, Index m) {
+  std::mt19937 random(1);
+  std::vector<Index> offsets(groups + 1);
+  for (Index row = 0; row < m; ++row) ++offsets[1 + random() % groups];
+  std::partial_sum(offsets.begin(), offsets.end(), offsets.begin());
+  return offsets;
+}
 
 std::vector<RankedKernel> rank(const Gpu& gpu, const Call& call, std::size_t workspace_bytes) {
   return rank_kernels(gpu, unallocated(call), workspace_bytes);
@@ -65,26 +81,28 @@ Index CallCounts::bank_conflicts() const {
   return sum_over(launches, [](const auto& launch) { return launch.bank_conflicts; });
 }
 
+Index CallCounts::instructions() const {
+  return sum_over(launches, [](const auto& launch) { return launch.longest_wave.total(); });
+}
+
 Index bytes_of_a(const Call& call) {
   return call.a == OperandKind::prequantized ? packed_bytes(call.m, call.k) : 2 * call.m * call.k;
 }
 
-Index bytes_of_b(const Call& call) { return packed_bytes(call.n, call.k); }
+Index bytes_of_b(const Call& call) {
+  const std::set<Index> different(call.offsets.begin(), call.offsets.end());
+  return packed_bytes(call.n, call.k) * (call.offsets.empty() ? 1 : std::ssize(different) - 1);
+}
 
 CallCounts count(const Gpu& gpu, const Call& call, const std::string& kernel) {
-  const Table a_values = normal_table(call.m, call.k, 1);
-  const BlockTable a_blocks = quantize_table(a_values);
-  const BlockTable b_blocks = quantize_table(normal_table(call.n, call.k, 2));
-  const HostDense a(a_values, {});
-  const HostPacked a_packed(a_blocks, {.scales = call.layout});
-  const HostPacked b(b_blocks, packed_as(call.layout));
-  const HostDense c(call.m, call.n, {});
-  const GemmProblem problem{.a_kind = call.a,
-                            .a_dense = a.input(),
-                            .a_packed = a_packed.input(),
-                            .b = b.input(),
-                            .c = c.output(),
-                            .epilogue = {}};
+  GemmCase test = normal_case(call.m, rows_of_b(call), call.k);
+  test.epilogue.activation = call.activation;
+  if (call.activation != Activation::none) test.bias = normal_table(1, rows_of_b(call), 3);
+  test.offsets = call.offsets;
+  const GemmOperands operands(
+      test, {.kind = call.a, .a_packed = {.scales = call.layout}, .b = packed_as(call.layout)});
+  const HostDense c = operands.fresh_c();
+  const GemmProblem problem = operands.problem(c);
 
   const std::vector<RankedKernel> ranked = rank_kernels(gpu, problem);
   const auto found =
@@ -92,10 +110,8 @@ CallCounts count(const Gpu& gpu, const Call& call, const std::string& kernel) {
   if (found == ranked.end()) throw std::invalid_argument(kernel + " cannot run this call");
   const CallCounts counts{simulate(gpu, problem, found->kernel, 0)};
 
-  const Product expected =
-      multiply(call.a == OperandKind::weight_only ? a_values : dequantize_table(a_blocks),
-               dequantize_table(b_blocks));
-  const testing::AssertionResult verdict = keeps_contract(c.table(), ScalarType::bf16, expected);
+  const testing::AssertionResult verdict =
+      keeps_contract(c.table(), ScalarType::bf16, model_product(test, call.a), test);
   if (!verdict) throw std::runtime_error(kernel + " is wrong: " + verdict.message());
   return counts;
 }

@@ -15,7 +15,12 @@ struct Call {
   Index k = 0;
   detail::OperandKind a = detail::OperandKind::quantized;
   detail::Packing layout = detail::Packing::aiter;  // of B, and of A's scales
+  Activation activation = Activation::none;         // any other comes with a bfloat16 bias
+  std::vector<Index> offsets = {};                  // of the groups, which have n rows of B each
 };
+
+// Offsets for rows that each go to a group at random.
+std::vector<Index> random_offsets(Index groups, Index m);
 
 // The chosen one first. This touches no operand, so the call may be of any size.
 std::vector<RankedKernel> rank(const Gpu& gpu, const Call& call,
@@ -29,11 +34,12 @@ struct CallCounts {
   Index most_bytes_read_by_a_workgroup() const;
   Index round_trips() const;  // over all launches
   Index bank_conflicts() const;
+  Index instructions() const;  // of the longest wave of each launch
 };
 
 // The least that a kernel can read.
 Index bytes_of_a(const Call& call);
-Index bytes_of_b(const Call& call);
+Index bytes_of_b(const Call& call);  // of the groups that have rows
 
 // Throws if the kernel cannot run the call, breaks a rule or gives a wrong C.
 CallCounts count(const Gpu& gpu, const Call& call, const std::string& kernel);

@@ -85,11 +85,25 @@ std::vector<Region> regions_of(const Problem& problem) {
                                                 : add_regions(regions, "A", problem.a_dense);
     add_regions(regions, "B", problem.b);
     add_regions(regions, "C", problem.c);
+    add_regions(regions, "bias", problem.epilogue.bias);
+    regions.push_back({.name = "offsets", .bytes = footprint(problem.groups)});
   } else {
     add_regions(regions, "from", problem.from);
     add_regions(regions, "to", problem.to);
   }
   return regions;
+}
+
+bool has_overlapping_groups(const GemmProblem& problem) {
+  std::vector<bool> is_taken(problem.groups.count > 0 ? problem.m() : 0);
+  for (Index group = 0; group < problem.groups.count; ++group) {
+    const Interval rows = problem.groups.rows(group, problem.m());
+    for (Index row = rows.begin; row < rows.end; ++row) {
+      if (is_taken[row]) return true;
+      is_taken[row] = true;
+    }
+  }
+  return false;
 }
 
 template <class Problem>
@@ -112,6 +126,11 @@ std::vector<LaunchCounts> simulate_as(const Gpu& gpu, const Problem& problem,
                         .inner = {},
                         .outer = {}};
   regions.push_back({.name = "workspace", .bytes = bytes, .role = Region::Role::scratch});
+  if constexpr (std::is_same_v<Problem, GemmProblem>) {
+    if (has_overlapping_groups(problem)) {
+      for (Region& region : regions) region.is_unspecified = region.role != Region::Role::input;
+    }
+  }
 
   Stream stream{*code, Machine(gpu.device.architecture, std::move(regions), seed), {}};
   kernel->launch(problem, {.device = gpu.device,

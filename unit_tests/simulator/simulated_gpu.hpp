@@ -38,8 +38,9 @@ std::vector<RankedKernel> rank_kernels(
     const Gpu& gpu, const test::AnyProblem& problem,
     std::size_t workspace_bytes = test::Target::default_workspace_bytes);
 
-// Runs a listed kernel, and counts each of its launches. The regions are named "A", "B", "C" and
-// "workspace", or "from" and "to". Throws a Fault if the kernel breaks a rule.
+// Runs a listed kernel, and counts each of its launches. The regions are named "A", "B", "C",
+// "bias", "offsets" and "workspace", or "from" and "to". Throws a Fault if the kernel breaks a
+// rule.
 std::vector<LaunchCounts> simulate(const Gpu& gpu, const test::AnyProblem& problem,
                                    const test::ListedKernel& kernel, u32 seed);
 

@@ -3,10 +3,21 @@
 
 #include <algorithm>
 
+#include "backends/hip/tables.hpp"
 #include "simulated_gpu.hpp"
 
 namespace MXKernels::test {
 namespace {
+
+// A shape that is there for the large tiles shows nothing new of the small ones, and takes long.
+bool has_many_tiles(const ListedKernel& kernel, const GemmProblem& problem) {
+  const auto name_of = [](const hip::NamedRecipe& named) { return named.name.c_str(); };
+  const hip::TileShape& shape =
+      std::ranges::find(hip::gemm_recipes, kernel.name, name_of)->recipe.kernel().shape;
+  const Index rows = ceil_div(problem.m(), shape.rows);
+  const Index cols = ceil_div(problem.n(), shape.cols);
+  return rows > 2 && cols > 2 && rows * cols > 16;
+}
 
 class SimulatorTarget : public Target {
  public:
@@ -17,11 +28,12 @@ class SimulatorTarget : public Target {
 
   std::vector<ListedKernel> kernels(const AnyProblem& problem) override {
     std::vector<ListedKernel> listed;
+    const auto* gemm = std::get_if<GemmProblem>(&problem);
     for (const auto& [kernel, cost] : simulator::rank_kernels(gpu_, problem)) {
-      listed.push_back(kernel);
+      if (listed.empty() || gemm == nullptr || !has_many_tiles(kernel, *gemm))
+        listed.push_back(kernel);
     }
     // To keep the suite short, the largest weights run on only the kernels ranked first.
-    const auto* gemm = std::get_if<GemmProblem>(&problem);
     if (gemm != nullptr && gemm->n() * gemm->k() > Index{1} << 21) {
       listed.resize(std::min<std::size_t>(listed.size(), 3));
     }

@@ -1,6 +1,7 @@
 // What the kernels receive. The planner fills these records and device code reads them.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 
 #include "backends/problem.hpp"
@@ -12,6 +13,9 @@ inline constexpr int wave_size = 64;
 // One MFMA operand: 16 rows by 4 blocks, which is one step of K.
 inline constexpr int fragment_rows = 16;
 inline constexpr int step_blocks = 4;
+
+// A word of aiter's scales serves two fragments of rows.
+inline constexpr int scale_tile_rows = 2 * fragment_rows;
 
 // Kernels reach memory through 32-bit offsets from the corner of a tile, of at most this many rows
 // or columns. The planner checks that they stay below `offset_limit`.
@@ -34,54 +38,89 @@ struct PackedMatrix {
   const std::uint8_t* scales = nullptr;
   ElementStrides element_strides = {};
   ScaleStrides scale_strides = {};
-  int rows = 0;
 };
 
 // Rows that are contiguous, aligned to 4 bytes and a multiple of 8 long.
 struct DenseRows {
   const std::uint8_t* data = nullptr;
   std::uint32_t pitch = 0;  // in bytes
-  int rows = 0;
   int cols = 0;
   std::uint32_t scale_bump = 0;  // the scale rule, for bfloat16 bits
 };
 
-// The fastest way to store that is right for a C. All but `general` need beta = 0.
-enum class StorePath : std::uint32_t { bf16_rows, f32_rows, f32_strided, general };
+// How C is finished and stored, as bits. The compiler spends several instructions on each step of
+// an else-if, and two on a test of a bit.
+struct StoreSteps {
+  // The fastest way to store that is right for C, if beta = 0. With none, it goes entry by entry.
+  static constexpr std::uint32_t bf16_rows = 1;
+  static constexpr std::uint32_t f32 = 2;
+  static constexpr std::uint32_t strided = 4;  // with f32: four bytes at a time
+  static constexpr std::uint32_t any_fast_store = bf16_rows | f32;
 
-// Without padding or unused halves: a kernel would reuse their registers, and so wait for this
-// record before it has issued its loads.
-struct Output {
+  static constexpr std::uint32_t bias_and_floor = 8;
+  static constexpr std::uint32_t in_a_loop = 16;  // for all that the unrolled code lacks
+
+  std::uint32_t bits = in_a_loop;
+
+  MXKERNELS_INLINE constexpr bool has(std::uint32_t steps) const { return (bits & steps) != 0; }
+};
+
+// For the fast stores. Columns are the product's, so each is half a column of a gated C.
+struct FastOutput {
   std::uint8_t* data = nullptr;
-  Index row_stride = 0;
-  Index col_stride = 0;
-  int rows = 0;
-  int cols = 0;
+  std::uint32_t row_bytes = 0;
+  std::uint32_t col_bytes = 0;
+  float alpha = 1;
+  float floor = 0;  // of the results: 0 for ReLU, or else -Inf
+  StoreSteps steps;
+};
+
+// An entry is read as the halves of a float. One at `offset_limit` is zero: the lower for bfloat16,
+// and both where there is no bias.
+struct FastBias {
+  const std::uint8_t* data = nullptr;
+  std::uint32_t step = 0;  // in bytes, as are the halves' places in an entry
+  std::uint32_t lower = offset_limit;
+  std::uint32_t upper = offset_limit;
+};
+
+struct Output {
+  FastOutput fast;
+  FastBias bias;
+  DenseOutput c;
   Epilogue epilogue;
-  std::uint32_t type = 0;  // a ScalarType
-  StorePath path = StorePath::general;
+};
+
+// C is m by n, and B has n rows for each group.
+struct ProductShape {
+  Groups groups;
+  int m = 0;
+  int n = 0;
 };
 
 struct GemmArguments {
-  PackedMatrix b;
+  Output output;  // with m rows for each part of K
+  ProductShape shape;
   int blocks = 0;        // in all of K
   int split_blocks = 0;  // in the part of K that one workgroup multiplies
+  PackedMatrix b;
   DenseRows a_dense;
   PackedMatrix a_packed;
-  Output output;
-  Index split_bytes = 0;  // from the output of one part of K to that of the next
 };
 
 inline constexpr int most_splits = 16;
 
 // The partial sums are row-major, `splits` matrices one after another.
 struct SumArguments {
+  Output output;
+  ProductShape shape;
   const std::uint8_t* partials = nullptr;
   std::uint32_t pitch = 0;
-  std::uint32_t split_bytes = 0;
   int splits = 0;
-  Output output;
 };
+
+static_assert(offsetof(GemmArguments, output) == 0 && offsetof(SumArguments, output) == 0,
+              "the store step looks for it there");
 
 // A workgroup of a conversion writes one tile of aiter's scales.
 inline constexpr int convert_rows = 32;
@@ -91,10 +130,11 @@ inline constexpr int convert_threads = 256;
 // Each kernel reads one of the three sources.
 struct ConvertArguments {
   PackedMatrix to;
+  int rows = 0;
   int blocks = 0;
   ScaleRule rule = ScaleRule::even;
   bool has_elements = true;  // or repack copies only the scales
-  DenseRows rows;
+  DenseRows contiguous;
   DenseInput strided;
   PackedMatrix packed;
 };

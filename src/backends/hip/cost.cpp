@@ -70,8 +70,7 @@ double memory_cycles(Index bytes, const Device& device) {
 
 double gemm_cost(const TileShape& shape, StepCycles step, const GemmWork& work,
                  const Device& device) {
-  const Index workgroups =
-      ceil_div(work.m, shape.rows) * ceil_div(work.n, shape.cols) * work.splits;
+  const Index workgroups = work.tiles * work.splits;
   const auto rounds = static_cast<double>(ceil_div(workgroups, device.processors));
   const Index chunks = ceil_div(work.blocks, shape.chunk_blocks());
   const double chunk_steps = shape.waves_k * shape.steps;
@@ -81,7 +80,7 @@ double gemm_cost(const TileShape& shape, StepCycles step, const GemmWork& work,
                                      std::min(step.loads, step.arithmetic));
   const double later_trips = static_cast<double>(ceil_div(chunks, shape.depth) - 1) * trip_cycles;
   const double store = shape.rows * shape.cols * work.output_bytes / 1024.0 * load_cycles;
-  const Index b_bytes = work.n * work.blocks * work.splits * (block_bytes + 1);
+  const Index b_bytes = work.b_rows * work.blocks * work.splits * (block_bytes + 1);
   return launch_cycles + trip_cycles +
          std::max(rounds * (std::max(busy, later_trips) + store), memory_cycles(b_bytes, device));
 }
@@ -89,7 +88,7 @@ double gemm_cost(const TileShape& shape, StepCycles step, const GemmWork& work,
 }  // namespace
 
 double tile_cost(const TileVariant& variant, const GemmWork& work, const Device& device) {
-  return gemm_cost(variant.shape, step_cycles(variant, work.m, chip_of(device)), work, device);
+  return gemm_cost(variant.shape, step_cycles(variant, work.rows, chip_of(device)), work, device);
 }
 
 double large_cost(const GemmWork& work, const Device& device) {

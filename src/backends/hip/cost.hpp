@@ -8,8 +8,9 @@
 namespace MXKernels::detail::hip {
 
 struct GemmWork {
-  Index m = 0;
-  Index n = 0;
+  Index tiles = 0;   // of C
+  Index rows = 0;    // of A, in one group
+  Index b_rows = 0;  // of all the groups that have work
   Index blocks = 0;  // of K, for one workgroup
   Index splits = 1;
   Index output_bytes = 0;  // of one element

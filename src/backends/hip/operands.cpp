@@ -1,6 +1,7 @@
 #include "operands.hpp"
 
 #include <cstdint>
+#include <limits>
 
 #include "format/codec.hpp"
 
@@ -33,16 +34,31 @@ ScaleStrides scale_strides(const Plane<const std::uint8_t>& plane) {
   return {.pitch = pitch, .row16 = 16 * pitch, .row = pitch, .block8 = 8, .block4 = 4, .block = 1};
 }
 
-StorePath store_path(const DenseOutput& c, const Epilogue& epilogue) {
+bool is_fast_bias(const DenseInput& bias) {
+  return bias.type != ScalarType::f64 && is_near(bias.col_stride * size_of(bias.type));
+}
+
+// Or 0 if none is right.
+std::uint32_t fast_store(const DenseOutput& c, const Epilogue& epilogue) {
   const Index size = size_of(c.type);
-  if (epilogue.beta != 0 || !is_near(c.row_stride * size) || !is_near(c.col_stride * size)) {
-    return StorePath::general;
+  if (epilogue.beta != 0 || (epilogue.has_bias() && !is_fast_bias(epilogue.bias)) ||
+      !is_near(c.row_stride * size) || !is_near(c.col_stride * size)) {
+    return 0;
   }
-  // A lane's 16 bytes lie wholly inside C or wholly outside.
-  const bool is_wide =
-      c.col_stride == 1 && c.cols * size % 16 == 0 && is_word_aligned(c.data, c.row_stride * size);
-  if (c.type == ScalarType::f32) return is_wide ? StorePath::f32_rows : StorePath::f32_strided;
-  return c.type == ScalarType::bf16 && is_wide ? StorePath::bf16_rows : StorePath::general;
+  // What a lane stores at once lies wholly inside C or wholly outside.
+  const Index lane_bytes = epilogue.is_gated() ? 4 : 16;
+  const bool is_wide = c.col_stride == 1 && c.cols * size % lane_bytes == 0 &&
+                       is_word_aligned(c.data, c.row_stride * size);
+  if (c.type == ScalarType::f32) return StoreSteps::f32 | (is_wide ? 0 : StoreSteps::strided);
+  return c.type == ScalarType::bf16 && is_wide ? StoreSteps::bf16_rows : 0;
+}
+
+std::uint32_t finishing_steps(const Epilogue& epilogue) {
+  if (epilogue.activation == Activation::relu) return StoreSteps::bias_and_floor;
+  if (epilogue.activation != Activation::none) {
+    return StoreSteps::bias_and_floor | StoreSteps::in_a_loop;
+  }
+  return epilogue.has_bias() ? StoreSteps::bias_and_floor : 0;
 }
 
 }  // namespace
@@ -56,8 +72,7 @@ std::optional<PackedMatrix> as_packed_matrix(const PackedInput& matrix) {
   return PackedMatrix{.elements = elements.data,
                       .scales = scales.data,
                       .element_strides = element_strides(elements),
-                      .scale_strides = scale_strides(scales),
-                      .rows = static_cast<int>(rows)};
+                      .scale_strides = scale_strides(scales)};
 }
 
 bool has_scale_words(const PackedInput& matrix) {
@@ -74,20 +89,32 @@ std::optional<DenseRows> as_dense_rows(const DenseInput& matrix, ScaleRule rule)
   }
   return DenseRows{.data = static_cast<const std::uint8_t*>(matrix.data),
                    .pitch = static_cast<std::uint32_t>(pitch),
-                   .rows = static_cast<int>(matrix.rows),
                    .cols = static_cast<int>(matrix.cols),
                    .scale_bump = scale_bump(rule, 0x80U)};
 }
 
 Output as_output(const DenseOutput& c, const Epilogue& epilogue) {
-  return {.data = static_cast<std::uint8_t*>(c.data),
-          .row_stride = c.row_stride,
-          .col_stride = c.col_stride,
-          .rows = static_cast<int>(c.rows),
-          .cols = static_cast<int>(c.cols),
-          .epilogue = epilogue,
-          .type = static_cast<std::uint32_t>(c.type),
-          .path = store_path(c, epilogue)};
+  Output output{.fast = {}, .bias = {}, .c = c, .epilogue = epilogue};
+  const std::uint32_t store = fast_store(c, epilogue);
+  if (store == 0) return output;
+
+  const Index size = size_of(c.type);
+  const bool is_relu = epilogue.activation == Activation::relu;
+  output.fast = {
+      .data = static_cast<std::uint8_t*>(c.data),
+      .row_bytes = static_cast<std::uint32_t>(c.row_stride * size),
+      .col_bytes = static_cast<std::uint32_t>(c.col_stride * size / (epilogue.is_gated() ? 2 : 1)),
+      .alpha = epilogue.alpha,
+      .floor = is_relu ? 0 : -std::numeric_limits<float>::infinity(),
+      .steps = {store | finishing_steps(epilogue)}};
+  if (epilogue.has_bias()) {
+    const Index entry_bytes = size_of(epilogue.bias.type);
+    output.bias = {.data = static_cast<const std::uint8_t*>(epilogue.bias.data),
+                   .step = static_cast<std::uint32_t>(epilogue.bias.col_stride * entry_bytes),
+                   .lower = entry_bytes == 4 ? 0 : offset_limit,
+                   .upper = entry_bytes == 4 ? 2U : 0U};
+  }
+  return output;
 }
 
 }  // namespace MXKernels::detail::hip

@@ -10,6 +10,7 @@
 
 #include "arguments.hpp"
 #include "backends/backend.hpp"
+#include "tile_shapes.hpp"
 
 namespace MXKernels::detail::hip {
 
@@ -75,6 +76,10 @@ struct GemmRecipe {
   int variant = large;    // or a row of tile_variants
   bool two_pass = false;  // quantises A into the workspace first
   bool split_k = false;
+
+  constexpr const TileVariant& kernel() const {
+    return variant == large ? large_variant : tile_variants.at(variant);
+  }
 };
 
 // Each returns false if the kernels cannot run the problem, and the plan is then of no use.

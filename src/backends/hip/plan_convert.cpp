@@ -16,6 +16,7 @@ std::optional<ConvertArguments> arguments_for(const PackedOutput& to) {
   }
   ConvertArguments arguments;
   arguments.to = *matrix;
+  arguments.rows = static_cast<int>(to.rows);
   arguments.blocks = static_cast<int>(blocks);
   return arguments;
 }
@@ -23,7 +24,7 @@ std::optional<ConvertArguments> arguments_for(const PackedOutput& to) {
 Launch convert_launch(Function function, Index variant, const ConvertArguments& arguments) {
   return {.function = function,
           .variant = static_cast<int>(variant),
-          .workgroups = {static_cast<std::uint32_t>(ceil_div(arguments.to.rows, convert_rows)),
+          .workgroups = {static_cast<std::uint32_t>(ceil_div(arguments.rows, convert_rows)),
                          static_cast<std::uint32_t>(ceil_div(arguments.blocks, convert_blocks)), 1},
           .threads = convert_threads,
           .arguments = arguments};
@@ -50,7 +51,7 @@ bool add_quantize(Plan& plan, const QuantizeProblem& problem, const Device& devi
   if (!arguments) return false;
   const std::optional<DenseRows> rows = as_dense_rows(problem.from, problem.rule);
   arguments->rule = problem.rule;
-  arguments->rows = rows.value_or(DenseRows{});
+  arguments->contiguous = rows.value_or(DenseRows{});
   arguments->strided = problem.from;
   const Index size = size_of(problem.from.type);
   const Index blocks = problem.to.rows * arguments->blocks;

@@ -33,47 +33,47 @@ class GemmPlanner {
     if (ceil_div(blocks_, large_shape.chunk_blocks()) < large_shape.depth) return false;
     if (!make_scale_words(problem_.a_packed) || !make_scale_words(problem_.b)) return false;
     const std::optional<GemmArguments> arguments = gemm_arguments();
-    const Index tiles = tile_count(large_shape);
+    const Index tiles = most_row_tiles(large_tiling) * col_tiles(large_tiling);
     if (!arguments || !fits_grid_x(tiles, large_shape.threads())) return false;
     plan_.add({.function = Function::large_gemm,
                .workgroups = {static_cast<std::uint32_t>(tiles), 1, 1},
                .threads = large_shape.threads(),
                .arguments = *arguments},
-              large_cost(work(*arguments, 1), device_));
+              large_cost(work(large_tiling, *arguments, 1), device_));
     return true;
   }
 
   bool add_tiles(int variant, bool split_k) {
     const TileVariant& kernel = tile_variants.at(variant);
-    const TileShape& shape = kernel.shape;
+    const Tiling tiling = kernel.tiling();
     if (kernel.scale_loads == ScaleLoads::words && !has_scale_words(problem_.b)) return false;
     std::optional<GemmArguments> arguments = gemm_arguments();
-    if (!arguments || !fits_grid(shape)) return false;
+    if (!arguments || !fits_grid(tiling)) return false;
 
     std::optional<SumArguments> sum;
     if (split_k) {
-      sum = split(shape, *arguments);
+      sum = split(tiling, *arguments);
       if (!sum) return false;
     }
     const int splits = sum ? sum->splits : 1;
     plan_.add({.function = Function::tile_gemm,
                .variant = variant,
-               .workgroups = grid(shape, splits),
-               .threads = shape.threads(),
+               .workgroups = grid(tiling, splits),
+               .threads = tiling.shape.threads(),
                .arguments = *arguments},
-              tile_cost(kernel, work(*arguments, splits), device_));
+              tile_cost(kernel, work(tiling, *arguments, splits), device_));
     if (sum) {
       plan_.add({.function = Function::sum_partials,
-                 .workgroups = grid(sum_shape, 1),
-                 .threads = sum_shape.threads(),
+                 .workgroups = grid(sum_tiling, 1),
+                 .threads = sum_tiling.shape.threads(),
                  .arguments = *sum},
-                pass_cost(Index{splits} * sum->split_bytes, device_));
+                pass_cost(splits * problem_.m() * sum->pitch, device_));
     }
     return true;
   }
 
  private:
-  static constexpr TileShape sum_shape{.rows = fragment_rows, .cols = fragment_rows};
+  static constexpr Tiling sum_tiling{.shape = {.rows = fragment_rows, .cols = fragment_rows}};
 
   Plane<std::uint8_t> reserve_aiter_scales(Index rows) {
     const Extents extents = AiterLayout::scale_extents(rows, blocks_);
@@ -107,6 +107,11 @@ class GemmPlanner {
     }
     const std::optional<PackedMatrix> b = as_packed_matrix(problem_.b);
     if (!b) return {};
+    // Each group's weights start on a tile of scales.
+    if (problem_.groups.count > 1 && problem_.n() % scale_tile_rows != 0) return {};
+    arguments.shape = {.groups = problem_.groups,
+                       .m = static_cast<int>(problem_.m()),
+                       .n = static_cast<int>(problem_.n())};
     arguments.b = *b;
     arguments.blocks = arguments.split_blocks = static_cast<int>(blocks_);
     arguments.output = as_output(problem_.c, problem_.epilogue);
@@ -115,8 +120,9 @@ class GemmPlanner {
 
   // Cuts K into whole chunks, about one workgroup for each compute unit, and points the product at
   // fp32 partial sums in the workspace.
-  std::optional<SumArguments> split(const TileShape& shape, GemmArguments& arguments) {
-    const Index tiles = tile_count(shape);
+  std::optional<SumArguments> split(const Tiling& tiling, GemmArguments& arguments) {
+    const TileShape& shape = tiling.shape;
+    const Index tiles = likely_row_tiles(tiling) * col_tiles(tiling);
     const Index chunks = ceil_div(blocks_, shape.chunk_blocks());
     if (chunks < 2 || tiles > device_.processors) return {};
     const Index wanted = std::clamp<Index>(device_.processors / tiles, 2, most_splits);
@@ -124,45 +130,58 @@ class GemmPlanner {
     const Index splits = ceil_div(chunks, split_chunks);
 
     const Index cols = round_up(problem_.n(), 4);
-    const Index split_bytes = problem_.m() * cols * 4;
-    std::uint8_t* partials = plan_.reserve(splits * split_bytes);
-    const SumArguments sum{.partials = partials,
+    std::uint8_t* partials = plan_.reserve(splits * problem_.m() * cols * 4);
+    const SumArguments sum{.output = arguments.output,
+                           .shape = arguments.shape,
+                           .partials = partials,
                            .pitch = static_cast<std::uint32_t>(cols * 4),
-                           .split_bytes = static_cast<std::uint32_t>(split_bytes),
-                           .splits = static_cast<int>(splits),
-                           .output = arguments.output};
+                           .splits = static_cast<int>(splits)};
     arguments.split_blocks = static_cast<int>(split_chunks * shape.chunk_blocks());
-    arguments.split_bytes = split_bytes;
     arguments.output = as_output({.data = partials,
                                   .type = ScalarType::f32,
-                                  .rows = problem_.m(),
+                                  .rows = splits * problem_.m(),
                                   .cols = cols,
                                   .row_stride = cols},
                                  {});
     return sum;
   }
 
-  Index tile_count(const TileShape& shape) const {
-    return ceil_div(problem_.m(), shape.rows) * ceil_div(problem_.n(), shape.cols);
+  Index col_tiles(const Tiling& tiling) const { return ceil_div(problem_.n(), tiling.shape.cols); }
+
+  // Those that have rows, at most.
+  Index busy_groups() const { return std::min(problem_.groups.count, problem_.m()); }
+
+  // A group's tiles may start before it, and each holds at least one of its rows.
+  Index most_row_tiles(const Tiling& tiling) const {
+    const Index rows = problem_.m() + busy_groups() * (tiling.row_alignment - 1);
+    const Index ragged = std::max<Index>(busy_groups(), 1);
+    return std::min(ragged + (rows - ragged) / tiling.shape.rows, problem_.m());
   }
 
-  bool fits_grid(const TileShape& shape) const {
-    return fits_grid_x(ceil_div(problem_.n(), shape.cols), shape.threads()) &&
-           ceil_div(problem_.m(), shape.rows) <= grid_limit;
+  // If the rows fall into groups at random, each group wastes half a tile.
+  Index likely_row_tiles(const Tiling& tiling) const {
+    const Index wasted = busy_groups() * (tiling.shape.rows + tiling.row_alignment - 2) / 2;
+    return std::clamp(ceil_div(problem_.m() + wasted, tiling.shape.rows), busy_groups(),
+                      most_row_tiles(tiling));
   }
 
-  std::array<std::uint32_t, 3> grid(const TileShape& shape, int splits) const {
-    return {static_cast<std::uint32_t>(ceil_div(problem_.n(), shape.cols)),
-            static_cast<std::uint32_t>(ceil_div(problem_.m(), shape.rows)),
-            static_cast<std::uint32_t>(splits)};
+  bool fits_grid(const Tiling& tiling) const {
+    return fits_grid_x(col_tiles(tiling), tiling.shape.threads()) &&
+           most_row_tiles(tiling) <= grid_limit;
   }
 
-  GemmWork work(const GemmArguments& arguments, int splits) const {
-    return {.m = problem_.m(),
-            .n = problem_.n(),
+  std::array<std::uint32_t, 3> grid(const Tiling& tiling, int splits) const {
+    return {static_cast<std::uint32_t>(col_tiles(tiling)),
+            static_cast<std::uint32_t>(most_row_tiles(tiling)), static_cast<std::uint32_t>(splits)};
+  }
+
+  GemmWork work(const Tiling& tiling, const GemmArguments& arguments, int splits) const {
+    return {.tiles = likely_row_tiles(tiling) * col_tiles(tiling),
+            .rows = ceil_div(problem_.m(), std::max<Index>(busy_groups(), 1)),
+            .b_rows = std::max<Index>(busy_groups(), 1) * problem_.n(),
             .blocks = arguments.split_blocks,
             .splits = splits,
-            .output_bytes = size_of(static_cast<ScalarType>(arguments.output.type))};
+            .output_bytes = size_of(arguments.output.c.type)};
   }
 
   GemmProblem problem_;
@@ -173,10 +192,8 @@ class GemmPlanner {
 
 bool is_meant_for(const GemmRecipe& recipe, OperandKind a, const Device& device) {
   const bool has_fp4 = device.architecture == Architecture::gfx950;
-  const bool is_large = recipe.variant == GemmRecipe::large;
-  if (is_large ? !has_fp4 : !is_built(tile_variants.at(recipe.variant), has_fp4)) return false;
-  if (recipe.two_pass) return a == OperandKind::quantized;
-  return a == (is_large ? OperandKind::prequantized : tile_variants.at(recipe.variant).a);
+  if (!is_built(recipe.kernel(), has_fp4)) return false;
+  return a == (recipe.two_pass ? OperandKind::quantized : recipe.kernel().a);
 }
 
 }  // namespace

@@ -33,10 +33,7 @@ class RecipeName {
   constexpr RecipeName() = default;
 
   constexpr explicit RecipeName(const GemmRecipe& recipe) {
-    constexpr TileVariant large{Mfma::fp4, OperandKind::prequantized, ScaleLoads::words,
-                                large_shape};
-    const auto [mfma, a, scale_loads, shape, splits] =
-        recipe.variant == GemmRecipe::large ? large : tile_variants.at(recipe.variant);
+    const auto [mfma, a, scale_loads, shape, splits] = recipe.kernel();
     append(mfma == Mfma::fp4 ? "gfx950_fp4_" : "cdna_bf16_");
     append(shape.rows);
     append("x");
@@ -96,11 +93,6 @@ class Tables {
  private:
   template <class Problem, auto AddSteps>
   static std::optional<Estimate> estimate(const Problem& problem, const Device& device) {
-    if constexpr (requires { problem.groups; }) {
-      if (problem.epilogue.has_bias() || problem.epilogue.activation != Activation::none ||
-          problem.groups.count > 0)
-        return {};
-    }
     Plan plan(nullptr);
     if (!AddSteps(plan, problem, device)) return {};
     return plan.estimate();

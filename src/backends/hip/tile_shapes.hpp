@@ -30,12 +30,23 @@ struct TileShape {
   MXKERNELS_INLINE constexpr int chunk_blocks() const { return waves_k * steps * step_blocks; }
 };
 
+// How C is cut up. A group's first tile starts at the last aligned row that is not past its own.
+struct Tiling {
+  TileShape shape;
+  int row_alignment = 1;
+};
+
 struct TileVariant {
   Mfma mfma;
   OperandKind a;
   ScaleLoads scale_loads;
   TileShape shape;
   bool splits = false;  // whether it is also offered with K split across workgroups
+
+  // A packed A is read in whole fragments.
+  MXKERNELS_INLINE constexpr Tiling tiling() const {
+    return {.shape = shape, .row_alignment = a == OperandKind::prequantized ? fragment_rows : 1};
+  }
 };
 
 constexpr auto make_tile_variants() {
@@ -102,5 +113,9 @@ MXKERNELS_INLINE constexpr bool is_built(const TileVariant& variant, bool has_fp
 // The large kernel's one shape.
 inline constexpr TileShape large_shape{
     .rows = 256, .cols = 256, .waves_n = 4, .steps = 2, .depth = 3};
+inline constexpr TileVariant large_variant{Mfma::fp4, OperandKind::prequantized, ScaleLoads::words,
+                                           large_shape};
+// It reads A's scales by the word too.
+inline constexpr Tiling large_tiling{.shape = large_shape, .row_alignment = scale_tile_rows};
 
 }  // namespace MXKernels::detail::hip

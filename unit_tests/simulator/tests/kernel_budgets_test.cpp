@@ -42,7 +42,7 @@ TEST_P(Budgets, NoKernelSpillsOrUsesScratch) {
 
 TEST_P(Budgets, NoKernelMeetsABankConflict) {
   for (const OperandKind kind : all_kinds) {
-    const Call call{16, 16, 2080, kind};
+    const Call call{.m = 16, .n = 16, .k = 2080, .a = kind, .activation = Activation::gelu};
     for (const auto& [kernel, cost] : rank(GetParam(), call)) {
       EXPECT_EQ(count(GetParam(), call, kernel.name).bank_conflicts(), 0) << kernel.name;
     }
@@ -51,9 +51,11 @@ TEST_P(Budgets, NoKernelMeetsABankConflict) {
 
 TEST_P(Budgets, AShortKCostsOneRoundTripHoweverManyStoresFollow) {
   for (const OperandKind kind : all_kinds) {
-    const Call call{128, 64, 256, kind};
-    for (const auto& [kernel, cost] : rank(GetParam(), call)) {
-      EXPECT_EQ(count(GetParam(), call, kernel.name).product().round_trips, 1) << kernel.name;
+    for (const Activation activation : {Activation::none, Activation::swiglu}) {
+      const Call call{.m = 128, .n = 16, .k = 256, .a = kind, .activation = activation};
+      for (const auto& [kernel, cost] : rank(GetParam(), call)) {
+        EXPECT_EQ(count(GetParam(), call, kernel.name).product().round_trips, 1) << kernel.name;
+      }
     }
   }
 }
@@ -64,6 +66,23 @@ TEST_P(Budgets, RaggedShapesAndPlainLayoutsStayOnMfmaWithoutAWorkspace) {
       for (const Index m : {1, 77, 5001}) {
         EXPECT_FALSE(rank(GetParam(), {m, 2881, 2880, kind, layout}, 0).empty()) << m;
       }
+    }
+  }
+}
+
+TEST_P(Budgets, ExpertsWeightsAreReadOnceAndNotAtAllIfTheyHaveNoRows) {
+  for (const OperandKind kind : all_kinds) {
+    for (const auto& [groups, m] : {std::pair{2, 8}, {32, 16}, {256, 8}}) {
+      Call call{.m = m, .n = 5760, .k = 2880, .a = kind, .offsets = random_offsets(groups, m)};
+      const std::string kernel = rank(GetParam(), call).at(0).kernel.name;
+      SCOPED_TRACE(testing::Message() << kernel << " for " << groups << " groups");
+      EXPECT_THAT(kernel, testing::Not(HasSubstr("split_k")));
+      call.n = 32;
+      call.k = 256;
+      const CallCounts counts = count(GetParam(), call, kernel);
+      EXPECT_EQ(counts.bytes_read("B"), bytes_of_b(call));
+      EXPECT_EQ(counts.product().round_trips, 2);  // the offsets, and then all else
+      EXPECT_LE(counts.product().workgroups, 2 * m);
     }
   }
 }
@@ -81,6 +100,14 @@ TEST_P(Gfx950Budgets, HeadlineShapes) {
     if (call.m <= 32) {
       EXPECT_EQ(counts.bytes_read("B"), bytes_of_b(call));
     }
+
+    // A wave does the same whatever N is, so one workgroup's columns show what the epilogue adds.
+    Call part{.m = std::min<Index>(call.m, 32), .n = 128, .k = call.k};
+    const CallCounts plain = count(gfx950, part, kernel);
+    part.activation = Activation::relu;
+    const CallCounts fused = count(gfx950, part, kernel);
+    EXPECT_EQ(fused.round_trips(), plain.round_trips());
+    EXPECT_LT(fused.instructions(), 1.05 * plain.instructions());
   }
 }
 

@@ -1,4 +1,5 @@
 // Shapes that reach the corners of the AMD kernels' loops and schedules, on any Target.
+#include <numeric>
 #include <set>
 
 #include "backends/hip/tables.hpp"
@@ -10,29 +11,22 @@ namespace {
 class AmdShapes : public Contract {
  protected:
   // Adds the names of the kernels that ran to `ran_`.
-  void expect_right(Index m, Index n, Index k, const GemmForm& form, std::string_view name_part) {
-    const GemmCase test{.a = normal_table(m, k, 1), .b = quantize_table(normal_table(n, k, 2))};
+  void expect_right(const GemmCase& test, const GemmForm& form, std::string_view name_part) {
     const Product expected = model_product(test, form.kind);
-    const HostDense a(test.a, form.a);
-    const HostPacked a_packed(quantize_table(test.a), form.a_packed);
-    const HostPacked b(test.b, form.b);
-    const auto problem_for = [&](const HostDense& c) {
-      return GemmProblem{.a_kind = form.kind,
-                         .a_dense = a.input(),
-                         .a_packed = a_packed.input(),
-                         .b = b.input(),
-                         .c = c.output(),
-                         .epilogue = {}};
-    };
-    for (const ListedKernel& kernel : target().kernels(problem_for(HostDense(m, n, form.c)))) {
+    const GemmOperands operands(test, form);
+    for (const ListedKernel& kernel : target().kernels(operands.problem(operands.fresh_c()))) {
       if (!is_tuned(kernel) || kernel.name.find(name_part) == std::string::npos) continue;
-      SCOPED_TRACE(testing::Message() << kernel.name << ' ' << m << 'x' << n << 'x' << k);
-      const HostDense c(m, n, form.c);
-      target().run(problem_for(c), kernel);
+      SCOPED_TRACE(testing::Message() << kernel.name << ' ' << test);
+      const HostDense c = operands.fresh_c();
+      target().run(operands.problem(c), kernel);
       EXPECT_TRUE(c.buffer().only_the_operand_was_written());
-      EXPECT_TRUE(keeps_contract(c.table(), form.c.type, expected));
+      EXPECT_TRUE(keeps_contract(c.table(), form.c.type, expected, test));
       ran_.insert(kernel.name);
     }
+  }
+
+  void expect_right(Index m, Index n, Index k, const GemmForm& form, std::string_view name_part) {
+    expect_right(normal_case(m, n, k), form, name_part);
   }
 
   void TearDown() override {
@@ -74,6 +68,39 @@ TEST_P(AmdShapes, LargeKernelTakesEachTileOnce) {
   expect_right(4 * 256 + 1, 2 * 256 + 8, 544, packed_a, "256x256");
 }
 
+GemmCase experts(const std::vector<Index>& offsets, Index m, Index n, Index k) {
+  GemmCase test = normal_case(m, (std::ssize(offsets) - 1) * n, k);
+  test.bias = normal_table(1, test.b.rows, 3);
+  test.offsets = offsets;
+  return test;
+}
+
+TEST_P(AmdShapes, LargeKernelOnGroupsThatStartInsideATileOfScales) {
+  // The second group has fewer rows than a tile, but starts too late to fit in one.
+  expect_right(experts({3, 29, 270, 270, 275}, 280, 32, 544), packed_a, "256x256");
+}
+
+TEST_P(AmdShapes, LargeKernelThroughItsLoopOfOtherEpilogues) {
+  GemmCase test = experts({0, 250}, 250, 64, 544);
+  test.epilogue = {.alpha = 0x1p-4F, .activation = Activation::gelu};
+  expect_right(test, packed_a, "256x256");
+  expect_right(test, {.kind = OperandKind::prequantized, .c = {.type = ScalarType::f64}},
+               "256x256");
+}
+
+TEST_P(AmdShapes, GroupsInEachPlaceOfALaneAndInLaterBatches) {
+  std::vector<Index> offsets(601);
+  for (const Index group : {4, 9, 14, 19, 20, 21, 23, 100, 255, 256, 511, 599}) {
+    offsets[group + 1] = group == 21 ? 18 : 1;
+  }
+  std::partial_sum(offsets.begin(), offsets.end(), offsets.begin());
+  expect_right(experts(offsets, offsets.back(), 32, 32), main_job, "16x64_fused");
+}
+
+TEST_P(AmdShapes, GroupsOutOfOrder) {
+  expect_right(experts({20, 37, 1, 18}, 40, 32, 32), packed_a, "");
+}
+
 TEST_P(AmdShapes, TileKernelsAfterEachNumberOfChunks) {
   // Between them these end every kernel's ring on each slot, before and after a turn of its loop.
   for (const Index k : {128, 256, 384, 520, 776, 1032, 1288, 1544, 2056, 2568, 3080}) {
@@ -85,10 +112,7 @@ TEST_P(AmdShapes, TileKernelsAfterEachNumberOfChunks) {
   // Every recipe for this device has now run.
   const bool has_fp4 = ran_.contains("gfx950_fp4_256x256_packed");
   for (const auto& [recipe, name] : hip::gemm_recipes) {
-    const bool is_large = recipe.variant == hip::GemmRecipe::large;
-    EXPECT_EQ(ran_.contains(name.c_str()),
-              is_large ? has_fp4 : is_built(hip::tile_variants.at(recipe.variant), has_fp4))
-        << name.c_str();
+    EXPECT_EQ(ran_.contains(name.c_str()), is_built(recipe.kernel(), has_fp4)) << name.c_str();
   }
 }
 

@@ -5,8 +5,6 @@
 
 namespace MXKernels::detail::hip {
 
-using LdsPointer = __attribute__((address_space(3))) void*;
-
 // Clang has a builtin for this only from version 21.
 __attribute__((device)) void buffer_load_to_lds(
     __amdgpu_buffer_rsrc_t resource, LdsPointer to, int bytes, u32 offset, u32 shared,
@@ -18,9 +16,7 @@ __attribute__((device)) void buffer_load_to_lds(
 // takes an offset outside it by either reading: it loads zeros and stores nothing.
 class Buffer {
  public:
-  MXKERNELS_DEVICE explicit Buffer(const void* base)
-      : resource_(__builtin_amdgcn_make_buffer_rsrc(const_cast<void*>(base), 0, offset_limit,
-                                                    raw_dwords)) {}
+  MXKERNELS_DEVICE explicit Buffer(const void* base) : resource_(descriptor(base)) {}
 
   // Skips the access unless index < count. The sign of their difference does that without a lane
   // mask, of which a loop would keep more than the scalar registers hold.
@@ -30,6 +26,9 @@ class Buffer {
 
   MXKERNELS_DEVICE std::uint8_t load_byte(u32 offset, u32 shared) const {
     return __builtin_amdgcn_raw_buffer_load_b8(resource_, offset, shared, 0);
+  }
+  MXKERNELS_DEVICE std::uint16_t load_half(u32 offset, u32 shared) const {
+    return __builtin_amdgcn_raw_buffer_load_b16(resource_, offset, shared, 0);
   }
   MXKERNELS_DEVICE u32 load_word(u32 offset, u32 shared) const {
     return __builtin_amdgcn_raw_buffer_load_b32(resource_, offset, shared, 0);
@@ -60,7 +59,14 @@ class Buffer {
   }
 
  private:
-  static constexpr int raw_dwords = 0x00020000;
+  // Made here and now, from words of its own. The compiler would share the constants between
+  // descriptors, and copy them back in at every use.
+  MXKERNELS_DEVICE static __amdgpu_buffer_rsrc_t descriptor(const void* base) {
+    u32 range = offset_limit;
+    u32 raw_dwords = 0x00020000;
+    asm volatile("" : "+s"(range), "+s"(raw_dwords) : "s"(base));
+    return __builtin_amdgcn_make_buffer_rsrc(const_cast<void*>(base), 0, range, raw_dwords);
+  }
 
   __amdgpu_buffer_rsrc_t resource_;
 };

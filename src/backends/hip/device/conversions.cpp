@@ -7,6 +7,7 @@
 #include "backends/hip/entry_points.hpp"
 #include "format/codec.hpp"
 #include "images.hpp"
+#include "placement.hpp"
 
 namespace MXKernels::detail::hip {
 namespace {
@@ -21,9 +22,19 @@ namespace {
   return to.element_strides.block == block_bytes ? row_major_place() : mfma_place();
 }
 
+[[maybe_unused]] MXKERNELS_DEVICE int rows_left(const ConvertArguments& arguments) {
+  return arguments.rows - static_cast<int>(first_row());
+}
+
+[[maybe_unused]] MXKERNELS_DEVICE PackedPanel panel(const PackedMatrix& matrix,
+                                                    const ConvertArguments& arguments,
+                                                    Place place) {
+  return {matrix, first_row(), rows_left(arguments), arguments.blocks, place};
+}
+
 [[maybe_unused]] MXKERNELS_DEVICE void write(const ConvertArguments& arguments, Place place,
                                              const PackedFragment& fragment) {
-  const PackedPanel to(arguments.to, first_row(), arguments.blocks, place);
+  const PackedPanel to = panel(arguments.to, arguments, place);
   to.store_codes(0, step(), fragment.codes);
   to.store_scale(0, step(), fragment.scale);
 }
@@ -66,8 +77,9 @@ void quantize_rows(const ConvertArguments arguments) {
   if constexpr (target_is_supported) {
     MXKERNELS_SHARED Fp4Image<1> images[convert_threads / wave_size];
     Fp4Image<1>& image = images[wave()];
-    const DensePanel<Unsigned<ElementBytes>> from(arguments.rows, first_row(), arguments.blocks);
-    put_quantized<Encoding::exact>(image, 0, from.load(0, step()), arguments.rows.scale_bump);
+    const DensePanel<Unsigned<ElementBytes>> from(arguments.contiguous, first_row(),
+                                                  rows_left(arguments), arguments.blocks);
+    put_quantized<Encoding::exact>(image, 0, from.load(0, step()), from.scale_bump());
     sync_wave();
     const Place place = place_in(arguments.to);
     write(arguments, place,
@@ -105,12 +117,11 @@ void quantize_strided(const ConvertArguments arguments) {
 MXKERNELS_KERNEL(convert_threads) void repack(const ConvertArguments arguments) {
   if constexpr (target_is_supported) {
     const Place place = place_in(arguments.to);
-    const PackedPanel from(arguments.packed, first_row(), arguments.blocks, place);
+    const PackedPanel from = panel(arguments.packed, arguments, place);
     if (arguments.has_elements) {
       write(arguments, place, from.load(0, step()));
     } else {
-      PackedPanel(arguments.to, first_row(), arguments.blocks, place)
-          .store_scale(0, step(), from.load_scale(0, step()));
+      panel(arguments.to, arguments, place).store_scale(0, step(), from.load_scale(0, step()));
     }
   }
 }

@@ -33,11 +33,14 @@ MXKERNELS_KERNEL(large_shape.threads())
 void large_gemm([[maybe_unused]] const GemmArguments arguments) {
 #if defined(__gfx950__)
   constexpr u32 edge = large_shape.rows;
-  const Tile tile = tile_of(workgroup_x(), (arguments.a_packed.rows + edge - 1) / edge,
-                            (arguments.b.rows + edge - 1) / edge);
-  LargeProduct product(arguments, tile.row * edge, tile.col * edge);
-  product.multiply();
-  product.store(arguments.output);
+  using Rows = RowTiles<edge, large_tiling.row_alignment>;
+  const ProductShape& shape = arguments.shape;
+  // The grid allows for the most tiles that groups can have. Only the real ones are shared out.
+  const u32 rows = Rows::count(shape);
+  const u32 cols = (shape.n + edge - 1) / edge;
+  if (static_cast<u32>(workgroup_x()) >= rows * cols) end_wave();
+  const Tile tile = tile_of(workgroup_x(), rows, cols);
+  LargeProduct(arguments, Rows::at(shape, tile.row), tile.col * edge).run();
 #endif
 }
 

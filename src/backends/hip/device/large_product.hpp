@@ -11,6 +11,7 @@
 // A stage is 256 of K: 128 MFMAs a wave, in 16 slots of one row tile each. Between them go the 20
 // global loads of the stage after next, A's straight into LDS, and the LDS reads for two slots
 // ahead. The one barrier comes two slots before the end, so those reads run on into the next stage.
+// In each half of a stage, lane l holds block l/16 of row l%16 of each fragment.
 //
 // The last stage of K may be short. It runs first, so that its masks stay out of the loop. There
 // must be at least three stages.
@@ -53,24 +54,25 @@ class LargeProduct {
   };
 
  public:
-  MXKERNELS_DEVICE LargeProduct(const GemmArguments& arguments, u32 first_row, u32 first_col)
+  MXKERNELS_DEVICE LargeProduct(const GemmArguments& arguments, const TileRows& rows, u32 first_col)
       : wave_(wave()),
-        first_row_(first_row),
+        rows_(rows),
         first_col_(first_col + wave_ * col_tiles * fragment_rows),
+        cols_(arguments.shape.n - static_cast<int>(first_col_)),
         blocks_(arguments.blocks),
         last_stage_(static_cast<u32>(blocks_ - 1) / stage_blocks),
         is_a_row_major_(arguments.a_packed.element_strides.block == block_bytes),
-        a_(arguments.a_packed, first_row + wave_ * share * fragment_rows, blocks_, mfma_place()),
-        b_(arguments.b, first_col_, blocks_, mfma_place()) {
+        a_(arguments.a_packed, rows.first + first_loaded_row(), rows.count - first_loaded_row(),
+           blocks_, mfma_place()),
+        b_(arguments.b, rows.first_of_b + first_col_, cols_, blocks_, mfma_place()) {
     const ElementStrides strides = arguments.a_packed.element_strides;
-    const int a_rows = arguments.a_packed.rows - static_cast<int>(first_row);
     unrolled<2 * share>([&](auto i) {
       constexpr int tile = i / 2;
       constexpr int half = i % 2;
       const Place place = a_load_place(half);
-      const int row = static_cast<int>(wave_ * share + tile) * fragment_rows + place.row;
+      const int row = first_loaded_row() + tile * fragment_rows + place.row;
       a_offsets_.codes[tile][half] = Buffer::if_below(
-          row, a_rows,
+          row, rows.count,
           a_.element_offset(tile, 0) + place.row * strides.row + place.block * strides.block);
       b_offsets_.codes[tile][half] =
           b_.if_row_exists(tile, b_.element_offset(tile, half) + b_.element_lane_offset());
@@ -81,6 +83,19 @@ class LargeProduct {
       b_offsets_.scales[pair] =
           b_.if_row_exists(2 * pair, b_.scale_word_offset(pair, 0) + 4 * lane());
     });
+  }
+
+  MXKERNELS_DEVICE void run() {
+    Store store(rows_, first_col_, cols_);
+    store.load_bias();
+    multiply();
+    finish_loads();
+    store.put(sums_);
+  }
+
+ private:
+  MXKERNELS_DEVICE int first_loaded_row() const {
+    return static_cast<int>(wave_) * share * fragment_rows;
   }
 
   MXKERNELS_DEVICE void multiply() {
@@ -99,16 +114,6 @@ class LargeProduct {
     if (done < last_stage_) run_stage<1, false>(0);
   }
 
-  MXKERNELS_DEVICE void store(const Output& output) {
-    finish_loads();
-    const Store to(output, first_row_, first_col_);
-    unrolled<row_tiles>([&](auto row) {
-      settle_in_agprs(sums_[row]);
-      to.put(row, sums_[row]);
-    });
-  }
-
- private:
   // Separate variables, so that the compiler sees that a load into one leaves the others readable.
   template <int Index>
   MXKERNELS_DEVICE static Image& image() {
@@ -166,7 +171,7 @@ class LargeProduct {
     });
     keep_order();
     unrolled<loads>([&](auto i) { load<1, i>(0); });
-    unrolled<row_tiles>([&](auto row) { settle_in_agprs(sums_[row]); });
+    unrolled<row_tiles>([&](auto row) { settle_in_agprs(sums_.at[row]); });
     keep_order();
 
     unrolled<2 * share>([&](auto i) {
@@ -206,16 +211,17 @@ class LargeProduct {
       unrolled<col_tiles>([&](auto col) {
         mfma_fp4_in_agprs<PackedPanel::scale_byte(col, step), PackedPanel::scale_byte(row, step)>(
             b.codes[col][step], b.scales[col / 2], a_window_.codes[row % 4][step],
-            a_window_.scales[row / 2 % 2], sums_[row][col]);
+            a_window_.scales[row / 2 % 2], sums_.at[row][col]);
       });
       keep_order();
     });
-    if constexpr (!Loads || Ring == depth - 1) settle_in_agprs(sums_[row_tiles - 1]);
+    if constexpr (!Loads || Ring == depth - 1) settle_in_agprs(sums_.at[row_tiles - 1]);
   }
 
   u32 wave_;
-  u32 first_row_;
+  TileRows rows_;
   u32 first_col_;
+  int cols_;
   int blocks_;
   u32 last_stage_;
   bool is_a_row_major_;
@@ -225,7 +231,7 @@ class LargeProduct {
   Offsets b_offsets_;
   Fragments<4> a_window_;
   Fragments<col_tiles> b_ring_[depth];
-  f32x4 sums_[row_tiles][col_tiles] = {};
+  AgprSums<large_shape.waves()> sums_;
 };
 
 }  // namespace MXKernels::detail::hip

@@ -50,6 +50,19 @@ MXKERNELS_DEVICE void settle_in_agprs([[maybe_unused]] f32x4 (&sums)[4]) {
 #endif
 }
 
+// The one way out of the AGPRs that leaves them as they are and needs no spare register. Writes
+// with different tags are never merged.
+template <int Tag>
+MXKERNELS_DEVICE void write_agprs_to_lds([[maybe_unused]] const f32x4& sums,
+                                         [[maybe_unused]] f32x4& to) {
+#if defined(__gfx950__)
+  asm volatile("ds_write_b128 %0, %1 ; %2"
+               :
+               : "v"((LdsPointer)&to), "a"(sums), "n"(Tag)
+               : "memory");
+#endif
+}
+
 // A lane gives eight bfloat16 values of each operand.
 MXKERNELS_DEVICE f32x4 mfma_bf16([[maybe_unused]] u32x4 b, [[maybe_unused]] u32x4 a,
                                  [[maybe_unused]] f32x4 sums) {

@@ -1,6 +1,6 @@
 // A panel is the rows of an operand from a tile's first, cut into fragments: fragment (tile, step)
-// is 16 rows from 16*tile by 4 blocks from 4*step. Whatever lies past the matrix loads as zero, so
-// ragged edges need no other care and padding is never trusted.
+// is 16 rows from 16*tile by 4 blocks from 4*step. Whatever lies past its rows or its end block
+// loads as zero, so ragged edges need no other care and padding is never trusted.
 #pragma once
 
 #include "buffer.hpp"
@@ -16,20 +16,20 @@ struct PackedFragment {
 
 class PackedPanel {
  public:
-  // `first_row` is a multiple of 16. The panel ends at `end_block`.
-  MXKERNELS_DEVICE PackedPanel(const PackedMatrix& matrix, u32 first_row, int end_block,
+  // `first_row` is a multiple of 16.
+  MXKERNELS_DEVICE PackedPanel(const PackedMatrix& matrix, u32 first_row, int rows, int end_block,
                                Place place)
       : elements_(matrix.element_strides),
         scales_(matrix.scale_strides),
-        element_base_(matrix.elements + Index{first_row} * elements_.pitch),
-        scale_base_(matrix.scales + Index{first_row / 32 * 32} * scales_.pitch),
+        element_buffer_(matrix.elements + Index{first_row} * elements_.pitch),
+        scale_buffer_(matrix.scales + Index{first_row / 32 * 32} * scales_.pitch),
         odd_tile_(first_row / 16 % 2),
-        rows_(matrix.rows - static_cast<int>(first_row)),
+        rows_(rows),
         end_block_(end_block),
         place_(place) {}
 
-  MXKERNELS_DEVICE Buffer elements() const { return Buffer(element_base_); }
-  MXKERNELS_DEVICE Buffer scales() const { return Buffer(scale_base_); }
+  MXKERNELS_DEVICE const Buffer& elements() const { return element_buffer_; }
+  MXKERNELS_DEVICE const Buffer& scales() const { return scale_buffer_; }
 
   MXKERNELS_DEVICE u32 if_row_exists(u32 tile, u32 offset) const {
     return Buffer::if_below(place_.row, rows_ - static_cast<int>(tile * fragment_rows), offset);
@@ -98,8 +98,8 @@ class PackedPanel {
 
   ElementStrides elements_;
   ScaleStrides scales_;
-  const std::uint8_t* element_base_;
-  const std::uint8_t* scale_base_;
+  Buffer element_buffer_;
+  Buffer scale_buffer_;
   u32 odd_tile_;
   int rows_;
   int end_block_;
@@ -121,13 +121,15 @@ struct DenseFragment {
 template <class Element>
 class DensePanel {
  public:
-  MXKERNELS_DEVICE DensePanel(const DenseRows& matrix, u32 first_row, int end_block)
-      : base_(matrix.data + Index{first_row} * matrix.pitch),
+  MXKERNELS_DEVICE DensePanel(const DenseRows& matrix, u32 first_row, int rows, int end_block)
+      : buffer_(matrix.data + Index{first_row} * matrix.pitch),
         pitch_(matrix.pitch),
-        rows_(matrix.rows - static_cast<int>(first_row)),
-        cols_(smaller(matrix.cols, end_block * block_size)) {}
+        rows_(rows),
+        cols_(smaller(matrix.cols, end_block * block_size)),
+        scale_bump_(matrix.scale_bump) {}
 
   MXKERNELS_DEVICE int rows() const { return rows_; }
+  MXKERNELS_DEVICE u32 scale_bump() const { return scale_bump_; }
 
   MXKERNELS_DEVICE DenseFragment load(u32 tile, u32 step) const {
     const int row = lane() / 16;
@@ -146,20 +148,21 @@ class DensePanel {
 
  private:
   MXKERNELS_DEVICE u32x4 load_piece(u32 offset, u32 shared) const {
-    const u32x4 first = Buffer(base_).load_16(offset, shared);
+    const u32x4 first = buffer_.load_16(offset, shared);
     if constexpr (sizeof(Element) == 2) {
       return first;
     } else {
-      const u32x4 second = Buffer(base_).load_16(offset, shared + 16);
+      const u32x4 second = buffer_.load_16(offset, shared + 16);
       return {narrow_for_encoding(first.x, first.y), narrow_for_encoding(first.z, first.w),
               narrow_for_encoding(second.x, second.y), narrow_for_encoding(second.z, second.w)};
     }
   }
 
-  const std::uint8_t* base_;
+  Buffer buffer_;
   u32 pitch_;
   int rows_;
   int cols_;
+  u32 scale_bump_;
 };
 
 }  // namespace MXKernels::detail::hip

@@ -1,119 +1,151 @@
 // The step that every GEMM kernel ends in: the epilogue, and the store to any C.
+//
+//     alpha, a bias, ReLU       unrolled, since they are a few instructions
+//     the other activations     compiled once, in a loop over the rows of tiles
+//     beta, doubles, odd C      the same, and an entry at a time
+//
+// A kernel makes its Store and calls load_bias() while its last operands are still on their way.
 #pragma once
 
-#include "backends/epilogue.hpp"
-#include "buffer.hpp"
+#include "placement.hpp"
+#include "sums.hpp"
+#include "window.hpp"
 
 namespace MXKernels::detail::hip {
 
-// To nearest even: one instruction on gfx950, and no branch elsewhere.
-MXKERNELS_DEVICE u32 round_to_bf16_pair(f32x2 values) {
-  return bit_cast<u32>(__builtin_convertvector(values, bf16x2));
-}
+template <int Count>
+struct VectorMath {
+  using Floats = float __attribute__((ext_vector_type(Count)));
+  using Functions = Activations<Floats, VectorMath>;
 
-// Takes 16x16 tiles of sums as the MFMA leaves them, and drops what lies past C's edges.
+  MXKERNELS_INLINE static Floats exp2(Floats x) {
+    for (int i = 0; i < Count; ++i) x[i] = ScalarMath::exp2(x[i]);
+    return x;
+  }
+  MXKERNELS_INLINE static Floats reciprocal(Floats x) {
+    for (int i = 0; i < Count; ++i) x[i] = ScalarMath::reciprocal(x[i]);
+    return x;
+  }
+};
+
+// In LDS, for the waves that store one window.
+struct SharedBias {
+  f32x4 quads[wave_size / 4];
+};
+
 class Store {
  public:
-  MXKERNELS_DEVICE Store(const Output& output, u32 first_row, u32 first_col)
-      : output_(output),
-        rows_(output.rows - static_cast<int>(first_row)),
-        cols_(output.cols - static_cast<int>(first_col)),
-        row_bytes_(static_cast<u32>(output.row_stride * size_of(type()))),
-        corner_(output.data + (first_row * output.row_stride + first_col * output.col_stride) *
-                                  size_of(type())) {}
+  // Brings what a Store reads into the scalar cache, along with the other arguments.
+  MXKERNELS_DEVICE static void prefetch(const Output& output) { loaded_by_here(output.fast.alpha); }
 
-  // `sums` are tiles side by side, 16*row_tile rows below the corner.
-  template <int Tiles>
-  MXKERNELS_DEVICE void put(int row_tile, const f32x4 (&sums)[Tiles]) const {
-    const int row = row_tile * fragment_rows + lane() % 16;
-    if (output_.path == StorePath::bf16_rows) {
-      put_bf16_rows(row, sums);
-    } else if (output_.path == StorePath::general) {
-      put_general(row, sums);
-    } else {
-      put_f32(row, sums);
+  // For at most 64 columns from `first_col`, which is `cols` from the product's edge.
+  MXKERNELS_DEVICE Store(const TileRows& rows, u32 first_col, int cols)
+      : output_(loaded_from_here<Output>()),
+        window_{.fast = loaded_by_here(output_.fast),
+                .rows = rows,
+                .first_col = first_col,
+                .cols = cols} {}
+
+  // Lane l takes column l, in halves, so that bfloat16 and float need no branch.
+  MXKERNELS_DEVICE void load_bias() {
+    if (!has(StoreSteps::bias_and_floor)) return;
+    const auto [data, step, lower, upper] = output_.bias;
+    const Buffer bias(data + Index{window_.rows.first_of_b + window_.first_col} * step);
+    const u32 offset = Buffer::if_below(lane(), window_.cols, lane() * step);
+    bias_halves_ = {bias.load_half(offset | lower, 0), bias.load_half(offset | upper, 0)};
+  }
+
+  MXKERNELS_DEVICE void share_bias(SharedBias& to) const {
+    if (!has(StoreSteps::bias_and_floor)) return;
+    const u32 bits = bias_bits();
+    __builtin_memcpy(reinterpret_cast<u32*>(to.quads) + lane(), &bits, 4);
+  }
+
+  // The whole window, with the bias that this wave loaded.
+  template <class AnySums>
+  MXKERNELS_DEVICE void put(AnySums& sums) const {
+    f32x4 bias[AnySums::cols];
+    if (has(StoreSteps::bias_and_floor)) {
+      const u32 bits = bias_bits();
+      unrolled<4 * AnySums::cols>([&](auto i) {
+        bias[i / 4][i % 4] = bit_cast<float>(gather(bits, Window::col_of(i / 4) + i % 4));
+      });
     }
+    finish(sums, {}, bias);
+  }
+
+  // Part of one column of tiles, with the bias that another wave shared.
+  template <int Rows>
+  MXKERNELS_DEVICE void put(Sums<Rows, 1>& sums, TilePlace first, const SharedBias& shared) const {
+    const f32x4 bias[] = {shared.quads[Window::col_of(first.col) / 4]};
+    finish(sums, first, bias);
   }
 
  private:
-  MXKERNELS_DEVICE ScalarType type() const { return static_cast<ScalarType>(output_.type); }
+  MXKERNELS_DEVICE bool has(u32 steps) const { return window_.fast.steps.has(steps); }
 
-  MXKERNELS_DEVICE static int first_col_of(int tile) { return 16 * tile + lane() / 16 * 4; }
-
-  MXKERNELS_DEVICE u32 offset(int row, int col, u32 col_bytes) const {
-    return Buffer::if_below(row, rows_,
-                            Buffer::if_below(col, cols_, row * row_bytes_ + col * col_bytes));
+  MXKERNELS_DEVICE u32 bias_bits() const {
+    return used_from_here(bias_halves_.y) << 16 | used_from_here(bias_halves_.x);
   }
 
-  MXKERNELS_DEVICE f32x4 finish(f32x4 sums) const { return sums * output_.epilogue.alpha; }
-
-  MXKERNELS_DEVICE u32x2 finish_as_bf16(f32x4 sums) const {
-    const f32x4 values = finish(sums);
-    return {round_to_bf16_pair(values.lo), round_to_bf16_pair(values.hi)};
-  }
-
-  template <int Tiles>
-  MXKERNELS_DEVICE void put_bf16_rows(int row, const f32x4 (&sums)[Tiles]) const {
-    if constexpr (target_has_fp4 && Tiles % 2 == 0) {
-      // Lanes 16 apart trade halves of two tiles, so that each has eight columns of one.
-      for (int tile = 0; tile < Tiles; tile += 2) {
-        const u32x2 left = finish_as_bf16(sums[tile]);
-        const u32x2 right = finish_as_bf16(sums[tile + 1]);
-        const u32x2 x = swap_lane_groups(left.x, right.x);
-        const u32x2 y = swap_lane_groups(left.y, right.y);
-        const int col = 16 * (tile + lane() / 16 % 2) + lane() / 32 * 8;
-        Buffer(corner_).store(u32x4{x[0], y[0], x[1], y[1]}, offset(row, col, 2));
+  template <class AnySums, int Tiles>
+  MXKERNELS_DEVICE void finish(AnySums& sums, TilePlace first, const f32x4 (&bias)[Tiles]) const {
+    if (has(StoreSteps::in_a_loop)) [[unlikely]] {
+#pragma nounroll
+      for (int row = 0; row < AnySums::rows; ++row) {
+        f32x4 values[Tiles];
+        sums.pick(row, values);
+        finish_row({.row = first.row + row, .col = first.col}, values, bias);
       }
-    } else {
-      for (int tile = 0; tile < Tiles; ++tile) {
-        Buffer(corner_).store(finish_as_bf16(sums[tile]), offset(row, first_col_of(tile), 2), 0);
-      }
+      end_wave();
     }
-  }
-
-  template <int Tiles>
-  MXKERNELS_DEVICE void put_f32(int row, const f32x4 (&sums)[Tiles]) const {
-    const auto col_bytes = static_cast<u32>(4 * output_.col_stride);
-#pragma unroll
-    for (int tile = 0; tile < Tiles; ++tile) {
-      const auto values = bit_cast<u32x4>(finish(sums[tile]));
-      const int col = first_col_of(tile);
-      if (output_.path == StorePath::f32_rows) {
-        Buffer(corner_).store(values, offset(row, col, 4));
-      } else {
-        for (int i = 0; i < 4; ++i) {
-          Buffer(corner_).store(u32{values[i]}, offset(row, col + i, col_bytes), 0);
+    unrolled<AnySums::rows>([&](auto row) {
+      f32x4 values[Tiles];
+      sums.take(row, values);
+      for (f32x4& value : values) value *= window_.fast.alpha;
+      if (has(StoreSteps::bias_and_floor)) {
+        for (int tile = 0; tile < Tiles; ++tile) {
+          values[tile] = at_least(used_from_here(values[tile]) + bias[tile], window_.fast.floor);
         }
       }
-    }
+      window_.write({.row = first.row + row, .col = first.col}, values);
+    });
   }
 
-  // A real loop keeps the code small. Registers cannot be indexed, so the values queue up.
   template <int Tiles>
-  MXKERNELS_DEVICE void put_general(int row, const f32x4 (&sums)[Tiles]) const {
-    constexpr int count = 4 * Tiles;
-    const DenseOutput tile{.data = corner_,
-                           .type = type(),
-                           .row_stride = output_.row_stride,
-                           .col_stride = output_.col_stride};
-    float queue[count];
-    for (int i = 0; i < count; ++i) queue[i] = sums[i / 4][i % 4];
-#pragma nounroll
-    for (int i = 0; i < count; ++i) {
-      const int col = first_col_of(i / 4) + i % 4;
-      if (row < rows_ && col < cols_) {
-        store_result(output_.epilogue, tile, row, col, queue[0]);
-      }
-      for (int j = 1; j < count; ++j) queue[j - 1] = queue[j];
+  MXKERNELS_DEVICE void finish_row(TilePlace first, f32x4 (&values)[Tiles],
+                                   const f32x4 (&bias)[Tiles]) const {
+    // Both afresh, or the compiler would prepare every path ahead of the loop, and spill.
+    const Output& output = loaded_from_here<Output>();
+    first.col = used_from_here(first.col);
+    Window window = window_;
+    window.fast = output.fast;
+    if (!window.fast.steps.has(StoreSteps::any_fast_store)) {
+      return window.finish_one_by_one(output, first, values);
     }
-    finish_loads();
+
+    // The row is one vector, so that there is one switch. Gate and up are neighbours in it.
+    for (int tile = 0; tile < Tiles; ++tile) {
+      values[tile] = values[tile] * window.fast.alpha + bias[tile];
+    }
+    const Activation activation = output.epilogue.activation;
+    auto row = bit_cast<typename VectorMath<4 * Tiles>::Floats>(values);
+    if (output.epilogue.is_gated()) {
+      const auto half = VectorMath<2 * Tiles>::Functions::apply(activation, row.even, row.odd);
+      for (int tile = 0; tile < Tiles; ++tile) {
+        window.write_gated({.row = first.row, .col = first.col + tile},
+                           {half[2 * tile], half[2 * tile + 1]});
+      }
+    } else {
+      row = VectorMath<4 * Tiles>::Functions::apply(activation, row);
+      __builtin_memcpy(values, &row, sizeof(row));
+      window.write(first, values);
+    }
   }
 
-  Output output_;
-  int rows_;
-  int cols_;
-  u32 row_bytes_;
-  std::uint8_t* corner_;
+  const Output& output_;
+  Window window_;
+  u32x2 bias_halves_;
 };
 
 }  // namespace MXKernels::detail::hip

@@ -13,43 +13,50 @@ MXKERNELS_KERNEL(tile_variants[Number].shape.threads())
 void tile_gemm(const GemmArguments arguments) {
   constexpr TileVariant variant = tile_variants[Number];
   if constexpr (target_is_supported && is_built(variant, target_has_fp4)) {
+    Store::prefetch(arguments.output);
+    using Product = TileProduct<variant>;
+    const auto a = loaded_by_here(Product::a_of(arguments));
+    const PackedMatrix b = loaded_by_here(arguments.b);
+    const ProductShape& shape = arguments.shape;
+    const int n = loaded_by_here(shape.n);
     const int first_block = workgroup_z() * arguments.split_blocks;
-    const TileWork work{
-        .first_row = static_cast<u32>(workgroup_y() * variant.shape.rows),
-        .first_col = static_cast<u32>(workgroup_x() * variant.shape.cols),
-        .first_block = first_block,
-        .end_block = smaller(first_block + arguments.split_blocks, arguments.blocks)};
-    Output output = arguments.output;
-    output.data += workgroup_z() * arguments.split_bytes;
-
-    TileProduct<variant> product(arguments, work);
-    product.multiply();
-    product.store(output);
+    const int end_block = smaller(first_block + arguments.split_blocks, arguments.blocks);
+    const TileWork work{.rows = RowTiles<variant.shape.rows, variant.tiling().row_alignment>::at(
+                            shape, workgroup_y()),
+                        .first_col = static_cast<u32>(workgroup_x() * variant.shape.cols),
+                        .first_block = first_block,
+                        .end_block = end_block};
+    Product(a, b, n, work).run(workgroup_z() * shape.m);
   }
 }
 
-// A wave adds one 16x16 tile, first part first. The boundary between the two launches is what
-// carries the partial sums across the L2 caches.
+// A wave adds one 16x16 tile, first part first, with its lanes as an MFMA leaves them. The boundary
+// between the two launches is what carries the partial sums across the L2 caches.
 MXKERNELS_KERNEL(wave_size) void sum_partials(const SumArguments arguments) {
   if constexpr (target_is_supported) {
-    const int first_row = workgroup_y() * fragment_rows;
+    Store::prefetch(arguments.output);
+    const ProductShape& shape = arguments.shape;
+    const Buffer partials(loaded_by_here(arguments.partials));
+    const TileRows rows = RowTiles<fragment_rows, 1>::at(shape, workgroup_y());
     const int first_col = workgroup_x() * fragment_rows;
-    const int row = first_row + lane() % 16;
+    const int row = lane() % 16;
     const int col = first_col + lane() / 16 * 4;
-    const Output& c = arguments.output;
     const u32 offset = Buffer::if_below(
-        row, c.rows, Buffer::if_below(col, c.cols, row * arguments.pitch + col * 4));
+        row, rows.count,
+        Buffer::if_below(col, shape.n, (rows.first + row) * arguments.pitch + col * 4));
 
     u32x4 parts[most_splits];
     unrolled<most_splits>([&](auto split) {
-      parts[split] = Buffer(arguments.partials)
-                         .load_16(Buffer::if_below(split, arguments.splits, offset),
-                                  split * arguments.split_bytes);
+      parts[split] = partials.load_16(Buffer::if_below(split, arguments.splits, offset),
+                                      split * (shape.m * arguments.pitch));
     });
+    Store store(rows, first_col, shape.n - first_col);
     keep_order();
-    f32x4 total[] = {bit_cast<f32x4>(parts[0])};
-    for (int split = 1; split < most_splits; ++split) total[0] += bit_cast<f32x4>(parts[split]);
-    Store(arguments.output, first_row, first_col).put(0, total);
+    store.load_bias();
+    Sums<1, 1> total{{{bit_cast<f32x4>(parts[0])}}};
+    for (int split = 1; split < most_splits; ++split)
+      total.at[0][0] += bit_cast<f32x4>(parts[split]);
+    store.put(total);
   }
 }
 

@@ -12,6 +12,8 @@
 // The loads of `depth` chunks are in flight at once, B's first, since B comes from further away. A
 // K that fits them costs one trip to memory. At the end the groups add their sums through LDS, in
 // a fixed order.
+//
+// In a step, lane l holds block l/16 of row l%16 of each fragment of A and of B.
 #pragma once
 
 #include "backends/hip/tile_shapes.hpp"
@@ -24,7 +26,7 @@ namespace MXKernels::detail::hip {
 
 // What a kernel's schedule gives a workgroup to do.
 struct TileWork {
-  u32 first_row;
+  TileRows rows;
   u32 first_col;
   int first_block;  // a multiple of 8
   int end_block;
@@ -64,16 +66,27 @@ class TileProduct {
   };
 
  public:
-  MXKERNELS_DEVICE TileProduct(const GemmArguments& arguments, const TileWork& work)
+  using AMatrix = std::conditional_t<is_a_packed, PackedMatrix, DenseRows>;
+
+  MXKERNELS_DEVICE static const AMatrix& a_of(const GemmArguments& arguments) {
+    if constexpr (is_a_packed) {
+      return arguments.a_packed;
+    } else {
+      return arguments.a_dense;
+    }
+  }
+
+  MXKERNELS_DEVICE TileProduct(const AMatrix& a, const PackedMatrix& b, int n, const TileWork& work)
       : work_(work),
         group_(shape.waves_k == 1 ? 0 : wave() / shape.waves_n),
         member_(wave() % shape.waves_n),
         first_col_(work.first_col + member_ * col_tiles * fragment_rows),
-        scale_bump_(arguments.a_dense.scale_bump),
-        a_(a_panel(arguments, work)),
-        b_(arguments.b, first_col_, work.end_block, mfma_place()) {}
+        cols_(n - static_cast<int>(first_col_)),
+        a_(a_panel(a, work)),
+        b_(b, work.rows.first_of_b + first_col_, cols_, work.end_block, mfma_place()) {}
 
-  MXKERNELS_DEVICE void multiply() {
+  // `rows_before` moves the result down the output.
+  MXKERNELS_DEVICE void run(u32 rows_before) {
     MXKERNELS_SHARED Image images[depth][shape.waves_k];
     u32 step = static_cast<u32>(work_.first_block) / step_blocks + group_ * steps;
     int blocks_left = work_.end_block - work_.first_block;
@@ -90,33 +103,40 @@ class TileProduct {
     for (; blocks_left > depth * chunk_blocks; blocks_left -= depth * chunk_blocks) {
       unrolled<depth>([&](auto slot) {
         consume(slot);
+        // Or the new chunk would need registers of its own, and then a wait to be copied back.
+        unrolled<row_tiles * col_tiles>(
+            [&](auto i) { computed_by_here(sums_.at[i / col_tiles][i % col_tiles]); });
         load(ring[slot], step + (depth + slot) * chunk_steps);
       });
       step += depth * chunk_steps;
     }
+
+    // What the store needs travels with the last chunks.
+    Store store(work_.rows.moved_down(rows_before), first_col_, cols_);
+    keep_order();
+    if (loads_bias()) store.load_bias();
     unrolled<depth>([&](auto slot) {
       if (slot == 0 || blocks_left > slot * chunk_blocks) consume(slot);
     });
     finish_loads();
-  }
-
-  MXKERNELS_DEVICE void store(const Output& output) const {
     if constexpr (shape.waves_k == 1) {
-      const Store to(output, work_.first_row, first_col_);
-      unrolled<row_tiles>([&](auto row) { to.put(row, sums_[row]); });
+      store.put(sums_);
     } else {
-      add_groups_and_store(output);
+      add_groups_and_put(store);
     }
   }
 
  private:
-  MXKERNELS_DEVICE static APanel a_panel(const GemmArguments& arguments, const TileWork& work) {
+  MXKERNELS_DEVICE static APanel a_panel(const AMatrix& a, const TileWork& work) {
     if constexpr (is_a_packed) {
-      return {arguments.a_packed, work.first_row, work.end_block, row_major_place()};
+      return {a, work.rows.first, work.rows.count, work.end_block, row_major_place()};
     } else {
-      return {arguments.a_dense, work.first_row, work.end_block};
+      return {a, work.rows.first, work.rows.count, work.end_block};
     }
   }
+
+  // The last group has the least to store.
+  MXKERNELS_DEVICE bool loads_bias() const { return group_ == shape.waves_k - 1; }
 
   // Fragment f of an image is row tile f % row_tiles of step f / row_tiles.
   MXKERNELS_DEVICE u32 staged_fragment(int i) const { return member_ * a_share + i; }
@@ -155,7 +175,7 @@ class TileProduct {
   MXKERNELS_DEVICE void quantize_pieces(const Chunk& chunk, Image& image) const {
     unrolled<a_share>([&](auto i) {
       put_quantized<Encoding::for_product, First, End>(image, staged_fragment(i), chunk.a[i],
-                                                       scale_bump_);
+                                                       a_.scale_bump());
     });
   }
 
@@ -178,8 +198,8 @@ class TileProduct {
       unrolled<col_tiles>([&](auto col) {
         constexpr int b_byte = has_scale_words ? PackedPanel::scale_byte(col, step) : 0;
         const u32 b_scales = b_scale_word(chunk, first_step, step, col);
-        sums_[row][col] =
-            mfma_fp4<b_byte, a_byte>(chunk.b[step][col], b_scales, a, a_scales, sums_[row][col]);
+        sums_.at[row][col] =
+            mfma_fp4<b_byte, a_byte>(chunk.b[step][col], b_scales, a, a_scales, sums_.at[row][col]);
       });
     });
   }
@@ -197,38 +217,46 @@ class TileProduct {
       unrolled<row_tiles>([&](auto row) {
         const u32x4 a = image.piece(step * row_tiles + row, quarter);
         for (int col = 0; col < col_tiles; ++col) {
-          sums_[row][col] = mfma_bf16(b[col], a, sums_[row][col]);
+          sums_.at[row][col] = mfma_bf16(b[col], a, sums_.at[row][col]);
         }
       });
     });
   }
 
-  MXKERNELS_DEVICE void add_groups_and_store(const Output& output) const {
-    constexpr int tiles = row_tiles * col_tiles;
-    MXKERNELS_SHARED f32x4 partials[shape.waves_n][tiles][shape.waves_k][wave_size];
-    unrolled<tiles>([&](auto tile) {
-      partials[member_][tile][group_][lane()] = sums_[tile / col_tiles][tile % col_tiles];
+  // Each group stores its own part of one column of tiles, as far as they go round.
+  MXKERNELS_DEVICE void add_groups_and_put(const Store& store) const {
+    static_assert(shape.waves_k % col_tiles == 0);
+    constexpr int share = larger(row_tiles * col_tiles / shape.waves_k, 1);
+    MXKERNELS_SHARED f32x4 partials[shape.waves_n][col_tiles][row_tiles][shape.waves_k][wave_size];
+    MXKERNELS_SHARED SharedBias bias[shape.waves_n];
+    unrolled<row_tiles * col_tiles>([&](auto tile) {
+      constexpr int row = tile / col_tiles;
+      constexpr int col = tile % col_tiles;
+      partials[member_][col][row][group_][lane()] = sums_.at[row][col];
     });
+    if (loads_bias()) store.share_bias(bias[member_]);
     sync_workgroup();
-#pragma nounroll
-    for (u32 tile = group_; tile < tiles; tile += shape.waves_k) {
-      f32x4 total[] = {partials[member_][tile][0][lane()]};
-      for (int group = 1; group < shape.waves_k; ++group) {
-        total[0] += partials[member_][tile][group][lane()];
-      }
-      Store(output, work_.first_row, first_col_ + tile % col_tiles * fragment_rows)
-          .put(static_cast<int>(tile / col_tiles), total);
-    }
+
+    const u32 col = group_ % col_tiles;
+    const u32 first_row = group_ / col_tiles * share;
+    if (row_tiles * col_tiles < shape.waves_k && first_row >= row_tiles) end_wave();
+    Sums<share, 1> totals;
+    unrolled<share>([&](auto row) {
+      const auto& parts = partials[member_][col][first_row + row];
+      totals.at[row][0] = parts[0][lane()];
+      for (int group = 1; group < shape.waves_k; ++group) totals.at[row][0] += parts[group][lane()];
+    });
+    store.put(totals, {.row = first_row, .col = col}, bias[member_]);
   }
 
   TileWork work_;
   u32 group_;
   u32 member_;
   u32 first_col_;
-  u32 scale_bump_;
+  int cols_;
   APanel a_;
   PackedPanel b_;
-  f32x4 sums_[row_tiles][col_tiles] = {};
+  Sums<row_tiles, col_tiles> sums_;
 };
 
 }  // namespace MXKernels::detail::hip

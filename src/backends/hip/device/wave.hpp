@@ -1,5 +1,5 @@
 // Lanes, waves and their synchronisation. Device code needs no header of ROCm's: it rests on the
-// compiler's builtins, which only this file, buffer.hpp, mfma.hpp and the two codecs name.
+// compiler's builtins, which only this file, buffer, placement, mfma and the two codecs name.
 #pragma once
 
 #include <cstdint>
@@ -42,6 +42,7 @@ using u16x2 = std::uint16_t __attribute__((ext_vector_type(2)));
 using f32x2 = float __attribute__((ext_vector_type(2)));
 using f32x4 = float __attribute__((ext_vector_type(4)));
 using bf16x2 = __bf16 __attribute__((ext_vector_type(2)));
+using LdsPointer = __attribute__((address_space(3))) void*;
 
 // Calls body(0) ... body(Count - 1) with constants, as instruction fields and registers need.
 // A body must not capture a struct that its function then returns: clang 21 miscompiles that.
@@ -91,6 +92,33 @@ MXKERNELS_DEVICE u32 quad_max(u32 value) {
   return larger<u32>(value, __builtin_amdgcn_update_dpp(0U, value, swap_pairs, 15, 15, true));
 }
 
+// The sum over this lane and all before it: within each group of 16, then across the groups.
+MXKERNELS_DEVICE u32 running_sum(u32 value) {
+  constexpr int shift_right = 0x110;
+  constexpr int from_lane_15 = 0x142;
+  constexpr int from_lane_31 = 0x143;
+  unrolled<4>([&](auto i) {
+    value += __builtin_amdgcn_update_dpp(0U, value, shift_right + (1 << i), 15, 15, true);
+  });
+  value += __builtin_amdgcn_update_dpp(0U, value, from_lane_15, 0b1010, 15, false);
+  return value + __builtin_amdgcn_update_dpp(0U, value, from_lane_31, 0b1100, 15, false);
+}
+
+// There must be one.
+MXKERNELS_DEVICE int first_lane_where(bool holds) {
+  return __builtin_ctzll(__builtin_amdgcn_ballot_w64(holds));
+}
+
+// All lanes name the same lane.
+MXKERNELS_DEVICE u32 broadcast(u32 value, int from_lane) {
+  return __builtin_amdgcn_readlane(static_cast<int>(value), from_lane);
+}
+
+// Each lane names its own.
+MXKERNELS_DEVICE u32 gather(u32 value, int from_lane) {
+  return __builtin_amdgcn_ds_bpermute(4 * from_lane, static_cast<int>(value));
+}
+
 // With a0..a3 and b0..b3 the groups of 16 lanes, returns a0 b0 a2 b2 and a1 b1 a3 b3.
 MXKERNELS_DEVICE u32x2 swap_lane_groups([[maybe_unused]] u32 a, [[maybe_unused]] u32 b) {
 #if defined(__gfx950__)
@@ -107,6 +135,15 @@ MXKERNELS_DEVICE u32 pick_bytes(u32 high, u32 low, u32 selectors) {
 }
 MXKERNELS_DEVICE u32 upper_halves(u32 first, u32 second) {
   return pick_bytes(second, first, 0x07060302);
+}
+
+// NaN if `value` is.
+MXKERNELS_DEVICE f32x4 at_least(f32x4 value, float floor) {
+#if defined(__gfx950__)
+  return __builtin_elementwise_maximum(value, f32x4(floor));
+#else
+  return value < floor ? f32x4(floor) : value;
+#endif
 }
 
 // Makes the workgroup's LDS writes visible to all its waves. Global loads stay in flight.
@@ -141,7 +178,8 @@ MXKERNELS_DEVICE void finish_loads() {
   __builtin_amdgcn_s_waitcnt(only_global);
 }
 
-// The compiler moves no instruction across this point.
-MXKERNELS_DEVICE void keep_order() { __builtin_amdgcn_sched_barrier(0); }
+// Not the builtin, nor a return: each further way out of a kernel costs flags and tests on all of
+// its paths. To the compiler, this is no way out.
+MXKERNELS_DEVICE void end_wave() { asm volatile("s_endpgm" ::: "memory"); }
 
 }  // namespace MXKernels::detail::hip

@@ -1,0 +1,45 @@
+// Ways to say where an instruction goes, when the compiler's choice would cost a wait or a spill.
+#pragma once
+
+#include "wave.hpp"
+
+namespace MXKernels::detail::hip {
+
+// The compiler moves no instruction across this point.
+MXKERNELS_DEVICE void keep_order() { __builtin_amdgcn_sched_barrier(0); }
+
+// What follows from the result is computed after this point, and in this branch. Copies with
+// different tags are never merged.
+template <int Tag = 0, class Value>
+MXKERNELS_DEVICE Value used_from_here(Value value) {
+  asm volatile("; %1" : "+v"(value) : "n"(Tag));
+  return value;
+}
+
+// `keep_order` holds only what is already before it, and an MFMA may drift to the end of its block.
+MXKERNELS_DEVICE void computed_by_here(f32x4 sums) { asm volatile("" : : "v"(sums)); }
+
+// Part of the arguments, loaded by this point. The compiler would load it after the last branch
+// before its use, and that may be another trip to memory.
+template <class Record>
+MXKERNELS_DEVICE Record loaded_by_here(const Record& record) {
+  struct Words {
+    u32 at[sizeof(Record) / 4];
+  };
+  const auto words = bit_cast<Words>(record);
+#pragma unroll
+  for (const u32 word : words.at) asm volatile("" : : "s"(word));
+  return record;
+}
+
+// The record at the start of the arguments, loaded no sooner than this point. The compiler would
+// hold it in scalar registers through the main loop, which has none to spare.
+template <class Record>
+MXKERNELS_DEVICE const Record& loaded_from_here() {
+  using Constant = __attribute__((address_space(4))) const Record*;
+  auto record = (Constant)__builtin_amdgcn_kernarg_segment_ptr();
+  asm volatile("" : "+s"(record));
+  return *(const Record*)record;
+}
+
+}  // namespace MXKernels::detail::hip

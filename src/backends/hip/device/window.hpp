@@ -1,0 +1,134 @@
+// The part of C that one wave writes. It takes 16x16 tiles as the MFMA leaves them, and drops what
+// lies outside C or the group. A lane has four neighbouring columns of each tile:
+//
+//     columns     0-3       4-7        8-11       12-15
+//     row r   | lane r | lane 16+r | lane 32+r | lane 48+r |
+#pragma once
+
+#include "backends/epilogue.hpp"
+#include "buffer.hpp"
+#include "row_tiles.hpp"
+
+namespace MXKernels::detail::hip {
+
+// To nearest even: one instruction on gfx950, and no branch elsewhere.
+MXKERNELS_DEVICE u32 round_to_bf16_pair(f32x2 values) {
+  return bit_cast<u32>(__builtin_convertvector(values, bf16x2));
+}
+
+// Counted in tiles, from a window's corner.
+struct TilePlace {
+  u32 row = 0;
+  u32 col = 0;
+};
+
+struct Window {
+  FastOutput fast;
+  TileRows rows;
+  u32 first_col;  // of the product
+  int cols;       // from there to its edge
+  Buffer corner{fast.data + Index{rows.first} * fast.row_bytes + Index{first_col} * fast.col_bytes};
+
+  MXKERNELS_DEVICE static int col_of(u32 tile) { return 16 * tile + lane() / 16 * 4; }
+
+  // Tiles side by side, by one of the fast stores.
+  template <int Tiles>
+  MXKERNELS_DEVICE void write(TilePlace first, const f32x4 (&values)[Tiles]) const {
+    if (fast.steps.has(StoreSteps::bf16_rows)) write_bf16(first, values);
+    if (fast.steps.has(StoreSteps::f32)) write_f32(first, values);
+  }
+
+  // The two results that a lane's four columns give in a gated product.
+  MXKERNELS_DEVICE void write_gated(TilePlace tile, f32x2 values) const {
+    const int row = row_of(tile.row);
+    const int col = col_of(tile.col);
+    if (fast.steps.has(StoreSteps::bf16_rows)) {
+      corner.store(round_to_bf16_pair(values), offset(row, col, 1), 0);
+    } else {
+      write_float(row, col, values.x);
+      write_float(row, col + 2, values.y);
+    }
+  }
+
+  // Any epilogue into any C, an entry at a time. Double serves every type with one copy of the
+  // code, and the sums queue up because registers cannot be indexed.
+  template <int Tiles>
+  MXKERNELS_DEVICE void finish_one_by_one(const Output& output, TilePlace first,
+                                          const f32x4 (&sums)[Tiles]) const {
+    constexpr int count = 4 * Tiles;
+    const Epilogue epilogue = output.epilogue.from_row_of_b(rows.first_of_b);
+    const int row = row_of(first.row);
+    const u32 c_row = rows.first + row;
+    float queue[count];
+    for (int i = 0; i < count; ++i) queue[i] = sums[i / 4][i % 4];
+#pragma nounroll
+    for (int i = 0; i < count; ++i) {
+      const int col = col_of(first.col + i / 4) + i % 4;
+      const u32 c_col = first_col + col;
+      if (row < rows.count && col < cols) {
+        if (!epilogue.is_gated()) {
+          store_result_as<double>(epilogue, output.c, c_row, c_col, queue[0]);
+        } else if (i % 2 == 0) {
+          store_gated_result(epilogue, output.c, c_row, c_col / 2, queue[0], queue[1]);
+        }
+      }
+      for (int j = 1; j < count; ++j) queue[j - 1] = queue[j];
+    }
+    finish_loads();
+  }
+
+ private:
+  // A skipped row becomes one past the end.
+  MXKERNELS_DEVICE int row_of(u32 tile) const {
+    const u32 row = tile * fragment_rows + lane() % 16;
+    return row < rows.skipped ? rows.count : static_cast<int>(row);
+  }
+
+  MXKERNELS_DEVICE u32 offset(int row, int col, u32 col_bytes) const {
+    return Buffer::if_below(row, rows.count,
+                            Buffer::if_below(col, cols, row * fast.row_bytes + col * col_bytes));
+  }
+
+  MXKERNELS_DEVICE void write_float(int row, int col, float value) const {
+    corner.store(bit_cast<u32>(value), offset(row, col, fast.col_bytes), 0);
+  }
+
+  template <int Tiles>
+  MXKERNELS_DEVICE void write_bf16(TilePlace first, const f32x4 (&values)[Tiles]) const {
+    const int row = row_of(first.row);
+    const auto rounded = [&](int tile) {
+      return u32x2{round_to_bf16_pair(values[tile].lo), round_to_bf16_pair(values[tile].hi)};
+    };
+    if constexpr (target_has_fp4 && Tiles % 2 == 0) {
+      // Lanes 16 apart trade halves of two tiles, so that each has eight columns of one.
+      for (int tile = 0; tile < Tiles; tile += 2) {
+        const u32x2 left = rounded(tile);
+        const u32x2 right = rounded(tile + 1);
+        const u32x2 x = swap_lane_groups(left.x, right.x);
+        const u32x2 y = swap_lane_groups(left.y, right.y);
+        const int col = 16 * (first.col + tile + lane() / 16 % 2) + lane() / 32 * 8;
+        corner.store(u32x4{x[0], y[0], x[1], y[1]}, offset(row, col, 2));
+      }
+    } else {
+      for (int tile = 0; tile < Tiles; ++tile) {
+        corner.store(rounded(tile), offset(row, col_of(first.col + tile), 2), 0);
+      }
+    }
+  }
+
+  template <int Tiles>
+  MXKERNELS_DEVICE void write_f32(TilePlace first, const f32x4 (&values)[Tiles]) const {
+    const int row = row_of(first.row);
+    if (!fast.steps.has(StoreSteps::strided)) {
+      for (int tile = 0; tile < Tiles; ++tile) {
+        corner.store(bit_cast<u32x4>(values[tile]), offset(row, col_of(first.col + tile), 4));
+      }
+    } else {
+      unrolled<4 * Tiles>([&](auto i) {
+        write_float(row, col_of(first.col + i / 4) + i % 4, values[i / 4][i % 4]);
+      });
+    }
+  }
+};
+
+}  // namespace MXKernels::detail::hip
