@@ -101,6 +101,13 @@ TEST_P(AmdShapes, GroupsOutOfOrder) {
   expect_right(experts({20, 37, 1, 18}, 40, 32, 32), packed_a, "");
 }
 
+TEST_P(AmdShapes, StridedOffsetsOfEachWidth) {
+  for (const bool is_wide : {false, true}) {
+    expect_right(experts({0, 2, 5, 6}, 6, 32, 32), {.offsets = {.is_wide = is_wide, .stride = 3}},
+                 "16x16");
+  }
+}
+
 TEST_P(AmdShapes, TileKernelsAfterEachNumberOfChunks) {
   // Between them these end every kernel's ring on each slot, before and after a turn of its loop.
   for (const Index k : {128, 256, 384, 520, 776, 1032, 1288, 1544, 2056, 2568, 3080}) {
