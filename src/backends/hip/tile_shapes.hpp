@@ -19,7 +19,7 @@ struct TileShape {
   int rows = 0;
   int cols = 0;
   int waves_n = 1;  // waves side by side, which share A
-  int waves_k = 1;  // groups of those, which share out K
+  int waves_k = 1;  // teams of those, which share out K
   int steps = 1;    // of K, that a wave takes from each chunk
   int depth = 2;    // chunks in flight
 

@@ -11,7 +11,12 @@ struct Tile {
 };
 
 // Workgroups go round the chiplets in turn. Each chiplet gets a run of tiles, which goes down bands
-// of four tile rows, so that the 32 that it runs at once share 4 panels of A and 8 of B in its L2.
+// of four tile rows, so that the 32 that it runs at once share 4 panels of A and 8 of B in its L2:
+//
+//     0  4  8 ...
+//     1  5  9
+//     2  6 10
+//     3  7 11        and then the next band
 [[maybe_unused]] MXKERNELS_DEVICE Tile tile_of(u32 workgroup, u32 rows, u32 cols) {
   constexpr u32 chiplets = 8;
   constexpr u32 band_rows = 4;

@@ -13,8 +13,9 @@ MXKERNELS_KERNEL(tile_variants[Number].shape.threads())
 void tile_gemm(const GemmArguments arguments) {
   constexpr TileVariant variant = tile_variants[Number];
   if constexpr (target_is_supported && is_built(variant, target_has_fp4)) {
-    Store::prefetch(arguments.output);
     using Product = TileProduct<variant>;
+    // All the arguments take one trip, ahead of the branch for groups.
+    Store::prefetch(arguments.output);
     const auto a = loaded_by_here(Product::a_of(arguments));
     const PackedMatrix b = loaded_by_here(arguments.b);
     const ProductShape& shape = arguments.shape;
@@ -54,8 +55,9 @@ MXKERNELS_KERNEL(wave_size) void sum_partials(const SumArguments arguments) {
     keep_order();
     store.load_bias();
     Sums<1, 1> total{{{bit_cast<f32x4>(parts[0])}}};
-    for (int split = 1; split < most_splits; ++split)
+    for (int split = 1; split < most_splits; ++split) {
       total.at[0][0] += bit_cast<f32x4>(parts[split]);
+    }
     store.put(total);
   }
 }

@@ -1,16 +1,16 @@
 // One workgroup's tile of C, for all but the largest problems.
 //
-// K is cut into chunks. Each group of waves takes its own steps of a chunk, and each wave of a
-// group its own columns. With two groups of two waves:
+// K is cut into chunks. Each team of waves takes its own steps of a chunk, and each wave of a
+// team its own columns. With two teams of two waves:
 //
 //               chunk 0           chunk 1
-//          | group0 | group1 | group0 | group1 |
-//     A    |  LDS 0 |  LDS 1 |  LDS 0 |  LDS 1 |    quantised once, by the group that uses it
+//          | team 0 | team 1 | team 0 | team 1 |
+//     A    |  LDS 0 |  LDS 1 |  LDS 0 |  LDS 1 |    quantised once, by the team that uses it
 //     B    | wave 0 | wave 2 | wave 0 | wave 2 |    left columns   } straight into registers,
 //          | wave 1 | wave 3 | wave 1 | wave 3 |    right columns  } each byte once
 //
 // The loads of `depth` chunks are in flight at once, B's first, since B comes from further away. A
-// K that fits them costs one trip to memory. At the end the groups add their sums through LDS, in
+// K that fits them costs one trip to memory. At the end the teams add their sums through LDS, in
 // a fixed order.
 //
 // In a step, lane l holds block l/16 of row l%16 of each fragment of A and of B.
@@ -41,12 +41,12 @@ class TileProduct {
   static constexpr int depth = shape.depth;
   static constexpr int chunk_blocks = shape.chunk_blocks();
   static constexpr int chunk_steps = chunk_blocks / step_blocks;
-  static constexpr int a_fragments = row_tiles * steps;  // of one group, in one chunk
+  static constexpr int a_fragments = row_tiles * steps;  // of one team, in one chunk
   static constexpr int a_share = a_fragments / shape.waves_n;
   static constexpr bool is_a_packed = Variant.a == OperandKind::prequantized;
   static constexpr bool has_scale_words = Variant.scale_loads == ScaleLoads::words;
 
-  static_assert(a_fragments % shape.waves_n == 0, "the waves of a group stage equal shares of A");
+  static_assert(a_fragments % shape.waves_n == 0, "the waves of a team stage equal shares of A");
   static_assert(depth >= 2, "one image is written while another is read");
   static_assert(!has_scale_words ||
                 (Variant.mfma == Mfma::fp4 && col_tiles % 2 == 0 && steps % 2 == 0));
@@ -78,21 +78,21 @@ class TileProduct {
 
   MXKERNELS_DEVICE TileProduct(const AMatrix& a, const PackedMatrix& b, int n, const TileWork& work)
       : work_(work),
-        group_(shape.waves_k == 1 ? 0 : wave() / shape.waves_n),
+        team_(shape.waves_k == 1 ? 0 : wave() / shape.waves_n),
         member_(wave() % shape.waves_n),
         first_col_(work.first_col + member_ * col_tiles * fragment_rows),
         cols_(n - static_cast<int>(first_col_)),
         a_(a_panel(a, work)),
         b_(b, work.rows.first_of_b + first_col_, cols_, work.end_block, mfma_place()) {}
 
-  // `rows_before` moves the result down the output.
+  // With split K, `rows_before` are those of the earlier parts' sums.
   MXKERNELS_DEVICE void run(u32 rows_before) {
     MXKERNELS_SHARED Image images[depth][shape.waves_k];
-    u32 step = static_cast<u32>(work_.first_block) / step_blocks + group_ * steps;
+    u32 step = static_cast<u32>(work_.first_block) / step_blocks + team_ * steps;
     int blocks_left = work_.end_block - work_.first_block;
     Chunk ring[depth];
     const auto consume = [&](int slot) __attribute__((always_inline)) {
-      Image& image = images[slot][group_];
+      Image& image = images[slot][team_];
       stage_a(ring[slot], image);
       shape.waves_n > 1 ? sync_workgroup() : sync_wave();
       accumulate(ring[slot], image, step + slot * chunk_steps);
@@ -122,7 +122,7 @@ class TileProduct {
     if constexpr (shape.waves_k == 1) {
       store.put(sums_);
     } else {
-      add_groups_and_put(store);
+      add_teams_and_put(store);
     }
   }
 
@@ -135,8 +135,8 @@ class TileProduct {
     }
   }
 
-  // The last group has the least to store.
-  MXKERNELS_DEVICE bool loads_bias() const { return group_ == shape.waves_k - 1; }
+  // The last team has the least to store.
+  MXKERNELS_DEVICE bool loads_bias() const { return team_ == shape.waves_k - 1; }
 
   // Fragment f of an image is row tile f % row_tiles of step f / row_tiles.
   MXKERNELS_DEVICE u32 staged_fragment(int i) const { return member_ * a_share + i; }
@@ -223,8 +223,8 @@ class TileProduct {
     });
   }
 
-  // Each group stores its own part of one column of tiles, as far as they go round.
-  MXKERNELS_DEVICE void add_groups_and_put(const Store& store) const {
+  // Each team stores its own part of one column of tiles, as far as they go round.
+  MXKERNELS_DEVICE void add_teams_and_put(const Store& store) const {
     static_assert(shape.waves_k % col_tiles == 0);
     constexpr int share = larger(row_tiles * col_tiles / shape.waves_k, 1);
     MXKERNELS_SHARED f32x4 partials[shape.waves_n][col_tiles][row_tiles][shape.waves_k][wave_size];
@@ -232,25 +232,25 @@ class TileProduct {
     unrolled<row_tiles * col_tiles>([&](auto tile) {
       constexpr int row = tile / col_tiles;
       constexpr int col = tile % col_tiles;
-      partials[member_][col][row][group_][lane()] = sums_.at[row][col];
+      partials[member_][col][row][team_][lane()] = sums_.at[row][col];
     });
     if (loads_bias()) store.share_bias(bias[member_]);
     sync_workgroup();
 
-    const u32 col = group_ % col_tiles;
-    const u32 first_row = group_ / col_tiles * share;
+    const u32 col = team_ % col_tiles;
+    const u32 first_row = team_ / col_tiles * share;
     if (row_tiles * col_tiles < shape.waves_k && first_row >= row_tiles) end_wave();
     Sums<share, 1> totals;
     unrolled<share>([&](auto row) {
       const auto& parts = partials[member_][col][first_row + row];
       totals.at[row][0] = parts[0][lane()];
-      for (int group = 1; group < shape.waves_k; ++group) totals.at[row][0] += parts[group][lane()];
+      for (int team = 1; team < shape.waves_k; ++team) totals.at[row][0] += parts[team][lane()];
     });
     store.put(totals, {.row = first_row, .col = col}, bias[member_]);
   }
 
   TileWork work_;
-  u32 group_;
+  u32 team_;
   u32 member_;
   u32 first_col_;
   int cols_;
