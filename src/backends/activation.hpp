@@ -12,7 +12,7 @@ struct ScalarMath {
   MXKERNELS_INLINE static float exp2(float x) {
 #if defined(__CUDA_ARCH__)
     return exp2f(x);
-#elif defined(__AMDGCN__)
+#elif defined(__HIP_DEVICE_COMPILE__)
     return __builtin_amdgcn_exp2f(x);
 #else
     return __builtin_exp2f(x);
@@ -21,7 +21,7 @@ struct ScalarMath {
   MXKERNELS_INLINE static float reciprocal(float x) {
 #if defined(__CUDA_ARCH__)
     return __fdividef(1, x);
-#elif defined(__AMDGCN__)
+#elif defined(__HIP_DEVICE_COMPILE__)
     return __builtin_amdgcn_rcpf(x);
 #else
     return 1 / x;

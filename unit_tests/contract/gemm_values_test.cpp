@@ -77,6 +77,14 @@ TEST_P(Contract, NaNAndInfInASpoilOnlyTheirRow) {
   }
 }
 
+TEST_P(Contract, AShortLastBlockInheritsNothing) {
+  // An Inf left over from the block before would meet B's zeros, and make NaN.
+  GemmCase test{.a = Table(2, 40, 1), .b = quantize_table(Table(32, 40, 1))};
+  test.a(0, 31) = inf;
+  expect_gemm(test, {{.kind = OperandKind::weight_only}},
+              exactly(Table(2, 32, [](Index row, Index) { return row == 0 ? inf : 40; })));
+}
+
 TEST_P(Contract, NaNScaleInBSpoilsOnlyItsColumn) {
   GemmCase test{.a = normal_table(5, 288, 1), .b = quantize_table(normal_table(40, 288, 2))};
   test.b(7, 2) = {.codes = {}, .scale = nan_scale};

@@ -77,6 +77,10 @@ TEST_P(Contract, OffsetsAreClampedToTheRows) {
   expect_clamped((std::int64_t{1} << 32) + 8);
 }
 
+TEST_P(Contract, AGroupThatEndsBeforeItBeginsIsEmpty) {
+  expect_gemm(experts({150, 160, 0, 140}, 160, 32, 64), one_form_of_each_kind());
+}
+
 TEST_P(Contract, OverlappingGroupsStayInsideTheOperands) {
   // Only the last 10 rows have a known result. The fixture watches the memory round the operands.
   GemmCase test = experts({0, 60, 2, 40, 1, 39, 0, 40}, 70, 32, 64);
