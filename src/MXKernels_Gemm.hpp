@@ -11,14 +11,18 @@
 namespace MXKernels {
 namespace detail {
 
+namespace held {
+
 template <class Format, class View>
 struct QuantizedView {
   View view;
   ScaleRule rule;
 };
 
+}  // namespace held
+
 template <class Exec, class Format, class View>
-void set_a(GemmProblem& problem, const QuantizedView<Format, View>& a) {
+void set_a(GemmProblem& problem, const held::QuantizedView<Format, View>& a) {
   problem.a_kind = OperandKind::quantized;
   problem.a_dense = dense_record<Exec, const void>(a.view);
   problem.rule = a.rule;
@@ -63,8 +67,8 @@ GemmProblem gemm_problem(const char* call, const Exec& exec, const A& a, const B
 
 /// Marks a View as an A that gemm quantises inside the call.
 template <class Format, class View>
-[[nodiscard]] detail::QuantizedView<Format, View> quantized(const View& view,
-                                                            ScaleRule rule = ScaleRule::even) {
+[[nodiscard]] detail::held::QuantizedView<Format, View> quantized(
+    const View& view, ScaleRule rule = ScaleRule::even) {
   static_assert(std::is_same_v<Format, mxfp4>, "MXKernels: the format must be MXKernels::mxfp4");
   return {.view = view, .rule = rule};
 }

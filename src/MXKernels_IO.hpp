@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <span>
 #include <string>
+#include <type_traits>
 #include <vector>
 
 #include "MXKernels.hpp"
@@ -20,7 +21,7 @@ template <class MatrixOrView, class Exec>
 [[nodiscard]] MatrixOrView load(const Exec& exec, const Checkpoint& checkpoint,
                                 const std::string& name) {
   detail::instance_of(exec);
-  if constexpr (detail::is_matrix<MatrixOrView>) {
+  if constexpr (detail::is_matrix<std::remove_const_t<MatrixOrView>>) {
     return detail::files::from_planes<MatrixOrView>(exec, name,
                                                     detail::files::map_matrix(checkpoint, name));
   } else {
@@ -62,7 +63,7 @@ class Writer {
 template <class AnyMatrix, class Exec>
 [[nodiscard]] AnyMatrix from_gguf(const Exec& exec, std::span<const std::byte> blocks,
                                   std::int64_t rows, std::int64_t cols) {
-  static_assert(detail::is_matrix<AnyMatrix>,
+  static_assert(detail::is_matrix<std::remove_const_t<AnyMatrix>>,
                 "MXKernels: name the Matrix to return, as in from_gguf<Matrix<mxfp4>>(...)");
   return detail::files::from_planes<AnyMatrix>(
       exec, "MXKernels::io::from_gguf", detail::files::split_gguf_blocks(blocks, rows, cols));

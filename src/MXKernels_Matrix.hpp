@@ -16,6 +16,10 @@ namespace detail {
 
 struct MatrixAccess;
 
+// Types that callers hold lie in a namespace without functions. Argument-dependent lookup would
+// otherwise let a new helper of ours clash with one of theirs.
+namespace held {
+
 /// Matrix and ConstMatrix: a View of elements, a View of scales, and their description.
 template <class Format, class Space, bool IsConst>
 class BasicMatrix {
@@ -117,14 +121,15 @@ class BasicMatrix {
   scales_type scales_;
 };
 
+}  // namespace held
 }  // namespace detail
 
 /// A quantised matrix. Copies are shallow.
 template <class Format, class MemorySpace = Kokkos::DefaultExecutionSpace::memory_space>
-using Matrix = detail::BasicMatrix<Format, MemorySpace, false>;
+using Matrix = detail::held::BasicMatrix<Format, MemorySpace, false>;
 
 /// The same over const Views.
 template <class Format, class MemorySpace = Kokkos::DefaultExecutionSpace::memory_space>
-using ConstMatrix = detail::BasicMatrix<Format, MemorySpace, true>;
+using ConstMatrix = detail::held::BasicMatrix<Format, MemorySpace, true>;
 
 }  // namespace MXKernels

@@ -15,7 +15,7 @@ namespace MXKernels::detail {
 template <class T>
 inline constexpr bool is_matrix = false;
 template <class Format, class Space, bool IsConst>
-inline constexpr bool is_matrix<BasicMatrix<Format, Space, IsConst>> = true;
+inline constexpr bool is_matrix<held::BasicMatrix<Format, Space, IsConst>> = true;
 
 // Rows or columns, in any of the ways that Kokkos users write them.
 class SliceRange {

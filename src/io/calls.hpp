@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <map>
+#include <set>
 #include <span>
 #include <string>
 #include <vector>
@@ -44,6 +45,9 @@ Shape view_extents(const Checkpoint& checkpoint, const std::string& name, const 
 void read_view(const Checkpoint& checkpoint, const std::string& name, const ViewRecord& view,
                void* data);
 
+// From a View's first byte to its last, which span() may overshoot. Throws if they are at null.
+Index bytes_to_add(const std::string& name, const ViewRecord& view, const void* data);
+
 // What a Writer has been given.
 class Draft {
  public:
@@ -57,6 +61,7 @@ class Draft {
 
   Header header_;
   std::map<std::string, Bytes> data_;
+  std::set<std::string> matrices_;
 };
 
 OwnedPlanes split_gguf_blocks(std::span<const std::byte> blocks, Index rows, Index cols);

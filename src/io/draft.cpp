@@ -16,6 +16,15 @@ constexpr const char* add_call = "MXKernels::io::Writer::add";
 
 }  // namespace
 
+Index bytes_to_add(const std::string& name, const ViewRecord& view, const void* data) {
+  if (elements_in(view.extents) == 0) return 0;
+  if (data == nullptr) refuse(add_call, {"the View for ", quote(name), " has a null data pointer"});
+  Index last = 0;
+  for (std::size_t d = 0; d < view.extents.size(); ++d)
+    last += (view.extents[d] - 1) * view.strides[d];
+  return (last + 1) * (bits_of(view.dtype) / 8);
+}
+
 void Draft::check_name(const std::string& name) const {
   if (name == metadata_key || !json_string(name)) {
     refuse(add_call, {quote(name), " cannot name a tensor: it is reserved, or not UTF-8"});
@@ -36,13 +45,14 @@ void Draft::add(const std::string& name, const ViewRecord& view, const void* dat
 }
 
 void Draft::add(const std::string& name, OwnedPlanes matrix) {
-  if (!can_name_pair(name)) {
+  if (matrix_name(name) != name) {
     refuse(add_call, {quote(name), " ends as the elements of other layouts do; give the name that ",
                       "the matrix would have if it were not quantised"});
   }
   check_name(name);
   check_name(scales_name(name));
   add_pair(header_, name, matrix.rows, matrix.cols);
+  matrices_.insert(name);
   data_[name] = std::move(matrix.elements);
   data_[scales_name(name)] = std::move(matrix.scales);
 }
@@ -56,6 +66,13 @@ void Draft::set_metadata(const std::string& key, const std::string& value) {
 }
 
 void Draft::save(const std::string& path) const {
+  for (const auto& [name, bytes] : data_) {
+    const std::string matrix = matrix_name(name);
+    if (matrix != name && matrices_.contains(matrix)) {
+      refuse("MXKernels::io::Writer::save",
+             {quote(name), " would be taken for the elements of the matrix ", quote(matrix)});
+    }
+  }
   Header header = header_;
   const Outline outline = lay_out(path, header);
   OutputFile file(path, outline.file_bytes);

@@ -49,7 +49,7 @@ Pair examine(const Catalog& catalog, const std::string& name, const Tensor& elem
   const Convention& convention = convention_of(name);
   Pair pair;
   pair.convention = convention.name;
-  pair.name = name.substr(0, name.size() - std::string_view(convention.elements).size());
+  pair.name = matrix_name(name);
   pair.elements = name;
   pair.scales = pair.name + convention.scales;
   const auto judged = [&](Verdict verdict, Parts cause) {
@@ -133,9 +133,12 @@ std::string complaint(const Catalog& catalog, const Pair& pair) {
   return about(catalog.file_of(catalog.at(pair.elements)).path(), pair.elements, {pair.cause});
 }
 
-std::string scales_name(const std::string& name) { return name + quark.scales; }
+std::string matrix_name(const std::string& elements) {
+  return elements.substr(
+      0, elements.size() - std::string_view(convention_of(elements).elements).size());
+}
 
-bool can_name_pair(const std::string& name) { return *convention_of(name).elements == '\0'; }
+std::string scales_name(const std::string& name) { return name + quark.scales; }
 
 void add_pair(Header& header, const std::string& name, Index rows, Index cols) {
   const Index blocks = cols / block_size;

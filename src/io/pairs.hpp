@@ -37,10 +37,11 @@ Pair mxfp4_pair(const Catalog& catalog, const std::string& name);
 // An error's text, with the file, the tensor and the cause.
 std::string complaint(const Catalog& catalog, const Pair& pair);
 
+// The name of the matrix whose elements a tensor of this name would be.
+std::string matrix_name(const std::string& elements);
+
 // Quark's names, which are the ones that we write.
 std::string scales_name(const std::string& name);
-// False if the name ends as another convention's elements do, and so would be misread.
-bool can_name_pair(const std::string& name);
 void add_pair(Header& header, const std::string& name, Index rows, Index cols);
 
 }  // namespace MXKernels::detail::files

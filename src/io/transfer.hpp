@@ -88,13 +88,15 @@ View load_view(const Exec& exec, const Checkpoint& checkpoint, const std::string
 template <class Exec, class View>
 void add_view(const Exec& exec, Draft& draft, const std::string& name, const View& view) {
   using Space = typename View::memory_space;
+  const ViewRecord record = view_record(view);
+  [[maybe_unused]] const Index bytes = bytes_to_add(name, record, view.data());
   if constexpr (host_can_access<Space>) {
     exec.fence();
-    draft.add(name, view_record(view), view.data());
+    draft.add(name, record, view.data());
   } else {
-    Bytes staged(view.span() * sizeof(typename View::value_type));
+    Bytes staged(bytes);
     copy_bytes<Kokkos::HostSpace, Space>(exec, staged.data(), view.data(), staged.size());
-    draft.add(name, view_record(view), staged.data());
+    draft.add(name, record, staged.data());
   }
 }
 

@@ -42,7 +42,7 @@ Plan make_plan(const files::Catalog& input, const std::vector<std::string>& excl
   for (const std::string& pattern : exclude) {
     bool matched = false;
     for (const auto& [name, tensor] : input.tensors()) {
-      if (!matches(pattern, name)) continue;
+      if (!matches(pattern, name) && !matches(pattern, files::matrix_name(name))) continue;
       why_copied.emplace(name, files::join({"excluded by ", files::quote(pattern)}));
       matched = true;
     }

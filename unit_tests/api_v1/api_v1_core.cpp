@@ -44,6 +44,12 @@ std::int64_t elements_in(const mx::Matrix<Format, MemorySpace>& matrix) {
   return matrix.rows() * matrix.cols();
 }
 
+// A caller's own function, with the name of one of the library's helpers.
+template <class T>
+int owner_of(const T& /*value*/) {
+  return 1;
+}
+
 void storage() {
   static_assert(sizeof(mx::bfloat16) == 2 && sizeof(mx::fp4x2) == 1 && sizeof(mx::e8m0) == 1);
   static_assert(std::is_trivially_copyable_v<mx::bfloat16> &&
@@ -68,6 +74,9 @@ void matrices(const Exec& exec) {
   REQUIRE(elements_in(wrapped) == 2048 && Matrix().rows() == 0);
   REQUIRE(constant.layout() ==
           mx::Layout{mx::ElementLayout::row_major, mx::ScaleLayout::row_major});
+
+  REQUIRE(owner_of(wrapped) + owner_of(mx::quantized<mx::mxfp4>(Floats())) == 2);
+  REQUIRE(mx::slice(constant, Kokkos::make_pair(2, 5)).rows() == 3);
 
   const Floats values = filled(32, 64, 6.5F);
   for (const auto& [rule, scale] : {std::pair(mx::ScaleRule::floor, 127),
@@ -148,6 +157,16 @@ void products(const Exec& exec) {
   options.kernel = mx::grouped_gemm_kernels(exec, a, b, half, offsets).front().name;
   mx::grouped_gemm(exec, a, b, half, offsets, options);
   REQUIRE(first_of(half) == 96);
+
+  const Kokkos::View<std::int64_t*, Space> wide_offsets("offsets", 2);
+  Kokkos::deep_copy(Kokkos::subview(wide_offsets, 1), 2);
+  const Kokkos::View<mx::bfloat16**, Space> narrow("A", 2, 32);
+  Kokkos::deep_copy(narrow, mx::bfloat16(3.F));
+  const Kokkos::View<double***, Space> batch("C", 2, 2, 4);
+  mx::grouped_gemm(exec, narrow, b, Kokkos::subview(batch, Kokkos::ALL, 0, Kokkos::ALL),
+                   wide_offsets);
+  Kokkos::fence();
+  REQUIRE(Kokkos::create_mirror_view_and_copy(Kokkos::HostSpace{}, batch)(1, 0, 3) == 192);
 
   const auto host_b = mx::create_mirror_and_copy(Kokkos::HostSpace{}, b);
   const Kokkos::View<double**, Kokkos::HostSpace> square("square", 4, 4);

@@ -35,7 +35,8 @@ bool holds() {
   const mx::io::MatrixInfo& matrix = checkpoint.matrices().at("layer.weight");
   const std::map<std::string, std::string>& metadata = checkpoint.metadata();
   const std::span<const std::byte> scales = checkpoint.bytes("layer.weight_scale");
-  const Matrix weights = mx::io::load<Matrix>(exec, checkpoint, "layer.weight");
+  const auto weights =
+      mx::io::load<const mx::ConstMatrix<mx::mxfp4>>(exec, checkpoint, "layer.weight");
   const auto loaded =
       mx::io::load<Kokkos::View<double*, Kokkos::HostSpace>>(exec, checkpoint, "layer.bias");
   return tensor.dtype == "F32" && tensor.shape == std::vector<std::int64_t>{2} &&

@@ -120,6 +120,27 @@ TEST_F(WithKokkos, WritesTheSameBytesForEver) {
             memory_of(weights.elements()));
 }
 
+TEST_F(WithKokkos, WriterReadsNoFurtherThanASubviewReaches) {
+  const Exec exec;
+  const View<float**, Kokkos::LayoutRight> whole("whole", 10, 10);
+  const auto reach = [](const auto& view) {
+    return detail::files::bytes_to_add("v", detail::files::view_record(view), view.data());
+  };
+  EXPECT_EQ(reach(Kokkos::subview(whole, Kokkos::ALL, std::pair(5, 10))), 95 * 4);
+  EXPECT_EQ(reach(Kokkos::subview(whole, Kokkos::ALL, 9)), 91 * 4);
+  expect_mentions(invalid_argument_of([&] { io::Writer().add(exec, "s", View<float>()); }),
+                  {"'s'", "null"});
+}
+
+TEST_F(WithKokkos, WriterRefusesTwoHoldersOfOneMatrix) {
+  const Exec exec;
+  io::Writer writer;
+  writer.add(exec, "w_packed", View<std::uint8_t**>("bytes", 1, 16));
+  writer.add(exec, "w", Weights(exec, "w", 1, 32));
+  expect_mentions(invalid_argument_of([&] { writer.save(path("out")); }),
+                  {"'w_packed'", "matrix 'w'"});
+}
+
 TEST_F(WithKokkos, WriterRefusesWhatCouldNotBeReadBack) {
   const Exec exec;
   io::Writer writer;

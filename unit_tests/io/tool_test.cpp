@@ -214,6 +214,12 @@ TEST_F(Tool, InfoListsMatricesAndFaults) {
   expect_outcome(mxk({"info", "in"}), 1, {"e_blocks"}, {"in: tensor 'n.weight': it is NVFP4"});
   expect_outcome(mxk({"quantize", "in", "out"}), 1, {}, {"NVFP4"});
   expect_outcome(mxk({"quantize", "in", "out", "--exclude=n"}), 0, {"n.weight: excluded"});
+
+  put("in", safetensors({{"l.weight_packed", "U8", "[1,16]", counting(16)},
+                         {"l.weight_scale", "F8_E4M3", "[1,2]", counting(2)}}));
+  for (const char* option : {"--exclude=l", "--exclude=l.weight", "--exclude=l.weight_packed"}) {
+    expect_outcome(mxk({"quantize", "in", "out", option}), 0, {"l.weight_packed: excluded"});
+  }
 }
 
 TEST_F(Tool, NeverHarmsInOrAnEarlierOut) {
