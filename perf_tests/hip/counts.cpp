@@ -96,14 +96,14 @@ void add_shape(Tables& tables, const Gpu& gpu, const Shape& shape, const Options
   }
 }
 
-// The kernel chosen for gpt-oss's 32 experts, run on the first 256 of the 5760 rows of each.
+// The kernel chosen for gpt-oss's 32 experts, run on the first 64 of the 5760 rows of each.
 void add_experts(Tables& tables, const Gpu& gpu, const Options& options) {
   constexpr Index experts = 32;
   Call call = call_for({.m = 128, .n = 5760, .k = 2880}, options);
   call.activation = Activation::swiglu_gpt_oss;
   call.offsets = random_offsets(experts, call.m);
   const std::string kernel = rank(gpu, call).at(0).kernel.name;
-  call.n = 256;
+  call.n = 64;
   const CallCounts counts = count(gpu, call, kernel);
   tables.groups.push_back({{"GPU", gpu.name},
                            {"kernel", kernel},
@@ -171,7 +171,7 @@ int run(const Options& options, const std::string& json_path) {
         tables.instructions);
   print("Plain, and fused with a bias and ReLU: all instructions of each launch's longest wave",
         tables.epilogues);
-  print("128 rows over 32 experts of 256x2880 with SwiGLU, on the kernel chosen for 5760x2880",
+  print("128 rows over 32 experts of 64x2880 with SwiGLU, on the kernel chosen for 5760x2880",
         tables.groups);
   print(
       "Main loop chosen for 8192x8192x8192, per wave and 256 of K; last, the fewest MFMAs over a "

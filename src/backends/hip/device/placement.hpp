@@ -42,4 +42,12 @@ MXKERNELS_DEVICE const Record& loaded_from_here() {
   return *(const Record*)record;
 }
 
+// For a pointer in such a record. Before version 22, clang allows for its pointing into LDS.
+template <class Void>
+MXKERNELS_DEVICE Void* in_global_memory(Void* pointer) {
+  auto global = (__attribute__((address_space(1))) Void*)pointer;
+  asm("" : "+s"(global));
+  return (Void*)global;
+}
+
 }  // namespace MXKernels::detail::hip

@@ -7,6 +7,7 @@
 
 #include "backends/epilogue.hpp"
 #include "buffer.hpp"
+#include "placement.hpp"
 #include "row_tiles.hpp"
 
 namespace MXKernels::detail::hip {
@@ -56,7 +57,10 @@ struct Window {
   MXKERNELS_DEVICE void finish_one_by_one(const Output& output, TilePlace first,
                                           const f32x4 (&sums)[Tiles]) const {
     constexpr int count = 4 * Tiles;
-    const Epilogue epilogue = output.epilogue.from_row_of_b(rows.first_of_b);
+    Epilogue epilogue = output.epilogue.from_row_of_b(rows.first_of_b);
+    epilogue.bias.data = in_global_memory(epilogue.bias.data);
+    DenseOutput c = output.c;
+    c.data = in_global_memory(c.data);
     const int row = row_of(first.row);
     const u32 c_row = rows.first + row;
     float queue[count];
@@ -67,9 +71,9 @@ struct Window {
       const u32 c_col = first_col + col;
       if (row < rows.count && col < cols) {
         if (!epilogue.is_gated()) {
-          store_result_as<double>(epilogue, output.c, c_row, c_col, queue[0]);
+          store_result_as<double>(epilogue, c, c_row, c_col, queue[0]);
         } else if (i % 2 == 0) {
-          store_gated_result(epilogue, output.c, c_row, c_col / 2, queue[0], queue[1]);
+          store_gated_result(epilogue, c, c_row, c_col / 2, queue[0], queue[1]);
         }
       }
       for (int j = 1; j < count; ++j) queue[j - 1] = queue[j];
