@@ -18,7 +18,6 @@ constexpr int threads = 256;
 struct Patches {
   int rows;
   unsigned across;  // patches along a row
-  bool wide_reads;
   bool wide_writes;
 };
 
@@ -50,7 +49,9 @@ __device__ Block encode(const uint4 (&values)[4], ScaleRule rule) {
   return block;
 }
 
-__global__ void __launch_bounds__(threads)
+// Reading whole vectors takes few registers, which leaves room for more loads in flight.
+template <bool ReadsVectors>
+__global__ void __launch_bounds__(threads, ReadsVectors ? 6 : 3)
     hopper_bf16_quantize(const __grid_constant__ QuantizeProblem problem, const Patches patches) {
   const auto& [from, to, rule] = problem;
   const unsigned thread = threadIdx.x;
@@ -65,10 +66,12 @@ __global__ void __launch_bounds__(threads)
   if (row >= from.rows || col >= from.cols) return;
 
   uint4 values[4];
-  if (patches.wide_reads && col + block_size <= from.cols) {
+  if constexpr (ReadsVectors) {
     const auto* first = static_cast<const bfloat16*>(from.data) + row * from.row_stride + col;
 #pragma unroll
-    for (int i = 0; i < 4; ++i) values[i] = reinterpret_cast<const uint4*>(first)[i];
+    for (int i = 0; i < 4; ++i) {
+      values[i] = col + 8 * i < from.cols ? reinterpret_cast<const uint4*>(first)[i] : uint4{};
+    }
   } else {
     read_eights(from, row, col, 0, 8, values);
   }
@@ -92,10 +95,9 @@ void launch_quantize(const QuantizeProblem& problem, const Context& context) {
   const Patches patches{
       .rows = rows,
       .across = static_cast<unsigned>(ceil_div(blocks_in(from.cols), threads / rows)),
-      .wide_reads = from.type == ScalarType::bf16 && has_vectors_of(8, from),
       .wide_writes =
           (is_standard(packing) || packing == Packing::hopper) && has_aligned_blocks(problem.to)};
-  launch(hopper_bf16_quantize,
+  launch(is_whole_bf16_vectors(from) ? hopper_bf16_quantize<true> : hopper_bf16_quantize<false>,
          {.grid = dim3(ceil_div(from.rows, rows) * patches.across), .block = dim3(threads)},
          context, problem, patches);
 }
