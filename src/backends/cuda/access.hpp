@@ -25,14 +25,12 @@ inline bool is_whole_bf16_vectors(const DenseInput& matrix) {
   return matrix.type == ScalarType::bf16 && has_vectors_of(8, matrix) && matrix.cols % 8 == 0;
 }
 
-inline bool takes_bf16_pairs(const DenseOutput& c) {
-  return c.type == ScalarType::bf16 && has_vectors_of(2, c) && c.cols % 2 == 0;
-}
-
 // Whether it is short enough to be unrolled over all of a lane's sums.
 inline bool has_simple_epilogue(const GemmProblem& problem) {
   const Epilogue& epilogue = problem.epilogue;
-  return takes_bf16_pairs(problem.c) && epilogue.beta == 0 &&
+  const DenseOutput& c = problem.c;
+  return c.type == ScalarType::bf16 && has_vectors_of(2, c) && c.cols % 2 == 0 &&
+         epilogue.beta == 0 &&
          (epilogue.activation == Activation::none || epilogue.activation == Activation::relu);
 }
 

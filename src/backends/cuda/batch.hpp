@@ -52,7 +52,7 @@ constexpr Batch fused_batch(const GemmProblem& problem) {
   return {.groups = problem.groups, .count = static_cast<int>(problem.m())};
 }
 
-// The first of equal batches, which fit the default workspace if one tile does.
+// The first of about equal batches, which fit the default workspace if one tile does.
 constexpr Batch staged_batch(const GemmProblem& problem, int width) {
   constexpr Index most_bytes = Index{64} << 20;
   const Index tiles = ceil_div(problem.m(), width);

@@ -1,7 +1,8 @@
-// The constants are cycles, fitted to sweeps over the tilings of many shapes on an H100.
+// The constants are cycles, fitted to sweeps over the tilings of many shapes on an H200.
 #include "cost.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 
 #include "access.hpp"
@@ -10,9 +11,11 @@
 namespace MXKernels::detail::cuda {
 namespace {
 
+constexpr double quantize_cycles = 8.6;  // for one step of one token
+
 double real(Index value) { return static_cast<double>(value); }
 
-// The planner spends most of its time in divisions, and these are quicker than 64-bit ones.
+// The planner spends much of its time in divisions, and these are quicker than 64-bit ones.
 int share_of(int whole, int parts) { return (whole + parts - 1) / parts; }
 
 // A cluster lies inside one group of 16 or 18 multiprocessors, so larger ones leave some idle.
@@ -21,43 +24,55 @@ int resident_blocks(int splits, int processors) {
   return std::max(processors * of_132[splits - 1] / 132, splits);
 }
 
+// For one slab and one step: bound by the instructions that a warp issues, or by the tensor cores.
+double slab_step_cycles(Method method, int tokens, const GemmProblem& problem) {
+  const double issue =
+      149 + 3.0 * tokens + (is_lopsided(problem) ? 0 : 19) + (method == Method::staged ? 56 : 0);
+  return std::max(issue, 4.25 * tokens);
+}
+
 // For one thread block to start, to add up the parts of K, and to store.
 double overhead_cycles(const Tiling& tiling) {
-  const double sums = tiling.warpgroups() * tiling.tokens;
-  const double per_sum = tiling.parts() == 2 ? 2.6 : 4.8;
-  const double in_block = tiling.parts() > 1 ? 100 + per_sum * sums + 56 * tiling.parts() : 0;
-  const double in_cluster = tiling.splits > 1 ? 840 + 1.1 * per_sum * sums : 0;
-  return 2300 + 7.4 * tiling.slabs * tiling.tokens + in_block + in_cluster;
+  const double sums = (tiling.parts() == 2 ? 3.1 : 5.5) * tiling.warpgroups() * tiling.tokens;
+  const double in_block = tiling.parts() > 1 ? sums + 150 * tiling.parts() : 0;
+  const double in_cluster = tiling.splits > 1 ? sums + 434 + 171 * tiling.splits : 0;
+  return 2840 + 5.2 * tiling.slabs * tiling.tokens + in_block + in_cluster;
+}
+
+// How much of that overhead shows in each wave after the first.
+double exposure(Residency residency) {
+  if (residency == Residency::single) return 1;
+  return residency == Residency::paired ? 0.47 : 0.72;
+}
+
+// Sizes are taken to be geometric, and a group to begin in the middle of its first strip.
+double expected_tiles(const Batch& batch, double groups, int tokens) {
+  const double goes_on = 1 - groups / batch.count;
+  const double first_room = tokens - 0.5 * (batch.alignment - 1);
+  return groups * (1 + std::pow(goes_on, first_room) / (1 - std::pow(goes_on, tokens)));
 }
 
 }  // namespace
 
 CostModel::CostModel(Method method, int tokens, const GemmProblem& problem, int processors)
-    : processors_(processors),
+    : tokens_(tokens),
+      processors_(processors),
       steps_(static_cast<int>(ceil_div(problem.k(), step_size))),
       slabs_(static_cast<int>(ceil_div(problem.n(), slab_rows))),
+      is_fused_(method == Method::fused),
       has_groups_(problem.groups.count > 0),
-      slab_step_(std::max((is_lopsided(problem) ? 240 : 260) + 2.4 * tokens, 4.3 * tokens)) {
-  const bool is_fused = method == Method::fused;
-  const Batch batch = is_fused ? fused_batch(problem) : staged_batch(problem, tokens);
-  if (is_fused) {
-    quantize_step_ = 8.8 * tokens;
-  } else {
-    batches_ = share_of(static_cast<int>(problem.m()), batch.count);
-    staging_ = 3300 * batches_ + real(problem.m() * problem.k()) / 360;
-  }
+      slab_step_(slab_step_cycles(method, tokens, problem)),
+      from_dram_(real(problem.n() * problem.k()) / 3990) {
+  const Batch batch = is_fused_ ? fused_batch(problem) : staged_batch(problem, tokens);
+  batches_ = share_of(static_cast<int>(problem.m()), batch.count);
+  staging_ = is_fused_ ? 0 : 2350 * real(batches_) + real(problem.m() * problem.k()) / 705;
   token_tiles_ = share_of(batch.count, tokens);
-  double weights = real(problem.n() * problem.k());
+  quantized_tokens_ = std::clamp<double>(std::bit_ceil<unsigned>(batch.count), 4, tokens);
   if (has_groups_) {
-    // Sizes are taken to be geometric, and a group's first tile to start in the middle of a strip.
-    const double filled = std::min<double>(real(problem.groups.count) / batches_, batch.count);
-    const double room = tokens - 0.5 * (batch.alignment - 1);
-    const double groups = std::max(filled, 1.0);
-    token_tiles_ = groups * (1 + std::pow(1 - groups / batch.count, room) /
-                                     (1 - std::pow(1 - groups / batch.count, tokens)));
-    weights *= groups * batches_;
+    const double groups = std::clamp<double>(real(problem.groups.count) / batches_, 1, batch.count);
+    token_tiles_ = expected_tiles(batch, groups, tokens);
+    from_dram_ *= groups * batches_;
   }
-  from_dram_ = weights / 3800;
 }
 
 double CostModel::tiles(int slabs) const { return token_tiles_ * share_of(slabs_, slabs); }
@@ -65,31 +80,45 @@ double CostModel::tiles(int slabs) const { return token_tiles_ * share_of(slabs_
 double CostModel::waves(const Tiling& tiling) const {
   const double exact =
       tiles(tiling.slabs) * tiling.splits / resident_blocks(tiling.splits, processors_);
-  return batches_ * (has_groups_ ? std::max(exact + 0.5, 1.0) : std::ceil(exact));
+  return batches_ * (has_groups_ && exact > 1 ? exact + 0.5 : std::ceil(exact));
+}
+
+// For one thread block. With few warpgroups, the latency of each shows.
+double CostModel::compute_cycles(const Tiling& tiling, int block_steps) const {
+  const int team_steps = share_of(block_steps, tiling.teams);
+  double multiply = real(block_steps) * tiling.slabs * slab_step_;
+  if (tiling.residency != Residency::paired) {
+    const double team_step = slab_step_ * std::max(0.9 * tiling.warpgroups(), 1.0) +
+                             std::max(227 - 0.73 * tiling.tokens, 0.0);
+    multiply = std::max(multiply, team_steps * team_step);
+  }
+  if (is_fused_) {
+    return multiply +
+           real(block_steps) * quantized_tokens_ * (quantize_cycles + 2.2 / tiling.warpgroups());
+  }
+  // A ring of two stages is refilled only just in time.
+  Tiling deeper = tiling;
+  deeper.stages = 3;
+  return team_steps > 2 && !deeper.fits() ? 1.12 * multiply : multiply;
+}
+
+double CostModel::least_cycles(int slabs, int splits) const {
+  const Tiling tiling{.tokens = tokens_, .slabs = slabs, .splits = splits};
+  const double step = slabs * slab_step_ + (is_fused_ ? quantize_cycles * quantized_tokens_ : 0);
+  return waves(tiling) * (share_of(steps_, splits) * step + overhead_cycles(tiling)) + staging_;
 }
 
 double CostModel::cycles(const Tiling& tiling) const {
   const double rounds = waves(tiling);
   const int block_steps = share_of(steps_, tiling.splits);
-
-  // Multiplying is bound by the tensor cores and the expansion of the weights, or, with few
-  // warpgroups, by the latency of each.
-  const double throughput = real(block_steps) * tiling.slabs * slab_step_;
-  const double team_step = slab_step_ * std::max(0.87 * tiling.warpgroups(), 1.0) + 200;
-  const double multiply =
-      tiling.residency == Residency::paired
-          ? 1.1 * throughput
-          : std::max(throughput, share_of(block_steps, tiling.teams) * team_step);
-  const double compute = rounds * (block_steps * quantize_step_ + multiply);
-  const double from_l2 = rounds * block_steps * (2.6 * tiling.tokens + 44 * tiling.slabs);
+  const double compute = rounds * compute_cycles(tiling, block_steps);
+  const double from_l2 = rounds * block_steps * (2.3 * tiling.tokens + 60 * tiling.slabs);
   const double memory = std::max(from_l2, from_dram_);
-
-  const double exposed = tiling.residency == Residency::single   ? rounds
-                         : tiling.residency == Residency::paired ? 2 * batches_
-                                                                 : (rounds + batches_) / 2;
+  const double overheads = batches_ + (rounds - batches_) * exposure(tiling.residency);
   // Computing and loading overlap, but not fully.
-  return std::sqrt(compute * compute + memory * memory) + exposed * overhead_cycles(tiling) +
-         staging_;
+  const auto fourth_power = [](double value) { return value * value * value * value; };
+  return std::sqrt(std::sqrt(fourth_power(compute) + fourth_power(memory))) +
+         overheads * overhead_cycles(tiling) + staging_;
 }
 
 }  // namespace MXKernels::detail::cuda

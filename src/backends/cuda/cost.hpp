@@ -16,19 +16,25 @@ class CostModel {
 
   double cycles(const Tiling& tiling) const;
 
+  // A quick lower bound for any number of teams, one thread block at a time.
+  double least_cycles(int slabs, int splits) const;
+
  private:
   double waves(const Tiling& tiling) const;
+  double compute_cycles(const Tiling& tiling, int block_steps) const;
 
+  int tokens_;
   int processors_;
   int steps_;
   int slabs_;  // in all of N
-  int batches_ = 1;
+  bool is_fused_;
   bool has_groups_;
-  double token_tiles_;  // in a batch
   double slab_step_;
-  double quantize_step_ = 0;
-  double staging_ = 0;
   double from_dram_;
+  int batches_;
+  double staging_;
+  double quantized_tokens_;  // by a thread block of the fused kernel
+  double token_tiles_;       // in a batch
 };
 
 }  // namespace MXKernels::detail::cuda

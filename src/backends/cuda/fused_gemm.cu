@@ -16,13 +16,17 @@ namespace {
 // The thread block's share of A is cut into patches of 4 tokens by one step, which its warps take
 // in turn. A half-warp reads all of a step, so that every load is of whole cache lines: of tokens 0
 // and 1 in lanes 0 to 15, and of tokens 2 and 3 in the others.
+//
+// A step has only the power of two of patches that covers the tile's tokens. The rest of it keeps
+// whatever shared memory held, which reaches only sums that are never stored.
 template <int Tokens>
 class TileMaker {
  public:
   __device__ TileMaker(const DenseA& a, const Tiling& tiling, const Share& share, const Tile& tile)
       : a_(a),
         warps_(4 * tiling.warpgroups()),
-        patches_(share.block_steps * step_patches),
+        step_shift_(bit_width((tile.tokens - 1) / 4)),
+        patches_(share.block_steps << step_shift_),
         patch_(4 * share.warpgroup + share.warp) {
     const unsigned lane = threadIdx.x % 32;
     const int token = lane / 16 * 2;
@@ -45,8 +49,8 @@ class TileMaker {
     for (int i = 0; i < batch; ++i) {
       const unsigned patch = patch_ + i * warps_;
       if (static_cast<int>(patch) >= patches_) break;
-      const int token = patch % step_patches * 4;
-      const int col = patch / step_patches * step_size;
+      const int token = token_of(patch);
+      const int col = (patch >> step_shift_) * step_size;
 #pragma unroll
       for (int j = 0; j < 2; ++j) {
         const bfloat16* from = first_ + ((token + j) * row_stride + col);
@@ -61,24 +65,29 @@ class TileMaker {
       if (is_done()) break;
       if (a_.quantize) quantize_pieces(pieces_[i], a_);
       // A token's bits are in the address twice: as its row, and in the swizzle.
-      const unsigned token = static_cast<unsigned>(patch_) % 2 * 4;
-      const unsigned strip = static_cast<unsigned>(patch_) / 2;
-      const SharedAddress place = (place_ ^ token * 16) + token * 128 + strip * strip_bytes;
+      const unsigned token = token_of(patch_);
+      const SharedAddress place = (place_ ^ token % 8 * 16) + token % 8 * 128 +
+                                  token / 8 * strip_bytes +
+                                  (patch_ >> step_shift_) * tile_bytes(Tokens);
       store_piece(place, pieces_[i][0]);
       store_piece(place ^ (128 + 16), pieces_[i][1]);
     }
   }
 
  private:
-  static constexpr int step_patches = Tokens / 4;
   static constexpr int batch = 8;
+
+  __device__ unsigned token_of(unsigned patch) const {
+    return (patch & ((1U << step_shift_) - 1)) * 4;
+  }
 
   const DenseA& a_;
   int warps_;
+  int step_shift_;  // the logarithm of the patches in a step
   int patches_;
   int patch_;
-  int tokens_;  // from the lane's first to the end of A
-  int cols_;    // likewise
+  int tokens_;  // from the lane's first to the tile's last
+  int cols_;    // from its first to the end of A
   const bfloat16* first_;
   SharedAddress place_;
   uint4 pieces_[batch][2];
@@ -115,14 +124,11 @@ __global__ void __launch_bounds__(most_warpgroups(Tokens) * warpgroup_threads, 1
   __syncthreads();
 
   float sums[Tokens / 2] = {};
-  wait_for_sums(sums);
-  SharedAddress tokens =
+  const SharedAddress tiles =
       share.shared + (share.first_step - share.first_block_step) * tile_bytes(Tokens);
-#pragma unroll 1
-  for (int step = 0; step < share.steps; ++step, tokens += tile_bytes(Tokens)) {
-    multiply_step<Tokens>(sums, weights, tokens, [] {});
-  }
-  wait_for_sums(sums);
+  multiply<Tokens>(
+      sums, weights, share.steps, [&](int step) { return tiles + step * tile_bytes(Tokens); },
+      [](int /*step*/) {});
   store(sums);
 }
 

@@ -47,6 +47,7 @@ void improve(std::optional<Plan>& best, Method method, int tokens, const GemmPro
     for (int splits = 1; splits <= std::min<Index>(most_splits, steps); ++splits) {
       // Once the device is full, more splits can only help the fused kernel to fit.
       if (best && splits > 2 && tiles * splits > processors) break;
+      if (best && model.least_cycles(slabs, splits) >= best->estimate.cost) continue;
       for (int teams = 1; teams * slabs <= most_warpgroups(tokens); ++teams) {
         consider({.tokens = tokens, .slabs = slabs, .teams = teams, .splits = splits});
       }
@@ -54,7 +55,7 @@ void improve(std::optional<Plan>& best, Method method, int tokens, const GemmPro
     if (tiles > processors) {
       consider({.tokens = tokens, .slabs = slabs, .residency = Residency::persistent});
     }
-    if (tiles > 2 * processors && slabs == 2 && tokens <= 64) {
+    if (tiles > processors && slabs == 2 && problem.groups.count > 0) {
       consider({.tokens = tokens, .slabs = slabs, .residency = Residency::paired});
     }
   }
@@ -75,12 +76,10 @@ std::optional<Tiling> with_stages(Method method, Tiling tiling, const GemmProble
   }
   // The fused kernel holds all its steps. The staged one refills a stage while it reads the next.
   const Index fewest = is_fused ? steps : std::min<Index>(steps, 2);
-  const Index wanted = is_fused ? steps : tiling.tokens < 64 ? 8 : 4;
-  const int room =
-      tiling.residency == Residency::paired ? most_paired_shared_bytes : most_shared_bytes;
+  const Index wanted = is_fused ? steps : tiling.tokens < 64 ? 8 : tiling.tokens <= 144 ? 4 : 3;
   for (Index stages = std::min({steps, wanted, Index{128}}); stages >= fewest; --stages) {
     tiling.stages = static_cast<int>(stages);
-    if (tiling.shared_bytes() <= room) return tiling;
+    if (tiling.fits()) return tiling;
   }
   return {};
 }

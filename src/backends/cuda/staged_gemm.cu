@@ -123,12 +123,9 @@ __global__ void __launch_bounds__(most_warpgroups(Tokens) * warpgroup_threads, 1
     store.request_bias();
     const Tile next = is_persistent ? schedule.tile_after<Tokens>(tile, gridDim.x) : Tile{};
     float sums[Tokens / 2] = {};
-    wait_for_sums(sums);
-#pragma unroll 1
-    for (int step = 0; step < share.steps; ++step) {
-      multiply_step<Tokens>(sums, weights, ring.take(), [&] { ring.advance(step, tile, next); });
-    }
-    wait_for_sums(sums);
+    multiply<Tokens>(
+        sums, weights, share.steps, [&](int /*step*/) { return ring.take(); },
+        [&](int step) { ring.advance(step, tile, next); });
     tile = next;
     if (tile.tokens > 0) {
       weights = arguments.weight_stream<Tokens, Reader>(share, tile);

@@ -24,7 +24,7 @@ inline constexpr int most_paired_shared_bytes = 113 * 1024;
 inline constexpr int most_token_tiles = 65535;  // a grid's third dimension
 
 // The kernels are compiled for these numbers of tokens.
-inline constexpr std::array tile_widths{8, 16, 32, 64, 96, 128, 144, 192, 256};
+inline constexpr std::array tile_widths{8, 16, 32, 64, 96, 128, 144, 160, 192, 256};
 inline constexpr int widest_fused_tile = 64;
 
 // As many as have registers for their sums.
@@ -77,6 +77,10 @@ struct Tiling {
   }
   MXKERNELS_INLINE constexpr int shared_bytes() const {
     return barriers_offset() + teams * stages * 16;
+  }
+  constexpr bool fits() const {
+    return shared_bytes() <=
+           (residency == Residency::paired ? most_paired_shared_bytes : most_shared_bytes);
   }
 };
 

@@ -19,7 +19,6 @@ struct Output {
             problem.epilogue.has_bias() && problem.epilogue.bias.type == ScalarType::bf16 ? 16 : 0),
         bias_stride(problem.epilogue.bias.col_stride * size_of(problem.epilogue.bias.type)),
         is_simple(has_simple_epilogue(problem)),
-        takes_pairs(takes_bf16_pairs(problem.c)),
         matrix(problem.c),
         epilogue(problem.epilogue) {
     matrix.data =
@@ -30,10 +29,44 @@ struct Output {
   int bias_shift;
   Index bias_stride;  // in bytes
   bool is_simple;
-  bool takes_pairs;
   DenseOutput matrix;  // from the batch's first token
   Epilogue epilogue;
 };
+
+// The choice is made once for all quads, so that the long latencies of their values overlap. A
+// gated activation leaves its results in the first two of each.
+template <int Count>
+__device__ inline void activate(Activation chosen, float (&quads)[Count][4]) {
+  const auto apply = [&](Activation activation) {
+#pragma unroll
+    for (auto& quad : quads) {
+      if (Epilogue{.activation = activation}.is_gated()) {
+        for (int e = 0; e < 2; ++e)
+          quad[e] = Activations<>::apply(activation, quad[e], quad[2 + e]);
+      } else {
+        for (float& value : quad) value = Activations<>::apply(activation, value);
+      }
+    }
+  };
+  switch (chosen) {
+    case Activation::none:
+      return;
+    case Activation::relu:
+      return apply(Activation::relu);
+    case Activation::gelu:
+      return apply(Activation::gelu);
+    case Activation::silu:
+      return apply(Activation::silu);
+    case Activation::tanh:
+      return apply(Activation::tanh);
+    case Activation::sigmoid:
+      return apply(Activation::sigmoid);
+    case Activation::swiglu:
+      return apply(Activation::swiglu);
+    case Activation::swiglu_gpt_oss:
+      return apply(Activation::swiglu_gpt_oss);
+  }
+}
 
 class QuadWriter {
  public:
@@ -85,37 +118,43 @@ class QuadWriter {
     write_pair(j, 1, pair(quad.y, quad.w));
   }
 
-  __device__ void write_any(int j, const float4& quad) const {
+  // Quads `first`, `first + stride` and so on, to a C of bfloat16 or floats.
+  template <int Count>
+  __device__ void write_any(int first, int stride, const float4 (&quads)[Count]) const {
     const Epilogue& epilogue = output_.epilogue;
-    const DenseOutput& c = output_.matrix;
-    if (c.type == ScalarType::f64 && !epilogue.is_gated()) return write_doubles(j, quad);
-
-    float values[] = {quad.x, quad.y, quad.z, quad.w};
+    float values[Count][4];
 #pragma unroll
-    for (int i = 0; i < 4; ++i) values[i] = fmaf(epilogue.alpha, values[i], bias(i / 2));
+    for (int q = 0; q < Count; ++q) {
+      const float sums[] = {quads[q].x, quads[q].y, quads[q].z, quads[q].w};
+#pragma unroll
+      for (int i = 0; i < 4; ++i) values[q][i] = fmaf(epilogue.alpha, sums[i], bias(i / 2));
+    }
     if (epilogue.beta != 0) {
-      for_each_entry<4>(j, [&](int i, int token) {
-        values[i] += epilogue.beta * load_value<float>(c, token, col_ + i / 2);
+      for_each_entry(first, stride, values, [&](float& value, const auto& entry) {
+        value += epilogue.beta * static_cast<float>(entry);
       });
     }
-    if (epilogue.is_gated()) {
-#pragma unroll
-      for (int e = 0; e < 2; ++e) {
-        values[e] = Activations<>::apply(epilogue.activation, values[e], values[2 + e]);
+    activate(epilogue.activation, values);
+    for_each_entry(first, stride, values, []<class Stored>(float value, Stored& entry) {
+      if constexpr (sizeof(Stored) == sizeof(float)) {
+        entry = value;
+      } else {
+        entry.bits = static_cast<std::uint16_t>(round_to_pair(value, 0));
       }
-      return for_each_entry<2>(
-          j, [&](int i, int token) { store_value(c, token, col_ / 2, values[i]); });
-    }
-    if (epilogue.activation != Activation::none) {
-#pragma unroll
-      for (float& value : values) value = Activations<>::apply(epilogue.activation, value);
-    }
-    if (output_.takes_pairs) {
-      write_pair(j, 0, round_to_pair(values[0], values[2]));
-      write_pair(j, 1, round_to_pair(values[1], values[3]));
-    } else {
-      for_each_entry<4>(j,
-                        [&](int i, int token) { store_value(c, token, col_ + i / 2, values[i]); });
+    });
+  }
+
+  __device__ void write_doubles(int j, float4 quad) const {
+    const Epilogue epilogue = output_.epilogue.from_row_of_b(first_row_);
+#pragma unroll 1
+    for (int i = 0; i < (epilogue.is_gated() ? 2 : 4); ++i, quad = {quad.y, quad.z, quad.w, 0}) {
+      if (!has_token(j, i % 2) || col_ + i / 2 >= cols_) continue;
+      const int token = token_ + 8 * j + i % 2;
+      if (epilogue.is_gated()) {
+        store_gated_result(epilogue, output_.matrix, token, col_ / 2, quad.x, quad.z);
+      } else {
+        store_result_as<double>(epilogue, output_.matrix, token, col_ + i / 2, quad.x);
+      }
     }
   }
 
@@ -126,31 +165,31 @@ class QuadWriter {
     return 8 * j + e < tokens_ && (j > 0 || e >= skipped_);
   }
 
-  __device__ bool has_entry(int j, int i) const {
-    return has_token(j, i % 2) && col_ + i / 2 < cols_;
-  }
-
+  // Calls `function` with each value that C has a place for, and that place.
   template <int Count, class Function>
-  __device__ void for_each_entry(int j, const Function& function) const {
+  __device__ void for_each_entry(int first, int stride, float (&values)[Count][4],
+                                 const Function& function) const {
+    const DenseOutput& c = output_.matrix;
+    const bool is_gated = output_.epilogue.is_gated();
+    const bool has_second_col = !is_gated && col_ + 1 < cols_;
+    const auto visit = [&](auto* data) {
+      auto* corner = data + c.offset(token_, is_gated ? col_ / 2 : col_);
 #pragma unroll
-    for (int i = 0; i < Count; ++i) {
-      if (has_entry(j, i)) function(i, token_ + 8 * j + i % 2);
-    }
+      for (int i = 0; i < 2 * Count; ++i) {
+        const int j = first + i / 2 * stride;
+        const int e = i % 2;
+        auto* entry = corner + (8 * j + e) * c.row_stride;
+        if (has_token(j, e)) function(values[i / 2][e], entry[0]);
+        if (has_token(j, e) && has_second_col) function(values[i / 2][2 + e], entry[c.col_stride]);
+      }
+    };
+    if (c.type == ScalarType::bf16) return visit(static_cast<bfloat16*>(c.data));
+    visit(static_cast<float*>(c.data));
   }
 
   __device__ void write_pair(int j, int e, Word pair) const {
     bfloat16* to = pairs_ + (8 * j + e) * output_.matrix.row_stride;
     if (has_token(j, e)) *reinterpret_cast<Word*>(to) = pair;
-  }
-
-  __device__ void write_doubles(int j, float4 quad) const {
-    const Epilogue epilogue = output_.epilogue.from_row_of_b(first_row_);
-#pragma unroll 1
-    for (int i = 0; i < 4; ++i, quad = {quad.y, quad.z, quad.w, 0}) {
-      if (!has_entry(j, i)) continue;
-      store_result_as<double>(epilogue, output_.matrix, token_ + 8 * j + i % 2, col_ + i / 2,
-                              quad.x);
-    }
   }
 
   const Output& output_;

@@ -12,6 +12,8 @@ __device__ inline SharedAddress shared_address(const void* pointer) {
   return static_cast<SharedAddress>(__cvta_generic_to_shared(pointer));
 }
 
+__device__ inline int bit_width(int value) { return 32 - __clz(value); }
+
 __device__ inline int from_lane(int lane, int value) { return __shfl_sync(~0U, value, lane); }
 
 // Tells the compiler that all lanes hold one value, which can then live in a uniform register.

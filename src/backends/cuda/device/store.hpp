@@ -17,7 +17,7 @@ class StoreStep {
   __device__ StoreStep(const Output& output, const Schedule& schedule, const Share& share,
                        const Tile& tile)
       : writer_(output, schedule, share, tile),
-        is_simple_(output.is_simple),
+        output_(output),
         tiling_(schedule.tiling),
         part_(blockIdx.y * tiling_.teams + share.team),
         place_(share.shared + share.slab * slab_bytes + threadIdx.x * 16),
@@ -30,24 +30,32 @@ class StoreStep {
   // With one part and a simple epilogue, it leaves shared memory alone.
   __device__ void operator()(const float (&sums)[Tokens / 2]) const {
     const int parts = tiling_.parts();
-    if (parts == 1 && is_simple_) {
+    if (parts == 1 && output_.is_simple) {
 #pragma unroll
       for (int j = 0; j < quads; ++j) writer_.write_simple(j, quad(sums, j));
       return;
     }
 
     __syncthreads();
-    if (parts == 2 && is_simple_) {
+    if (parts == 2 && output_.is_simple) {
       exchange_halves(sums);
     } else {
 #pragma unroll
       for (int j = 0; j < quads; ++j) put(j, quad(sums, j));
       sync_parts();
-      if (__builtin_expect(is_simple_, 1)) {
-        gather<smaller((quads + 2) / 3, 2)>(
-            [&](int j, const float4& total) { writer_.write_simple(j, total); });
+      if (__builtin_expect(output_.is_simple, 1)) {
+        gather<smaller((quads + 2) / 3, 2)>([&](int first, const auto& totals) {
+#pragma unroll
+          for (const float4& total : totals) {
+            writer_.write_simple(first, total);
+            first += parts;
+          }
+        });
+      } else if (output_.matrix.type != ScalarType::f64) {
+        gather<smaller((quads + 1) / 2, 4)>(
+            [&](int first, const auto& totals) { writer_.write_any(first, parts, totals); });
       } else {
-        gather<1>([&](int j, const float4& total) { writer_.write_any(j, total); });
+        gather<1>([&](int j, const auto& totals) { writer_.write_doubles(j, totals[0]); });
       }
     }
     // A thread block's shared memory must outlive the others' reads.
@@ -97,7 +105,8 @@ class StoreStep {
     for (int i = 0; i < count; ++i) writer_.write_simple(2 * i + part_, totals[i]);
   }
 
-  // The loads of `Quads` quads from four parts are in flight together.
+  // The loads of `Quads` quads from four parts are in flight together. Quads beyond the last
+  // have no tokens, so the writer drops them.
   template <int Quads, class Write>
   __device__ void gather(const Write& write) const {
     constexpr int at_once = 4;
@@ -126,10 +135,7 @@ class StoreStep {
         for (int i = 0; i < at_once * Quads; ++i)
           add_to(totals[i % Quads], loaded[i / Quads][i % Quads]);
       } while (split < tiling_.splits);
-#pragma unroll
-      for (int q = 0; q < Quads; ++q) {
-        if (first + q * parts < quads) write(first + q * parts, totals[q]);
-      }
+      write(first, totals);
     }
   }
 
@@ -138,7 +144,7 @@ class StoreStep {
   }
 
   QuadWriter writer_;
-  const bool& is_simple_;
+  const Output& output_;
   const Tiling& tiling_;
   int part_;
   SharedAddress place_;  // in the first team's sums

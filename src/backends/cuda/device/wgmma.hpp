@@ -153,9 +153,10 @@ __device__ inline void wgmma(float (&d)[72], const uint4& weights, std::uint64_t
 // Wider tiles take two instructions.
 template <int Count>
 __device__ inline void wgmma(float (&d)[Count], const uint4& weights, std::uint64_t tile) {
-  auto& halves = reinterpret_cast<float (&)[2][Count / 2]>(d);
-  wgmma(halves[0], weights, tile);
-  wgmma(halves[1], weights, tile + tile_bytes(Count) / 16);
+  constexpr int first = round_up(Count / 2, 16);
+  wgmma(reinterpret_cast<float (&)[first]>(d), weights, tile);
+  wgmma(reinterpret_cast<float (&)[Count - first]>(d[first]), weights,
+        tile + tile_bytes(2 * first) / 16);
 }
 
 }  // namespace MXKernels::detail::cuda
