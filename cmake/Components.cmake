@@ -14,22 +14,6 @@ if(NOT MXKernels_ENABLE_IO OR NOT CLI11_FOUND)
 endif()
 option(MXKernels_ENABLE_TOOLS "Build mxk, the command-line tool" ${can_build})
 
-# For small files that spend their time in the same headers. Editors and linters get each file's
-# flags from a twin target, which is never built.
-function(mxkernels_compile_as_one target)
-  set_target_properties(${target} PROPERTIES
-    UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0 EXPORT_COMPILE_COMMANDS OFF)
-  if(MXKernels_IS_TOP_LEVEL AND CMAKE_EXPORT_COMPILE_COMMANDS)
-    get_target_property(sources ${target} SOURCES)
-    list(FILTER sources INCLUDE REGEX "\\.cpp$")
-    add_library(${target}_apart OBJECT EXCLUDE_FROM_ALL ${sources})
-    mxkernels_configure_host_target(${target}_apart)
-    foreach(property INCLUDE_DIRECTORIES COMPILE_DEFINITIONS)
-      set_property(TARGET ${target}_apart PROPERTY ${property} $<TARGET_PROPERTY:${target},${property}>)
-    endforeach()
-  endif()
-endfunction()
-
 if(MXKernels_ENABLE_IO OR MXKernels_ENABLE_TOOLS OR MXKernels_ENABLE_TESTS)
   if(NOT TARGET nlohmann_json::nlohmann_json)
     find_package(nlohmann_json REQUIRED)

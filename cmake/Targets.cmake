@@ -24,6 +24,11 @@ function(mxkernels_configure_host_target target)
   endif()
 endfunction()
 
+# For small files that spend their time in the same headers. Their private names must not clash.
+function(mxkernels_compile_as_one target)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+endfunction()
+
 # A part is a set of the library's objects that is built without Kokkos and its flags.
 function(mxkernels_add_part target)
   add_library(${target} OBJECT ${ARGN})

@@ -6,6 +6,7 @@ target_link_libraries(mxkernels_perf_report PUBLIC benchmark::benchmark)
 
 add_library(mxkernels_perf_common STATIC common/blas_baseline.cpp common/workload.cpp)
 mxkernels_configure_target(mxkernels_perf_common)
+mxkernels_compile_as_one(mxkernels_perf_common)
 target_include_directories(mxkernels_perf_common PUBLIC . ../unit_tests)
 target_link_libraries(mxkernels_perf_common PUBLIC MXKernels mxkernels_perf_report)
 if(TARGET Kokkos::kokkoskernels)

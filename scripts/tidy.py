@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shlex
 import subprocess
 import sys
@@ -38,6 +39,13 @@ def flags_for_clang(command: str, directory: Path) -> list[str]:
     return [*kept, *AS_CUDA]
 
 
+def sources_in(compiled: Path) -> list[Path]:
+    """The files that a unity source joins, or else the file itself."""
+    if compiled.parent.name != "Unity":
+        return [compiled]
+    return [Path(name) for name in re.findall(r'#include "(.*)"', compiled.read_text())]
+
+
 def known_flags() -> dict[Path, list[str]]:
     flags: dict[Path, list[str]] = {}
     for build in BUILDS:
@@ -45,7 +53,8 @@ def known_flags() -> dict[Path, list[str]]:
         if database.exists():
             for entry in json.loads(database.read_text()):
                 command = flags_for_clang(entry["command"], Path(entry["directory"]))
-                flags.setdefault(Path(entry["file"]).resolve(), command)
+                for source in sources_in(Path(entry["file"])):
+                    flags.setdefault(source.resolve(), command)
 
     # A build compiles this only where ggml is installed, but its headers are enough here.
     peer = ROOT / "perf_tests/x86/ggml_peer.cpp"

@@ -1,7 +1,7 @@
 // gemm on each kind of View, and the list of its kernels.
 #include "fixture.hpp"
 
-namespace MXKernels::test {
+namespace MXKernels::test::views {
 namespace {
 
 constexpr Index m = 9;
@@ -117,4 +117,4 @@ TEST_F(Api, GemmSeesAChangedInPlaceWithOrWithoutAWorkspace) {
 }
 
 }  // namespace
-}  // namespace MXKernels::test
+}  // namespace MXKernels::test::views

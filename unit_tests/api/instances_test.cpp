@@ -4,7 +4,7 @@
 
 #include "gpu_stream.hpp"
 
-namespace MXKernels::test {
+namespace MXKernels::test::instances {
 namespace {
 
 constexpr Index m = 8;
@@ -149,4 +149,4 @@ TEST_F(Api, TwoInstancesRunAtOnce) {
 }
 
 }  // namespace
-}  // namespace MXKernels::test
+}  // namespace MXKernels::test::instances

@@ -1,7 +1,7 @@
 // A slice is its part of the matrix, to read and to write, and no more.
 #include "fixture.hpp"
 
-namespace MXKernels::test {
+namespace MXKernels::test::slices {
 namespace {
 
 constexpr Index rows = 100;
@@ -90,4 +90,4 @@ TEST_F(Api, SliceNamesTheAlignmentThatItNeeds) {
 }
 
 }  // namespace
-}  // namespace MXKernels::test
+}  // namespace MXKernels::test::slices

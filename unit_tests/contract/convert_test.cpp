@@ -8,9 +8,6 @@
 namespace MXKernels::test {
 namespace {
 
-constexpr double inf = std::numeric_limits<double>::infinity();
-constexpr double nan = std::numeric_limits<double>::quiet_NaN();
-
 // One block and the bytes that it must give. What is not listed is 0.
 struct Literal {
   std::vector<double> values;

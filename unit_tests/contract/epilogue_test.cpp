@@ -1,6 +1,5 @@
 // Every kernel applies the bias and each activation, on every path to C.
 #include <cmath>
-#include <limits>
 
 #include "fixture.hpp"
 
@@ -94,8 +93,8 @@ TEST_P(Contract, ActivationsGiveTheirPublishedValues) {
 TEST_P(Contract, NaNSurvivesEveryActivation) {
   for (const Activation activation : all_activations) {
     GemmCase test = layer(3, 32, 64, activation);
-    test.a(1, 40) = std::numeric_limits<double>::quiet_NaN();
-    test.bias(0, 4) = test.bias(0, 7) = std::numeric_limits<double>::quiet_NaN();  // a gate, an up
+    test.a(1, 40) = nan;
+    test.bias(0, 4) = test.bias(0, 7) = nan;  // a gate, an up
     expect_gemm(test, {main_job, fast_and_general[1]});
   }
 }

@@ -4,6 +4,7 @@
 #include <gmock/gmock.h>
 
 #include <functional>
+#include <limits>
 #include <memory>
 #include <vector>
 
@@ -13,6 +14,9 @@
 #include "support/target.hpp"
 
 namespace MXKernels::test {
+
+inline constexpr double inf = std::numeric_limits<double>::infinity();
+inline constexpr double nan = std::numeric_limits<double>::quiet_NaN();
 
 inline constexpr ScaleRule all_rules[] = {ScaleRule::even, ScaleRule::floor, ScaleRule::ratio_ceil,
                                           ScaleRule::ceil};

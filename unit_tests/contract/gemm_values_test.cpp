@@ -7,9 +7,6 @@
 namespace MXKernels::test {
 namespace {
 
-constexpr double inf = std::numeric_limits<double>::infinity();
-constexpr double nan = std::numeric_limits<double>::quiet_NaN();
-
 Table scaled(Table table, int exponent) {
   for (double& value : table.values) value = std::ldexp(value, exponent);
   return table;

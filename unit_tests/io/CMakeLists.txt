@@ -12,7 +12,6 @@ if(NOT Kokkos_ENABLE_CUDA AND NOT Kokkos_ENABLE_HIP AND LINUX)
     add_dependencies(mxkernels_io_cases mxk)
   endif()
 endif()
-mxkernels_compile_as_one(mxkernels_io_cases)
 
 mxkernels_add_test(io_test kokkos_test.cpp)
 target_link_libraries(io_test PRIVATE mxkernels_io_cases MXKernels::io)

@@ -16,7 +16,7 @@ using testing::IsEmpty;
 
 constexpr std::size_t default_workspace = std::size_t{64} << 20;
 
-GemmProblem main_job(Index m, Index n, Index k) {
+GemmProblem main_problem(Index m, Index n, Index k) {
   GemmProblem problem;
   problem.a_dense = {.rows = m, .cols = k, .row_stride = k};
   problem.b = {.elements = {.packing = Packing::x86},
@@ -38,7 +38,7 @@ std::vector<std::string> kernels_for(const GemmProblem& problem, Architecture ar
 }
 
 TEST(X86Choice, ListsOnlyWhatTheProcessorRuns) {
-  const GemmProblem problem = main_job(64, 7168, 2048);
+  const GemmProblem problem = main_problem(64, 7168, 2048);
   EXPECT_THAT(kernels_for(problem, Architecture::other_host), IsEmpty());
   EXPECT_THAT(kernels_for(problem, Architecture::x86_avx2),
               ElementsAre("avx2_int8_gemm", "avx2_int8_gemm_stack"));
@@ -48,30 +48,30 @@ TEST(X86Choice, ListsOnlyWhatTheProcessorRuns) {
 }
 
 TEST(X86Choice, NeedsNoWorkspace) {
-  GemmProblem problem = main_job(64, 7168, 2048);
+  GemmProblem problem = main_problem(64, 7168, 2048);
   EXPECT_THAT(kernels_for(problem, Architecture::x86_avx2, 0), ElementsAre("avx2_int8_gemm_stack"));
   problem.a_kind = OperandKind::weight_only;
   EXPECT_THAT(kernels_for(problem, Architecture::x86_avx2, 0), ElementsAre("avx2_f32_gemm_stack"));
 }
 
 TEST(X86Choice, TheDefaultWorkspaceServesAnyNumberOfRows) {
-  EXPECT_THAT(kernels_for(main_job(10'000'000, 4096, 16384), Architecture::x86_avx2),
+  EXPECT_THAT(kernels_for(main_problem(10'000'000, 4096, 16384), Architecture::x86_avx2),
               testing::Contains("avx2_int8_gemm"));
 }
 
 TEST(X86Choice, DeclinesWhatItWouldGetWrong) {
-  GemmProblem doubles = main_job(4, 64, 64);
+  GemmProblem doubles = main_problem(4, 64, 64);
   doubles.a_kind = OperandKind::weight_only;
   doubles.a_dense.type = ScalarType::f64;
   EXPECT_THAT(kernels_for(doubles, Architecture::x86_avx512_vnni), IsEmpty());
 
-  GemmProblem foreign = main_job(4, 64, 64);
+  GemmProblem foreign = main_problem(4, 64, 64);
   foreign.b.scales.packing = Packing::hopper;
   EXPECT_THAT(kernels_for(foreign, Architecture::x86_avx512_vnni), IsEmpty());
 }
 
 TEST(X86Choice, TakesGroupsOfAnyWidthWithoutReadingTheirOffsets) {
-  GemmProblem problem = main_job(128, 100, 2880);
+  GemmProblem problem = main_problem(128, 100, 2880);
   problem.b.rows *= 32;
   problem.groups = {.offsets = nullptr, .count = 32};
   EXPECT_THAT(kernels_for(problem, Architecture::x86_avx2),
