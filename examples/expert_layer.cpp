@@ -9,7 +9,7 @@
 
 namespace mx = MXKernels;
 
-namespace expert_layer {
+namespace {
 
 using Exec = Kokkos::DefaultExecutionSpace;
 using Pool = Kokkos::Random_XorShift64_Pool<Exec>;
@@ -121,9 +121,9 @@ int run(int width, int experts) {
   return agrees ? 0 : 1;
 }
 
-}  // namespace expert_layer
+}  // namespace
 
 int main(int argc, char** argv) {
   const Kokkos::ScopeGuard kokkos(argc, argv);
-  return expert_layer::run(argc > 1 ? std::stoi(argv[1]) : 288, argc > 2 ? std::stoi(argv[2]) : 32);
+  return run(argc > 1 ? std::stoi(argv[1]) : 288, argc > 2 ? std::stoi(argv[2]) : 32);
 }

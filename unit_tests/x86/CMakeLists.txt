@@ -1,4 +1,5 @@
-if(NOT TARGET mxkernels_x86)
+# A GPU build would only repeat the host build's tests; its contract suite still runs these kernels.
+if(NOT TARGET mxkernels_x86 OR Kokkos_ENABLE_CUDA OR Kokkos_ENABLE_HIP)
   return()
 endif()
 
