@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(MXKernels VERSION 0.1.0 LANGUAGES CXX
+project(MXKernels VERSION 1.0.0 LANGUAGES CXX
   DESCRIPTION "MXFP4 quantisation and GEMM for Kokkos applications")
 
 option(MXKernels_ENABLE_TESTS "Build the unit tests" ${PROJECT_IS_TOP_LEVEL})

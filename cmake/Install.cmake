@@ -23,6 +23,7 @@ if(Kokkos_FOUND)
 endif()
 configure_package_config_file(cmake/MXKernelsConfig.cmake.in MXKernelsConfig.cmake
   INSTALL_DESTINATION ${package_dir})
+# Not SameMajorVersion: every later release builds the programs of an earlier one.
 write_basic_package_version_file(MXKernelsConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
 install(FILES
   ${PROJECT_BINARY_DIR}/MXKernelsConfig.cmake

@@ -14,8 +14,7 @@ target_link_libraries(MXKernels PUBLIC Kokkos::kokkos)
 mxkernels_configure_target(MXKernels)
 set_target_properties(MXKernels PROPERTIES
   POSITION_INDEPENDENT_CODE ON
-  VERSION ${PROJECT_VERSION}
-  SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+  VERSION ${PROJECT_VERSION})  # the soname too, since any release may change the binary interface
 
 target_sources(MXKernels PUBLIC FILE_SET HEADERS FILES
   MXKernels.hpp

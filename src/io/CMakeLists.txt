@@ -24,8 +24,7 @@ target_link_libraries(MXKernels_io PUBLIC MXKernels)
 set_target_properties(MXKernels_io PROPERTIES
   EXPORT_NAME io
   LINKER_LANGUAGE CXX
-  VERSION ${PROJECT_VERSION}
-  SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+  VERSION ${PROJECT_VERSION})
 target_sources(MXKernels_io PUBLIC FILE_SET HEADERS BASE_DIRS .. FILES
   ../MXKernels_IO.hpp
   calls.hpp

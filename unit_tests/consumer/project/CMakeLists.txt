@@ -12,7 +12,7 @@ if(GIT_URL)
   FetchContent_Declare(MXKernels GIT_REPOSITORY ${GIT_URL} GIT_TAG main)
   FetchContent_MakeAvailable(MXKernels)
 else()
-  find_package(MXKernels REQUIRED ${COMPONENT})
+  find_package(MXKernels 1.0 REQUIRED ${COMPONENT})  # stays 1.0: every later release must satisfy it
 endif()
 
 add_executable(main_job main_job.cpp)
