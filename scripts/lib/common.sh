@@ -13,6 +13,13 @@ die() {
   exit 1
 }
 
+# help_if_asked ARGUMENT...: for --help, prints the comment at the head of the script and exits.
+help_if_asked() {
+  [[ " $* " =~ \ (-h|--help)\  ]] || return 0
+  sed -n '2,/^[^#]/s/^# //p' "$0"
+  exit
+}
+
 # quietly NAME COMMAND...: keeps the output in a log, and shows it only on failure.
 quietly() {
   local log=$deps/logs/$1.log
