@@ -53,8 +53,7 @@ void add_ours(Bench& bench, const std::vector<Workload>& copies, const Entry& en
             [copies, call, exec = bench.exec](int copy) { copies[copy].multiply(exec, call); });
 }
 
-void add_gemm(Bench& bench, const Shape& shape) {
-  const Workload workload(shape, bench.options.a, bench.options.layout);
+void add_beside_peers(Bench& bench, const Shape& shape, const Workload& workload) {
   const std::vector<Workload> copies = rotation_of(workload, bench.exec, shape.n);
   for (const std::string& kernel :
        workload.kernels(bench.options.kernel, bench.listing_workspace)) {
@@ -66,6 +65,19 @@ void add_gemm(Bench& bench, const Shape& shape) {
   add_cublas_peers(bench.summary, bench.stream,
                    {shape, a.data(), b.data(), record_of(workload.c), {0, shape.m}});
   add_read(bench, shape, shape.n);
+}
+
+void add_gemm(Bench& bench, const Shape& shape) {
+  add_beside_peers(bench, shape, Workload(shape, bench.options.a, bench.options.layout));
+}
+
+// One large feature, as language models have, keeps every row of A from the int8 tensor cores.
+void add_outliers(Bench& bench, const Shape& shape) {
+  const Workload workload(shape, bench.options.a, bench.options.layout);
+  Kokkos::deep_copy(Kokkos::subview(workload.a, Kokkos::ALL, shape.k / 2), bfloat16(100.F));
+  quantize(Exec{}, workload.a, workload.quantized_a);
+  Kokkos::fence();
+  add_beside_peers(bench, shape, workload);
 }
 
 // Kokkos's default Views as quantised A and as C, beside bfloat16 in rows.
@@ -197,6 +209,8 @@ int main(int argc, char** argv) {
     const std::string_view argument = argv[i];
     if (argument == "--views") {
       suite = add_views;
+    } else if (argument == "--outliers") {
+      suite = add_outliers;
     } else if (argument == "--quantize") {
       suite = add_quantize;
     } else if (argument == "--epilogues") {
@@ -211,6 +225,7 @@ int main(int argc, char** argv) {
     if (argument == "--help") {
       std::cout
           << "With --views, times float LayoutLeft A and C beside bfloat16 LayoutRight.\n"
+             "With --outliers, one column of A is 100 times as large as the others.\n"
              "With --quantize, times quantize of N x K beside a copy of as many bytes.\n"
              "With --epilogues, times a bias and activations beside the plain product.\n"
              "With --experts=E, times grouped_gemm of M rows spread over E weights of N x K.\n";

@@ -21,6 +21,9 @@ struct Groups {
   Index count = 0;
   bool is_wide = false;  // 64-bit, or else 32-bit; signed
 
+  // How many matrices of N rows B holds.
+  MXKERNELS_INLINE constexpr Index matrices() const { return larger<Index>(count, 1); }
+
   MXKERNELS_INLINE Index clamped_offset(Index i, Index m) const {
     const Index offset = is_wide ? static_cast<const std::int64_t*>(offsets)[i * stride]
                                  : static_cast<const std::int32_t*>(offsets)[i * stride];
@@ -36,13 +39,13 @@ struct Groups {
 
   // For groups that do not overlap. It does not read the offsets, so the host can size a launch.
   MXKERNELS_INLINE constexpr Index most_tiles(Index m, Index height) const {
-    const Index ragged = smaller(larger<Index>(count, 1), m);
+    const Index ragged = smaller(matrices(), m);
     return ragged + (m - ragged) / height;
   }
 
   // Tiles are numbered group after group. Those past the last have no rows.
   MXKERNELS_INLINE RowTile tile(Index index, Index m, Index height) const {
-    for (Index group = 0; group < larger<Index>(count, 1); ++group) {
+    for (Index group = 0; group < matrices(); ++group) {
       const Interval all = rows(group, m);
       const Index begin = all.begin + index * height;
       if (begin < all.end) {

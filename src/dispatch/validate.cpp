@@ -83,7 +83,7 @@ void check_epilogue(const char* call, const Epilogue& epilogue) {
 
 void check_shape_of_c(const char* call, const GemmProblem& problem, const Operand& a,
                       const Operand& b, const Operand& c) {
-  const Index groups = larger<Index>(problem.groups.count, 1);
+  const Index groups = problem.groups.matrices();
   if (b.rows % groups != 0) {
     reject(call, b, " must have the same number of rows for each of the ", groups,
            " groups that the ", groups + 1, " offsets give");

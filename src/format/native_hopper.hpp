@@ -36,9 +36,10 @@ struct HopperLayout {
            lane_of(row, block) * 2 + row % 2;
   }
 
-  // Of a word's eight codes, i and i + 4 form pair i. As bfloat16 times 2^-126, each has its sign
-  // in bit 15 and the rest in bits 8 to 6. Pairs 0 to 2 are stored so, rotated left by 3i. Pair 3
-  // fills the gaps, bits 4, 3, 1 and 0, in an order that one multiplication undoes.
+  // A word's eight codes form the pairs (0, 1), (4, 5), (2, 3) and (6, 7). As bfloat16 times
+  // 2^-126, each has its sign in bit 15 and the rest in bits 8 to 6. Pairs 0 to 2 are stored so,
+  // rotated left by 3i. Pair 3 fills the gaps, bits 4, 3, 1 and 0, in an order that one
+  // multiplication undoes.
   static constexpr std::uint32_t pair_bits = 0x81C081C0;
 
   MXKERNELS_INLINE static constexpr std::uint32_t pair_in(std::uint32_t stored, int i) {
@@ -49,7 +50,7 @@ struct HopperLayout {
   MXKERNELS_INLINE static constexpr Codes shuffle(const Codes& codes) {
     Codes stored{};
     for (int w = 0; w < 4; ++w) {
-      const std::uint32_t word = codes.words[w];
+      const std::uint32_t word = swap_inner_codes(codes.words[w]);
       stored.words[w] = (word >> 9 & 0x00180018U) | (word >> 14 & 0x00030003U);
       for (int i = 0; i < 3; ++i) {
         const std::uint32_t nibbles = word >> (4 * i) & 0x000F000FU;
@@ -66,6 +67,7 @@ struct HopperLayout {
         const std::uint32_t pair = pair_in(stored.words[w], i);
         codes.words[w] |= ((pair >> 12 | pair >> 6) & 0x000F000FU) << (4 * i);
       }
+      codes.words[w] = swap_inner_codes(codes.words[w]);
     }
     return codes;
   }
@@ -73,6 +75,10 @@ struct HopperLayout {
  private:
   MXKERNELS_INLINE static constexpr Index lane_of(Index row, Index block) {
     return row % tile_rows / 2 * tile_blocks + block % tile_blocks;
+  }
+  // Swaps codes 1 and 4, and 3 and 6, which puts pair i in nibble i of both halves.
+  MXKERNELS_INLINE static constexpr std::uint32_t swap_inner_codes(std::uint32_t word) {
+    return (word & 0xF0F00F0FU) | (word << 12 & 0x0F0F0000U) | (word >> 12 & 0x0000F0F0U);
   }
   MXKERNELS_INLINE static constexpr std::uint32_t rotate_left(std::uint32_t word, int bits) {
     return word << (bits % 32) | word >> ((32 - bits) % 32);

@@ -4,6 +4,7 @@
 
 #include <MXKernels.hpp>
 #include <cstring>
+#include <random>
 
 #include "api/gpu_stream.hpp"
 #include "backends/cuda/launch.hpp"
@@ -35,14 +36,15 @@ std::vector<Tiling> tilings_for(Method method, const GemmProblem& problem) {
                                {.slabs = 3, .residency = Residency::persistent}};
   std::vector<Tiling> tilings;
   for (const int tokens : detail::cuda::tile_widths) {
-    if (method == Method::fused && tokens > detail::cuda::widest_fused_tile) break;
+    if (!is_compiled(method, tokens)) continue;
     for (Tiling shape : shapes) {
+      shape.method = method;
       shape.tokens = tokens;
       if (shape.warpgroups() > detail::cuda::most_warpgroups(tokens)) continue;
-      auto tiling = with_stages(method, shape, problem);
+      auto tiling = with_stages(shape, problem);
       if (!tiling) continue;
       tilings.push_back(*tiling);
-      if (method == Method::staged && std::exchange(tiling->stages, 2) > 2) {
+      if (method != Method::fused && std::exchange(tiling->stages, 2) > 2) {
         tilings.push_back(*tiling);
       }
     }
@@ -57,12 +59,12 @@ class Hopper : public Api {
     if (IsSkipped()) return;
     context_ = context_of(instance_of(Exec{}));
     if (context_.device.architecture != Architecture::hopper) GTEST_SKIP() << "not a Hopper GPU";
-    constexpr std::size_t bytes = 2 << 20;
-    context_.scratch = {.data = static_cast<std::byte*>(allocate(bytes)), .bytes = bytes};
   }
 
   // The sums must be exact, so that all tilings give the same bytes.
-  void expect_every_tiling(const GemmCase& test, const std::vector<GemmForm>& forms) {
+  void expect_every_tiling(const GemmCase& test, const std::vector<GemmForm>& forms,
+                           const std::vector<Method>& methods = {Method::fused, Method::staged,
+                                                                 Method::int8}) {
     const Product expected = model_product(test, OperandKind::quantized);
     ASSERT_TRUE(expected.is_exact());
     context_.device.processors = 3;  // so that a persistent thread block has several tiles
@@ -71,14 +73,14 @@ class Hopper : public Api {
       const HostDense c = operands.fresh_c();
       const GemmProblem problem = on_device(operands.problem(c));
       std::vector<char> right;
-      for (const Method method : {Method::fused, Method::staged}) {
+      for (const Method method : methods) {
         if (!plan_gemm(method, problem, context_.device)) continue;
         for (const Tiling& tiling : tilings_for(method, problem)) {
-          std::vector<char> result = result_of(method, problem, tiling);
+          std::vector<char> result = result_of(problem, tiling);
           if (result == right) continue;
           std::memcpy(c.output().data, result.data(), result.size());
           ASSERT_TRUE(keeps_contract(c.table(), form.c.type, expected, test))
-              << form << (method == Method::fused ? "; fused: " : "; staged: ") << tiling.tokens
+              << form << "; method " << static_cast<int>(method) << ", " << tiling.tokens
               << " tokens, " << tiling.slabs << " slabs, " << tiling.teams << " teams, "
               << tiling.splits << " splits, " << tiling.stages << " stages, residency "
               << static_cast<int>(tiling.residency);
@@ -89,39 +91,53 @@ class Hopper : public Api {
     }
   }
 
+  // The GPU then reads a dense A slowly, across the bus.
+  void keep_a_on_the_host() { is_a_on_the_host_ = true; }
+
  private:
-  // Copies the operands to the device, each to an allocation of just its size.
+  // Copies each operand to an allocation of just its size.
   GemmProblem on_device(const GemmProblem& problem) {
     return std::get<GemmProblem>(relocate(problem, [&](const Footprint& bytes, bool /*is_output*/) {
-      void* copy = allocate(bytes.span());
-      check(cudaMemcpy(copy, bytes.data, bytes.span(), cudaMemcpyHostToDevice));
-      return copy;
+      const bool stays = is_a_on_the_host_ && bytes.data == problem.a_dense.data;
+      operands_.push_back(stays ? pinned_bytes(bytes.span()) : device_bytes(bytes.span()));
+      check(cudaMemcpy(operands_.back().get(), bytes.data, bytes.span(), cudaMemcpyDefault));
+      return operands_.back().get();
     }));
   }
 
   // Fills C and the workspace with NaN, multiplies, and returns the bytes of C.
-  std::vector<char> result_of(Method method, const GemmProblem& problem, const Tiling& tiling) {
+  std::vector<char> result_of(const GemmProblem& problem, const Tiling& tiling) {
+    const std::size_t needed = workspace_bytes(problem, tiling);
+    if (needed != context_.scratch.bytes) {
+      workspace_ = device_bytes(needed);
+      context_.scratch = {.data = static_cast<std::byte*>(workspace_.get()), .bytes = needed};
+    }
     std::vector<char> bytes(footprint(problem.c).span());
     check(cudaMemset(problem.c.data, 0xFF, bytes.size()));
-    check(cudaMemset(context_.scratch.data, 0xFF, context_.scratch.bytes));
+    if (needed > 0) check(cudaMemset(workspace_.get(), 0xFF, needed));
     check(cudaDeviceSynchronize());
-    const auto launch = method == Method::fused ? detail::cuda::launch_fused_gemm
-                                                : detail::cuda::launch_staged_gemm;
-    launch(problem, tiling, context_);
+    launch_gemm(problem, tiling, context_);
     check(cudaDeviceSynchronize());
     check(cudaMemcpy(bytes.data(), problem.c.data, bytes.size(), cudaMemcpyDeviceToHost));
     return bytes;
   }
 
-  void* allocate(std::size_t bytes) {
+  static std::shared_ptr<void> device_bytes(std::size_t bytes) {
     void* data = nullptr;
     check(cudaMalloc(&data, bytes));
-    allocations_.emplace_back(data, cudaFree);
-    return data;
+    return {data, cudaFree};
+  }
+
+  static std::shared_ptr<void> pinned_bytes(std::size_t bytes) {
+    void* data = nullptr;
+    check(cudaMallocHost(&data, bytes));
+    return {data, cudaFreeHost};
   }
 
   Context context_;
-  std::vector<std::shared_ptr<void>> allocations_;
+  bool is_a_on_the_host_ = false;
+  std::shared_ptr<void> workspace_;
+  std::vector<std::shared_ptr<void>> operands_;
 };
 
 constexpr PackedForm hopper = packed_as(Packing::hopper);
@@ -142,6 +158,7 @@ TEST_F(Hopper, EveryTilingIsExact) {
   test.bias = {};
   expect_every_tiling(test, {{.b = hopper, .c = floats},
                              {.c = left_floats},
+                             {.a = left_floats, .b = hopper, .c = left_floats},
                              {.a = {.order = Order::left}, .b = {}, .c = floats}});
 }
 
@@ -168,6 +185,74 @@ TEST_F(Hopper, ABlockOfZerosMayHaveAnyFiniteScale) {
                       .scale = static_cast<std::uint8_t>(row)};
   }
   expect_every_tiling(test, {{.b = hopper, .c = floats}});
+}
+
+// Each row's scale bytes fill the int8 kernel's window of four, somewhere in the contract's range.
+// Some blocks and rows are zeros. The other blocks begin with a 6, so they quantise to themselves.
+BlockTable rows_that_just_fit(Index rows, Index cols) {
+  std::mt19937 random(rows);
+  const auto word = [&] { return static_cast<std::uint32_t>(random()); };
+  BlockTable table(rows, cols);
+  for (Index row = 0; row < rows; ++row) {
+    const Index lowest = 80 + row * 29 % 92;
+    for (Index block = 0; block < blocks_in(cols); ++block) {
+      if (row % 50 == 7 || word() % 10 == 0) continue;
+      table(row, block) = {.codes = {{word() | 7, word(), word(), word()}},
+                           .scale = static_cast<std::uint8_t>(lowest + (row + block) % 4)};
+    }
+  }
+  return table;
+}
+
+// One block in each of the largest tiles lies just outside its row's window, in turn above and
+// below. Each is at another place along K.
+BlockTable rows_with_misfits(Index cols) {
+  constexpr Index tile = 256;
+  constexpr Index spacing = 5;
+  const Index tiles = ceil_div(blocks_in(cols), spacing);
+  BlockTable table = rows_that_just_fit(tiles * tile, cols);
+  for (Index i = 0; i < tiles; ++i) {
+    const Index row = i * tile + i * 37 % tile;
+    const Index lowest = 80 + row * 29 % 92;
+    table(row, i * spacing) = {.codes = {{0x1F9317F7, 0, 0, 0}},
+                               .scale = static_cast<std::uint8_t>(lowest + (i % 2 == 0 ? 4 : -1))};
+  }
+  return table;
+}
+
+const std::vector<GemmForm> int8_forms = {
+    {.b = hopper, .c = floats},
+    {.a = left_floats, .b = hopper, .c = floats},
+    {.kind = OperandKind::prequantized, .b = hopper, .c = floats}};
+
+TEST_F(Hopper, Int8IsExactAtTheEdgesOfItsWindow) {
+  expect_every_tiling(
+      {.a = dequantize_table(rows_that_just_fit(267, 1632)), .b = rows_that_just_fit(270, 1632)},
+      int8_forms, {Method::int8});
+}
+
+TEST_F(Hopper, Int8FindsEveryBlockOfBThatDoesNotFit) {
+  constexpr Index k = 4512;  // more than one round of the scan
+  expect_every_tiling({.a = dequantize_table(rows_that_just_fit(9, k)), .b = rows_with_misfits(k)},
+                      {int8_forms.front()}, {Method::int8});
+}
+
+TEST_F(Hopper, Int8FindsEveryBlockOfAThatDoesNotFit) {
+  constexpr Index k = 1632;
+  expect_every_tiling({.a = dequantize_table(rows_with_misfits(k)), .b = rows_that_just_fit(20, k)},
+                      int8_forms, {Method::int8});
+}
+
+TEST_F(Hopper, Int8HoldsItsLargestSums) {
+  constexpr Index k = Index{detail::cuda::most_int8_steps} * detail::cuda::step_size;
+  const Table sixes(9, k, [](Index row, Index /*col*/) { return row % 2 == 0 ? 6 : -6; });
+  expect_every_tiling({.a = sixes, .b = quantize_table(sixes)}, int8_forms, {Method::int8});
+}
+
+// The multiplying kernel starts while A is still being staged.
+TEST_F(Hopper, TheWorkspaceIsReadOnlyOnceItIsWritten) {
+  keep_a_on_the_host();
+  expect_every_tiling(normal_case(256, 16, 4096), {{.b = hopper}}, {Method::staged, Method::int8});
 }
 
 // The kernels of a graph start before their predecessors end, and must not read too early.

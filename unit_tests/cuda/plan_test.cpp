@@ -44,17 +44,21 @@ double cost_of(Method method, const GemmProblem& problem) {
 void expect_launchable(Method method, const GemmProblem& problem, const Device& device) {
   SCOPED_TRACE(testing::Message() << problem.m() << 'x' << problem.n() << 'x' << problem.k());
   const auto [tiling, estimate] = plan_of(method, problem, device);
-  EXPECT_LE(tiling.shared_bytes(), most_shared_bytes);
+  EXPECT_EQ(tiling.method, method);
+  EXPECT_TRUE(is_compiled(method, tiling.tokens));
+  EXPECT_LE(tiling.least_shared_bytes(), most_shared_bytes);
   EXPECT_LE(tiling.warpgroups(), most_warpgroups(tiling.tokens));
   EXPECT_LE(tiling.splits, most_splits);
   if (method == Method::fused) {
-    EXPECT_LE(tiling.tokens, widest_fused_tile);
     EXPECT_EQ(tiling.stages, tiling.team_steps(problem.k()));
     EXPECT_EQ(estimate.workspace_bytes, 0U);
   } else {
     // With fewer stages, the ring would wait for a tile that it has not asked for.
     EXPECT_GE(tiling.stages, smaller<Index>(tiling.team_steps(problem.k()), 2));
-    EXPECT_GE(estimate.workspace_bytes, staged_bytes(problem, tiling.tokens));
+    for_each_batch(problem, tiling, [&](const Batch& batch) {
+      const Index bytes_per_token = (method == Method::int8 ? 3 : 2) * problem.k();
+      EXPECT_GE(estimate.workspace_bytes, batch.staged_tokens(tiling.tokens) * bytes_per_token);
+    });
     EXPECT_LE(estimate.workspace_bytes, std::size_t{64} << 20);
   }
 }
@@ -63,8 +67,9 @@ TEST(HopperPlan, EveryPlanCanBeLaunched) {
   for (const int processors : {14, 114, 132}) {
     for (const Index m : {1, 9, 33, 100, 257, 5000}) {
       for (const Index n : {1, 200, 2880, 100000}) {
-        for (const Index k : {8, 136, 2880, 50000}) {
-          for (const Method method : {Method::fused, Method::staged}) {
+        for (const Index k : {8, 136, 2880, 32768, 50000}) {
+          for (const Method method : {Method::fused, Method::staged, Method::int8}) {
+            if (method == Method::int8 && k > 32768) continue;
             const Device device{Architecture::hopper, processors};
             expect_launchable(method, main_job(m, n, k), device);
             expect_launchable(method, in_groups(37, main_job(m, round_up(n, 16), k)), device);
@@ -80,6 +85,7 @@ TEST(HopperPlan, SmallProblemsTakeOneLaunchAndLargeOnesQuantizeOnce) {
   const GemmProblem large = main_job(2000, 5000, 3000);
   EXPECT_LT(cost_of(Method::fused, small), cost_of(Method::staged, small));
   EXPECT_GT(cost_of(Method::fused, large), cost_of(Method::staged, large));
+  EXPECT_GT(cost_of(Method::staged, large), cost_of(Method::int8, large));
 }
 
 TEST(HopperPlan, FewRowsAndALongKStillFillTheDevice) {
@@ -100,6 +106,18 @@ TEST(HopperPlan, RefusesWhatTheKernelsWouldGetWrong) {
         main_job(1, Index{1} << 31, 32), in_groups(2, main_job(8, 24, 64))}) {
     EXPECT_FALSE(plan_gemm(Method::fused, problem, h100));
     EXPECT_FALSE(plan_gemm(Method::staged, problem, h100));
+    EXPECT_FALSE(plan_gemm(Method::int8, problem, h100));
+  }
+}
+
+TEST(HopperPlan, Int8NeedsAQuantizedAANativeBAndRowsThatOneThreadBlockCanStage) {
+  GemmProblem weight_only = main_job(64, 64, 64);
+  weight_only.a_kind = OperandKind::weight_only;
+  GemmProblem aiter = main_job(64, 64, 64);
+  aiter.b.elements.packing = aiter.b.scales.packing = Packing::aiter;
+  for (const GemmProblem& problem : {weight_only, aiter, main_job(64, 64, 32769)}) {
+    EXPECT_TRUE(plan_gemm(Method::staged, problem, h100));
+    EXPECT_FALSE(plan_gemm(Method::int8, problem, h100));
   }
 }
 
@@ -149,8 +167,10 @@ TEST(HopperLayout, EveryCodeExpandsToItsBfloat16AmongAnyNeighbours) {
     const Codes codes{{low | (low * 40503U) << 16, ~low, low << 16, low}};
     const Codes stored = HopperLayout::shuffle(codes);
     for (int j = 0; j < block_size; ++j) {
-      const std::uint32_t pair = HopperLayout::pair_in(stored.words[j / 8], j % 4);
-      const std::uint32_t half = j % 8 < 4 ? pair & 0xFFFF : pair >> 16;
+      constexpr int pair_of_neighbours[] = {0, 2, 1, 3};
+      const std::uint32_t pair =
+          HopperLayout::pair_in(stored.words[j / 8], pair_of_neighbours[j % 8 / 2]);
+      const std::uint32_t half = j % 2 == 0 ? pair & 0xFFFF : pair >> 16;
       ASSERT_EQ(half, (codes.code(j) & 8) << 12 | (codes.code(j) & 7) << 6);
     }
   }

@@ -30,7 +30,7 @@ inline bool has_simple_epilogue(const GemmProblem& problem) {
   const Epilogue& epilogue = problem.epilogue;
   const DenseOutput& c = problem.c;
   return c.type == ScalarType::bf16 && has_vectors_of(2, c) && c.cols % 2 == 0 &&
-         epilogue.beta == 0 &&
+         c.row_stride < Index{1} << 30 && epilogue.beta == 0 &&
          (epilogue.activation == Activation::none || epilogue.activation == Activation::relu);
 }
 

@@ -13,10 +13,10 @@ std::optional<Estimate> estimate_gemm(const GemmProblem& problem, const Device& 
   return plan->estimate;
 }
 
-template <Method method, auto launch>
-void launch_gemm(const GemmProblem& problem, const Context& context) {
+template <Method method>
+void plan_and_launch(const GemmProblem& problem, const Context& context) {
   if (const auto plan = plan_gemm(method, problem, context.device)) {
-    launch(problem, plan->tiling, context);
+    launch_gemm(problem, plan->tiling, context);
   }
 }
 
@@ -29,13 +29,15 @@ std::optional<Estimate> estimate_quantize(const QuantizeProblem& problem,
   return Estimate{};
 }
 
+template <Method method>
+constexpr Kernel<GemmProblem> gemm_kernel(const char* name) {
+  return {.name = name, .estimate = estimate_gemm<method>, .launch = plan_and_launch<method>};
+}
+
 constexpr Kernel<GemmProblem> gemm_kernels[] = {
-    {.name = "hopper_bf16_fused_gemm",
-     .estimate = estimate_gemm<Method::fused>,
-     .launch = launch_gemm<Method::fused, launch_fused_gemm>},
-    {.name = "hopper_bf16_staged_gemm",
-     .estimate = estimate_gemm<Method::staged>,
-     .launch = launch_gemm<Method::staged, launch_staged_gemm>},
+    gemm_kernel<Method::fused>("hopper_bf16_fused_gemm"),
+    gemm_kernel<Method::staged>("hopper_bf16_staged_gemm"),
+    gemm_kernel<Method::int8>("hopper_int8_staged_gemm"),
 };
 
 constexpr Kernel<QuantizeProblem> quantize_kernels[] = {

@@ -48,15 +48,20 @@ struct Batch {
   int alignment = 1;  // a tile starts at a multiple of this
 };
 
-constexpr Batch fused_batch(const GemmProblem& problem) {
-  return {.groups = problem.groups, .count = static_cast<int>(problem.m())};
+// The workspace holds bf16 tiles; and for the int8 kernel, int8 tiles and then each token's unit.
+constexpr Index staged_token_bytes(Method method, Index k) {
+  const Index steps = ceil_div(k, step_size);
+  return steps * tile_bytes(1) + (method == Method::int8 ? steps * int8_tile_bytes(1) + 4 : 0);
 }
 
 // The first of about equal batches, which fit the default workspace if one tile does.
-constexpr Batch staged_batch(const GemmProblem& problem, int width) {
+constexpr Batch first_batch(const GemmProblem& problem, Method method, int width) {
+  if (method == Method::fused) {
+    return {.groups = problem.groups, .count = static_cast<int>(problem.m())};
+  }
   constexpr Index most_bytes = Index{64} << 20;
   const Index tiles = ceil_div(problem.m(), width);
-  const Index room = most_bytes / (ceil_div(problem.k(), step_size) * tile_bytes(width)) -
+  const Index room = most_bytes / (width * staged_token_bytes(method, problem.k())) -
                      (problem.groups.count > 0 ? 1 : 0);
   const Index tokens = ceil_div(tiles, ceil_div(tiles, larger<Index>(room, 1))) * width;
   return {.groups = problem.groups,
@@ -64,9 +69,19 @@ constexpr Batch staged_batch(const GemmProblem& problem, int width) {
           .alignment = strip_tokens};
 }
 
-constexpr std::size_t staged_bytes(const GemmProblem& problem, int width) {
-  return staged_batch(problem, width).staged_tokens(width) * ceil_div(problem.k(), step_size) *
-         tile_bytes(1);
+template <class Function>
+void for_each_batch(const GemmProblem& problem, const Tiling& tiling, const Function& function) {
+  for (Batch batch = first_batch(problem, tiling.method, tiling.tokens); batch.first < problem.m();
+       batch.first += batch.count) {
+    batch.count = smaller(batch.count, static_cast<int>(problem.m()) - batch.first);
+    function(batch);
+  }
+}
+
+constexpr std::size_t workspace_bytes(const GemmProblem& problem, const Tiling& tiling) {
+  if (tiling.method == Method::fused) return 0;
+  return first_batch(problem, tiling.method, tiling.tokens).staged_tokens(tiling.tokens) *
+         staged_token_bytes(tiling.method, problem.k());
 }
 
 }  // namespace MXKernels::detail::cuda

@@ -26,6 +26,7 @@ int resident_blocks(int splits, int processors) {
 
 // For one slab and one step: bound by the instructions that a warp issues, or by the tensor cores.
 double slab_step_cycles(Method method, int tokens, const GemmProblem& problem) {
+  if (method == Method::int8) return std::max(220 + 1.1 * tokens, 2.1 * tokens);
   const double issue =
       149 + 3.0 * tokens + (is_lopsided(problem) ? 0 : 19) + (method == Method::staged ? 56 : 0);
   return std::max(issue, 4.25 * tokens);
@@ -63,7 +64,7 @@ CostModel::CostModel(Method method, int tokens, const GemmProblem& problem, int 
       has_groups_(problem.groups.count > 0),
       slab_step_(slab_step_cycles(method, tokens, problem)),
       from_dram_(real(problem.n() * problem.k()) / 3990) {
-  const Batch batch = is_fused_ ? fused_batch(problem) : staged_batch(problem, tokens);
+  const Batch batch = first_batch(problem, method, tokens);
   batches_ = share_of(static_cast<int>(problem.m()), batch.count);
   staging_ = is_fused_ ? 0 : 2350 * real(batches_) + real(problem.m() * problem.k()) / 705;
   token_tiles_ = share_of(batch.count, tokens);

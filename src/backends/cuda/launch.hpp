@@ -7,14 +7,32 @@
 
 namespace MXKernels::detail::cuda {
 
+// One for each Method. The workspace must hold workspace_bytes.
 void launch_fused_gemm(const GemmProblem& problem, const Tiling& tiling, const Context& context);
-
-// The workspace must hold staged_bytes.
 void launch_staged_gemm(const GemmProblem& problem, const Tiling& tiling, const Context& context);
+void launch_int8_gemm(const GemmProblem& problem, const Tiling& tiling, const Context& context);
 
-// Writes a batch of A to the workspace, for tiles of this width.
-void launch_staging(const GemmProblem& problem, const Batch& batch, int width,
-                    const Context& context);
+inline void launch_gemm(const GemmProblem& problem, const Tiling& tiling, const Context& context) {
+  switch (tiling.method) {
+    case Method::fused:
+      return launch_fused_gemm(problem, tiling, context);
+    case Method::staged:
+      return launch_staged_gemm(problem, tiling, context);
+    case Method::int8:
+      return launch_int8_gemm(problem, tiling, context);
+  }
+}
+
+// A batch of A in the workspace.
+struct Staged {
+  std::byte* tiles = nullptr;
+  std::byte* int8_tiles = nullptr;  // null, like the units, unless the method is int8
+  float* units = nullptr;
+  int tokens = 0;  // from one step to the next
+};
+
+Staged launch_staging(const GemmProblem& problem, const Tiling& tiling, const Batch& batch,
+                      const Context& context);
 
 void launch_quantize(const QuantizeProblem& problem, const Context& context);
 

@@ -19,9 +19,13 @@ bool is_supported(Method method, const GemmProblem& problem) {
       problem.n() % HopperLayout::tile_rows != 0) {
     return false;
   }
+  if (method == Method::int8 &&
+      (!is_lopsided(problem) || problem.k() > Index{most_int8_steps} * step_size)) {
+    return false;
+  }
   if (problem.a_kind == OperandKind::prequantized) {
     const PackedInput& a = problem.a_packed;
-    return method == Method::staged && (is_native(a) || is_standard(a));
+    return method != Method::fused && (is_native(a) || is_standard(a));
   }
   const DenseInput& a = problem.a_dense;
   // Offsets inside a tile of A are 32-bit too.
@@ -35,10 +39,11 @@ void improve(std::optional<Plan>& best, Method method, int tokens, const GemmPro
              int processors) {
   const CostModel model(method, tokens, problem, processors);
   const Index steps = ceil_div(problem.k(), step_size);
-  const auto consider = [&](const Tiling& candidate) {
+  const auto consider = [&](Tiling candidate) {
+    candidate.method = method;
     const double cost = model.cycles(candidate);
     if (best && best->estimate.cost <= cost) return;
-    if (const auto tiling = with_stages(method, candidate, problem)) {
+    if (const auto tiling = with_stages(candidate, problem)) {
       best = Plan{.tiling = *tiling, .estimate = {.cost = cost}};
     }
   };
@@ -63,15 +68,15 @@ void improve(std::optional<Plan>& best, Method method, int tokens, const GemmPro
 
 }  // namespace
 
-std::optional<Tiling> with_stages(Method method, Tiling tiling, const GemmProblem& problem) {
-  const bool is_fused = method == Method::fused;
-  const Batch batch = is_fused ? fused_batch(problem) : staged_batch(problem, tiling.tokens);
+std::optional<Tiling> with_stages(Tiling tiling, const GemmProblem& problem) {
+  const bool is_fused = tiling.method == Method::fused;
+  const Batch batch = first_batch(problem, tiling.method, tiling.tokens);
   if (batch.most_tiles(tiling.tokens) > most_token_tiles) return {};
   const Index steps = tiling.team_steps(problem.k());
   // The next tile's loads are under way during the store, which so cannot use shared memory.
   if (tiling.residency == Residency::persistent &&
-      (is_fused || tiling.parts() > 1 || steps < 2 || problem.groups.count > 0 ||
-       !has_simple_epilogue(problem))) {
+      (tiling.method != Method::staged || tiling.parts() > 1 || steps < 2 ||
+       problem.groups.count > 0 || !has_simple_epilogue(problem))) {
     return {};
   }
   // The fused kernel holds all its steps. The staged one refills a stage while it reads the next.
@@ -91,15 +96,14 @@ std::optional<Plan> plan_gemm(Method method, const GemmProblem& problem, const D
   const Index groups = problem.groups.count;
   const Index useful = groups > 1 ? 2 * problem.m() / groups + strip_tokens : problem.m();
   const Index widest =
-      std::min<Index>(useful, method == Method::fused ? widest_fused_tile : tile_widths.back());
+      std::clamp<Index>(useful, method == Method::int8 ? 64 : 1,
+                        method == Method::fused ? widest_fused_tile : tile_widths.back());
   auto width = std::lower_bound(tile_widths.begin(), tile_widths.end(), widest) + 1;
   std::optional<Plan> best;
   for (int tried = 0; width != tile_widths.begin() && (tried < 6 || !best); ++tried) {
-    improve(best, method, *--width, problem, device.processors);
+    if (is_compiled(method, *--width)) improve(best, method, *width, problem, device.processors);
   }
-  if (best && method == Method::staged) {
-    best->estimate.workspace_bytes = staged_bytes(problem, best->tiling.tokens);
-  }
+  if (best) best->estimate.workspace_bytes = workspace_bytes(problem, best->tiling);
   return best;
 }
 

@@ -17,6 +17,6 @@ struct Plan {
 std::optional<Plan> plan_gemm(Method method, const GemmProblem& problem, const Device& device);
 
 // `tiling` with as many stages as are useful and fit, or nothing if it cannot run the problem.
-std::optional<Tiling> with_stages(Method method, Tiling tiling, const GemmProblem& problem);
+std::optional<Tiling> with_stages(Tiling tiling, const GemmProblem& problem);
 
 }  // namespace MXKernels::detail::cuda

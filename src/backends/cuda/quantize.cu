@@ -27,7 +27,8 @@ __device__ Word encode_eight(const uint4& values, Word inverse) {
   Word bytes[4];
 #pragma unroll
   for (int i = 0; i < 4; ++i) {
-    const Word rounded = round_to_codes(multiply_pairs(pairs[i], inverse), both(1), both(6));
+    const Word rounded =
+        smaller_magnitudes(round_to_codes(multiply_pairs(pairs[i], inverse), both(1.5F)), both(6));
     const Word tiny = multiply_pairs(rounded, both(0x1p-126F));
     const Word nibbles = (tiny >> 6 & 0x00070007) | (pairs[i] >> 12 & 0x00080008);
     bytes[i] = nibbles | nibbles >> 12;
@@ -36,11 +37,7 @@ __device__ Word encode_eight(const uint4& values, Word inverse) {
 }
 
 __device__ Block encode(const uint4 (&values)[4], ScaleRule rule) {
-  Word largest = larger_magnitudes(larger_magnitudes(largest_of(values[0]), largest_of(values[1])),
-                                   larger_magnitudes(largest_of(values[2]), largest_of(values[3])));
-  largest = larger_magnitudes(largest, largest << 16) & 0x7FFF0000;
-
-  Block block{.codes = {}, .scale = scale_for<float>(largest, rule)};
+  Block block{.codes = {}, .scale = scale_for<float>(largest_of(values) << 16, rule)};
   if (block.scale == nan_scale) return block;
   // A float's scale byte is at most 253, so the inverse is a normal number.
   const Word inverse = scale_factor(2 * scale_bias - block.scale);
@@ -73,7 +70,7 @@ __global__ void __launch_bounds__(threads, ReadsVectors ? 6 : 3)
       values[i] = col + 8 * i < from.cols ? reinterpret_cast<const uint4*>(first)[i] : uint4{};
     }
   } else {
-    read_eights(from, row, col, 0, 8, values);
+    read_eights(from, row, col, values);
   }
 
   const Block encoded = encode(values, rule);

@@ -1,9 +1,16 @@
-// The staged GEMM's first launch: any A, to tiles in the workspace. Two warps make a strip of 8
-// tokens by one step in shared memory, and write it out. Their lanes follow
-// A's contiguous direction.
+// The staged GEMMs' first launch: any A, to tiles in the workspace.
+//
+// A thread takes one block, and a warp 8 "spans" of one token by one step, with lane 4g + t on
+// block t of span g. The spans follow A's contiguous direction:
+//
+//   rows contiguous:     1 token  x 8 steps
+//   columns contiguous:  8 tokens x 1 step
+//
+// or have a shape in between. For int8 tiles, a thread block takes its tokens' whole rows.
 #include "access.hpp"
 #include "device/a_tiles.hpp"
 #include "device/dense_reader.hpp"
+#include "device/int8.hpp"
 #include "device/runtime.hpp"
 #include "format/packed_blocks.hpp"
 #include "launch.hpp"
@@ -11,169 +18,287 @@
 namespace MXKernels::detail::cuda {
 namespace {
 
-constexpr int strip_threads = 64;
-constexpr int block_strips = 2;
+constexpr int most_threads = most_int8_steps * step_blocks;
+constexpr int warp_buffer_bytes = 8 * line_bytes;
 
 struct Staging {
-  std::byte* tiles;
+  Staged to;
   Index first_token;
-  unsigned strips;  // in one step
   unsigned steps;
-  unsigned pitch;  // strips from one step to the next
-  bool tokens_adjacent;
+  unsigned token_shift;  // the logarithm of a thread block's tokens
+  unsigned token_groups;
+  bool is_b_native;
 };
 
-// A lane's two pieces: of one block of adjacent tokens, or of adjacent blocks of one token.
-struct Position {
-  Index token;
-  Index block;
-  int next_token;
-  int next_block;
+struct DenseA {
+  DenseInput matrix;
+  Quantizer quantizer;
 };
 
-// Three kinds of A. Each prepares a lane's reads before the wait, and makes them after it.
+struct PackedA {
+  PackedInput matrix;
+  Word gain;
+};
+
+// Three kinds of A. Each prepares a thread's reads before the wait. After it, `read` gives the
+// values that are to be multiplied, and returns their scale byte. Blocks outside A are zeros.
 
 // The common case has a kernel of its own, because a jump over the others' code would show.
 class VectorSource {
  public:
   using Operand = DenseA;
 
-  __device__ VectorSource(const DenseA& a, const Position& at) : a_(a) {
-    const Index col = at.block * block_size + threadIdx.x % 4 * 8;
-    from_ = static_cast<const bfloat16*>(a.matrix.data) + at.token * a.matrix.row_stride + col;
-    tokens_ =
-        col < a.matrix.cols ? static_cast<Word>(larger<Index>(a.matrix.rows - at.token, 0)) : 0;
-    settle(from_);
-    settle(tokens_);
+  __device__ VectorSource(const DenseA& a, Index row, Index block) : quantizer_(a.quantizer) {
+    const Index col = block * block_size;
+    first_ = static_cast<const bfloat16*>(a.matrix.data) + row * a.matrix.row_stride + col;
+    cols_ = row < a.matrix.rows ? static_cast<Word>(larger<Index>(a.matrix.cols - col, 0)) : 0;
+    settle(first_);
+    settle(cols_);
   }
 
-  __device__ void read(uint4 (&pieces)[2]) const {
-    pieces[0] = load_global(from_, tokens_ > 0);
-    pieces[1] = load_global(from_ + a_.matrix.row_stride, tokens_ > 1);
-    if (a_.quantize) quantize_pieces(pieces, a_);
+  __device__ Word read(uint4 (&pieces)[4]) const {
+#pragma unroll
+    for (unsigned w = 0; w < 4; ++w) pieces[w] = load_global(first_ + 8 * w, 8 * w < cols_);
+    return quantizer_.apply(pieces);
   }
 
  private:
-  const DenseA& a_;
-  const bfloat16* from_;
-  Word tokens_;
+  Quantizer quantizer_;
+  const bfloat16* first_;
+  Word cols_;
 };
 
 struct StridedSource {
   using Operand = DenseA;
 
-  __device__ void read(uint4 (&pieces)[2]) const {
-    read_eights(a.matrix, at.token, at.block * block_size + threadIdx.x % 4 * 8, at.next_token,
-                at.next_block * block_size, pieces);
-    if (a.quantize) quantize_pieces(pieces, a);
+  __device__ Word read(uint4 (&pieces)[4]) const {
+    read_eights(a.matrix, row, block * block_size, pieces);
+    return a.quantizer.apply(pieces);
   }
 
   const DenseA& a;
-  Position at;
+  Index row;
+  Index block;
 };
 
 struct PackedSource {
-  struct Operand {
-    PackedInput matrix;
-    Word gain;
-  };
+  using Operand = PackedA;
 
-  __device__ void read(uint4 (&pieces)[2]) const {
-    pieces[0] = piece_of(at.token);
-    pieces[1] = piece_of(at.token + 1);
+  __device__ Word read(uint4 (&pieces)[4]) const {
+    const bool is_inside = row < a.matrix.rows && block < blocks_in(a.matrix.cols);
+    const Block packed = is_inside ? load_block(a.matrix, row, block) : Block{};
+    const Word factor = scale_factor(packed.scale);
+#pragma unroll
+    for (int w = 0; w < 4; ++w) {
+      const auto pair = [&](int i) {
+        return multiply_pairs(scaled_pair(standard_pair_in(packed.codes.words[w], i), factor),
+                              a.gain);
+      };
+      pieces[w] = {low_halves(pair(0), pair(1)), low_halves(pair(2), pair(3)),
+                   high_halves(pair(0), pair(1)), high_halves(pair(2), pair(3))};
+    }
+    return packed.scale;
   }
 
-  __device__ uint4 piece_of(Index row) const {
-    const auto& [elements, scales, rows, cols] = a.matrix;
-    if (row >= rows || at.block >= blocks_in(cols)) return {};
-    const Index pitch = elements.pitch;
-    const std::uint8_t* bytes =
-        elements.data + with_layout(elements.packing, [&](auto layout) {
-          return layout.element_offset(pitch, row, at.block, threadIdx.x % 4 * 4);
-        });
-    const Word codes = bytes[0] | bytes[1] << 8 | bytes[2] << 16 | Word{bytes[3]} << 24;
-    const Word factor = scale_factor(scale_at(scales, row, at.block));
-    const bool shuffled = elements.packing == Packing::hopper;
-    const auto pair = [&](int i) {
-      const Word tiny = shuffled ? HopperLayout::pair_in(codes, i) : standard_pair_in(codes, i);
-      return multiply_pairs(scaled_pair(tiny, factor), a.gain);
-    };
-    return {low_halves(pair(0), pair(1)), low_halves(pair(2), pair(3)),
-            high_halves(pair(0), pair(1)), high_halves(pair(2), pair(3))};
+  const PackedA& a;
+  Index row;
+  Index block;
+};
+
+// Of span g of this warp, counted from the batch's first token.
+struct Span {
+  __device__ Span(const Staging& staging, unsigned g) {
+    const unsigned shift = staging.token_shift;
+    const unsigned warp = blockIdx.x / staging.token_groups * blockDim.y + threadIdx.y;
+    own_token = g & ((1U << shift) - 1);
+    token = (blockIdx.x % staging.token_groups << shift) + own_token;
+    step = (8 * warp + g) >> shift;
   }
 
-  const Operand& a;
-  Position at;
+  unsigned own_token;  // in the thread block
+  unsigned token;
+  unsigned step;
+};
+
+// Writes a line of each of the warp's spans. They pass through shared memory, where the four
+// blocks' words come together as chunks.
+class LineWriter {
+ public:
+  __device__ explicit LineWriter(const Staging& staging) {
+    extern __shared__ __align__(128) std::byte buffers[];
+    const SharedAddress buffer = shared_address(buffers) + threadIdx.y * warp_buffer_bytes;
+    const unsigned lane = threadIdx.x;
+    write_place_ = buffer + lane % 8 * line_bytes + (lane / 8 ^ lane % 8) * 16;
+#pragma unroll
+    for (int i = 0; i < 2; ++i) {
+      const unsigned g = 4 * i + lane / 8;
+      const Span span(staging, g);
+      const unsigned in_strip = span.token % strip_tokens;
+      read_places_[i] = buffer + g * line_bytes + (lane % 8 ^ in_strip ^ g) * 16;
+      const Index strip = (Index{span.step} * staging.to.tokens + span.token) / strip_tokens;
+      const unsigned offset = in_strip * line_bytes + lane % 8 * 16;
+      bf16_lines_[i] = staging.to.tiles + strip * strip_bytes + offset;
+      int8_lines_[i] = staging.to.int8_tiles + strip * int8_tile_bytes(strip_tokens) + offset;
+      is_inside_[i] = span.step < staging.steps;
+      settle(read_places_[i]);
+      settle(bf16_lines_[i]);
+      settle(int8_lines_[i]);
+    }
+    settle(write_place_);
+  }
+
+  // The words of a lane are its block's part of the chunks.
+  __device__ void write_bf16(const uint4 (&words)[4]) const {
+    write(bf16_lines_, 0, words[0], words[1]);
+    write(bf16_lines_, strip_bytes / 2, words[2], words[3]);
+  }
+
+  __device__ void write_int8(const uint4& first, const uint4& second) const {
+    write(int8_lines_, 0, first, second);
+  }
+
+ private:
+  __device__ void write(std::byte* const (&lines)[2], int offset, const uint4& first,
+                        const uint4& second) const {
+    __syncwarp();
+    store_matrices(write_place_, first);
+    store_matrices(write_place_ ^ 64, second);
+    __syncwarp();
+    const uint4 chunks[] = {load_shared(read_places_[0]), load_shared(read_places_[1])};
+#pragma unroll
+    for (int i = 0; i < 2; ++i) {
+      if (is_inside_[i]) *reinterpret_cast<uint4*>(lines[i] + offset) = chunks[i];
+    }
+  }
+
+  SharedAddress write_place_;
+  SharedAddress read_places_[2];
+  std::byte* bf16_lines_[2];
+  std::byte* int8_lines_[2];
+  bool is_inside_[2];
+};
+
+// Finds each token's Window from the scale bytes of its blocks. All threads take part.
+class WindowFinder {
+ public:
+  __device__ explicit WindowFinder(const Span& span) {
+    __shared__ uint2 extremes[strip_tokens];
+    extremes_ = &extremes[span.own_token];
+    lanes_ = __match_any_sync(~0U, span.own_token);
+    is_first_ = threadIdx.x == 4 * span.own_token;
+    if (is_first_ && threadIdx.y == 0) *extremes_ = {256, 0};
+    __syncthreads();
+  }
+
+  __device__ void add(Word scale) const {
+    const Word lowest = __reduce_min_sync(lanes_, scale == 0 ? 256 : scale);
+    const Word highest = __reduce_max_sync(lanes_, scale);
+    if (!is_first_) return;
+    atomicMin(&extremes_->x, lowest);
+    atomicMax(&extremes_->y, highest);
+  }
+
+  __device__ Window window() const {
+    __syncthreads();
+    return Window(extremes_->x, extremes_->y);
+  }
+
+  // True in one thread for each token.
+  __device__ bool leads() const { return is_first_ && threadIdx.y == 0; }
+
+ private:
+  uint2* extremes_;
+  Word lanes_;  // that have the same token
+  bool is_first_;
 };
 
 template <class Source>
-__global__ void __launch_bounds__(block_strips* strip_threads, 12)
-    hopper_bf16_stage(const __grid_constant__ typename Source::Operand a,
-                      const __grid_constant__ Staging staging) {
-  __shared__ __align__(128) uint4 strips[block_strips][2][strip_threads];
-  const bool down = staging.tokens_adjacent;
-  const unsigned index = blockIdx.x * block_strips + threadIdx.y;
-  const unsigned strip = down ? index % staging.strips : index / staging.steps;
-  const unsigned step = down ? index / staging.strips : index % staging.steps;
-  const unsigned quad = threadIdx.x / 4;
-  const unsigned token = down ? quad % 8 : quad / 4 * 2;
-  const unsigned block = down ? quad / 8 * 2 : quad % 4;
-  const Position at{.token = staging.first_token + Index{strip} * strip_tokens + token,
-                    .block = step * step_blocks + block,
-                    .next_token = down ? 0 : 1,
-                    .next_block = down ? 1 : 0};
-  std::byte* to = staging.tiles + (Index{step} * staging.pitch + strip) * strip_bytes +
-                  threadIdx.x * sizeof(uint4);
-  const Source source{a, at};
-  SharedAddress places[2];
-#pragma unroll
-  for (int i = 0; i < 2; ++i) {
-    places[i] = shared_address(strips[threadIdx.y]) +
-                piece_offset(token + i * at.next_token, block + i * at.next_block);
-    settle(places[i]);
-  }
-  settle(to);
+__global__ void __launch_bounds__(most_threads, 1)
+    hopper_stage(const __grid_constant__ typename Source::Operand a,
+                 const __grid_constant__ Staging staging) {
+  const Staged& to = staging.to;
+  const Span span(staging, threadIdx.x / 4);
+  const Source source{a, staging.first_token + span.token,
+                      span.step * step_blocks + threadIdx.x % 4};
+  const LineWriter writer(staging);
+  const WindowFinder finder(span);
 
   // In this order, because the GEMM reads B before it waits.
   wait_for_earlier_kernels();
   let_next_kernel_start();
 
-  uint4 pieces[2];
-  source.read(pieces);
-  store_piece(places[0], pieces[0]);
-  store_piece(places[1], pieces[1]);
-  __syncthreads();
-  if (index >= staging.strips * staging.steps) return;
+  uint4 pieces[4];
+  const Word scale = source.read(pieces);
+  if (to.units) finder.add(scale);
+  const auto pair_up = [&](bool is_native) {
 #pragma unroll
-  for (int half = 0; half < 2; ++half) {
-    *reinterpret_cast<uint4*>(to + half * strip_bytes / 2) = strips[threadIdx.y][half][threadIdx.x];
-  }
+    for (uint4& piece : pieces) piece = pairs_of(piece, is_native);
+    writer.write_bf16(pieces);
+  };
+  if (!staging.is_b_native) return pair_up(false);
+  pair_up(true);
+  if (!to.units) return;
+
+  const Window window = finder.window();
+  if (finder.leads()) to.units[span.token] = window.unit;
+  // The values carry the lopsided gain, and the one factor that would do is too small for bfloat16.
+  static_assert(lopsided_gain == 0x1p64F);
+  const Word to_integers = window.power_over_base(64);
+  const auto four = [&](Word first, Word second) {
+    constexpr Word least_subnormal = 0x00010001;
+    return to_int8(multiply_pairs(first, to_integers), multiply_pairs(second, to_integers),
+                   least_subnormal);
+  };
+  const auto words_of = [&](const uint4& first, const uint4& second) {
+    return uint4{four(first.x, first.y), four(first.z, first.w), four(second.x, second.y),
+                 four(second.z, second.w)};
+  };
+  writer.write_int8(words_of(pieces[0], pieces[1]), words_of(pieces[2], pieces[3]));
 }
 
 }  // namespace
 
-void launch_staging(const GemmProblem& problem, const Batch& batch, int width,
-                    const Context& context) {
+Staged launch_staging(const GemmProblem& problem, const Tiling& tiling, const Batch& batch,
+                      const Context& context) {
+  const auto steps = static_cast<int>(ceil_div(problem.k(), step_size));
+  const bool has_int8 = tiling.method == Method::int8;
+  Staged staged{.tiles = context.scratch.data,
+                .tokens = static_cast<int>(batch.staged_tokens(tiling.tokens))};
+  if (has_int8) {
+    staged.int8_tiles = staged.tiles + Index{steps} * tile_bytes(staged.tokens);
+    staged.units =
+        reinterpret_cast<float*>(staged.int8_tiles + Index{steps} * int8_tile_bytes(staged.tokens));
+  }
+
   const bool is_packed = problem.a_kind == OperandKind::prequantized;
   const DenseInput& dense = problem.a_dense;
-  const bool wide = is_whole_bf16_vectors(dense);
+  const bool has_vectors = is_whole_bf16_vectors(dense);
+  const bool runs_down = !is_packed && !has_vectors && dense.row_stride < dense.col_stride;
+  // Rows that are contiguous share a thread block only if they are short.
+  const Index most_spans = !runs_down ? 16 : has_int8 ? most_int8_steps : Index{steps} * 8;
+  unsigned token_shift = 0;
+  while (token_shift < 3 && Index{steps} << (token_shift + 1) <= most_spans) ++token_shift;
+  const Index row_warps = ceil_div(Index{steps} << token_shift, 8);
+  const Index warps = has_int8 ? row_warps : smaller<Index>(row_warps, 4);
+
   const Staging staging{
-      .tiles = context.scratch.data,
+      .to = staged,
       .first_token = batch.first,
-      .strips = static_cast<unsigned>(ceil_div(batch.count, strip_tokens)),
-      .steps = static_cast<unsigned>(ceil_div(problem.k(), step_size)),
-      .pitch = static_cast<unsigned>(batch.staged_tokens(width) / strip_tokens),
-      .tokens_adjacent = !is_packed && !wide && dense.row_stride < dense.col_stride};
-  const LaunchShape shape{
-      .grid = dim3(ceil_div(Index{staging.strips} * staging.steps, block_strips)),
-      .block = dim3(strip_threads, block_strips)};
+      .steps = static_cast<unsigned>(steps),
+      .token_shift = token_shift,
+      .token_groups = static_cast<unsigned>(ceil_div(batch.count, 1 << token_shift)),
+      .is_b_native = is_native(problem.b)};
+  const LaunchShape shape{.grid = dim3(staging.token_groups * ceil_div(row_warps, warps)),
+                          .block = dim3(32, warps),
+                          .shared_bytes = static_cast<int>(warps * warp_buffer_bytes)};
   if (is_packed) {
-    launch(hopper_bf16_stage<PackedSource>, shape, context,
-           PackedSource::Operand{.matrix = problem.a_packed, .gain = gain_of_a(problem)}, staging);
+    launch(hopper_stage<PackedSource>, shape, context,
+           PackedA{problem.a_packed, gain_of_a(problem)}, staging);
   } else {
-    launch(wide ? hopper_bf16_stage<VectorSource> : hopper_bf16_stage<StridedSource>, shape,
-           context, DenseA(problem), staging);
+    launch(has_vectors ? hopper_stage<VectorSource> : hopper_stage<StridedSource>, shape, context,
+           DenseA{dense, Quantizer(problem)}, staging);
   }
+  return staged;
 }
 
 }  // namespace MXKernels::detail::cuda

@@ -23,9 +23,19 @@ inline constexpr int most_shared_bytes = 227 * 1024;
 inline constexpr int most_paired_shared_bytes = 113 * 1024;
 inline constexpr int most_token_tiles = 65535;  // a grid's third dimension
 
-// The kernels are compiled for these numbers of tokens.
+enum class Method : std::uint8_t { fused, staged, int8 };
+
+// The numbers of tokens that a tile can have.
 inline constexpr std::array tile_widths{8, 16, 32, 64, 96, 128, 144, 160, 192, 256};
 inline constexpr int widest_fused_tile = 64;
+
+constexpr bool is_compiled(Method method, int tokens) {
+  if (method == Method::fused) return tokens <= widest_fused_tile;
+  return method == Method::staged || (tokens >= 64 && tokens % 32 == 0);
+}
+
+// One thread block stages a whole row, with a thread for each block. No int32 sum can overflow.
+inline constexpr int most_int8_steps = 1024 / step_blocks;
 
 // As many as have registers for their sums.
 MXKERNELS_INLINE constexpr int most_warpgroups(int tokens) {
@@ -34,14 +44,17 @@ MXKERNELS_INLINE constexpr int most_warpgroups(int tokens) {
 
 // One step of a tile of tokens, as bf16.
 MXKERNELS_INLINE constexpr int tile_bytes(int tokens) { return tokens * step_size * 2; }
+MXKERNELS_INLINE constexpr int int8_tile_bytes(int tokens) { return tokens * step_size; }
 inline constexpr int strip_bytes = tile_bytes(strip_tokens);
+inline constexpr int line_bytes = 128;  // a strip is made of lines, each of one token
 
 // Each warp keeps this many steps of its 16 rows in flight: two blocks and two words of scales for
 // each lane.
 MXKERNELS_INLINE constexpr int weight_slots(int tokens) { return tokens > 64 ? 3 : 4; }
 inline constexpr int weight_slot_bytes = 32 * 2 * (block_bytes + 4);
 
-enum class Method : std::uint8_t { fused, staged };
+// A warp's sums for one strip: four in each lane.
+inline constexpr int quad_bytes = 32 * 16;
 
 // How the tiles of C reach a multiprocessor.
 enum class Residency : std::uint8_t {
@@ -51,6 +64,7 @@ enum class Residency : std::uint8_t {
 };
 
 struct Tiling {
+  Method method = Method::staged;
   int tokens = 8;
   int slabs = 1;   // warpgroups in a team
   int teams = 1;   // in a thread block
@@ -66,20 +80,28 @@ struct Tiling {
   constexpr Index block_steps(Index k) const { return ceil_div(ceil_div(k, step_size), splits); }
   constexpr Index team_steps(Index k) const { return ceil_div(block_steps(k), teams); }
 
-  // Shared memory holds the tiles and then the weights, until the sums replace both. A barrier
-  // and a counter for each tile come last.
-  MXKERNELS_INLINE constexpr int weights_offset() const {
-    return teams * stages * tile_bytes(tokens);
+  // Shared memory holds the tiles, the weights, and the inboxes in which sums meet. If the inboxes
+  // find no room of their own, they replace the rest. Barriers come last.
+  constexpr int weights_offset() const { return teams * stages * tile_bytes(tokens); }
+  constexpr int operand_bytes() const {
+    return weights_offset() + 4 * warpgroups() * weight_slots(tokens) * weight_slot_bytes;
   }
-  MXKERNELS_INLINE constexpr int barriers_offset() const {
-    return larger(weights_offset() + 4 * warpgroups() * weight_slots(tokens) * weight_slot_bytes,
-                  teams * tokens * rows() * 4);
+  constexpr int inbox_bytes() const {
+    return round_up(4 * slabs * tokens / strip_tokens, parts()) * quad_bytes;
   }
-  MXKERNELS_INLINE constexpr int shared_bytes() const {
-    return barriers_offset() + teams * stages * 16;
+  // Each warp's inbox has a barrier, and each stage a barrier and a counter. The int8 kernel adds a
+  // ring of twice as many stages in the same memory, and its tokens' units.
+  MXKERNELS_INLINE constexpr int inbox_barrier_bytes() const { return 4 * warpgroups() * 8; }
+  MXKERNELS_INLINE constexpr int ring_barrier_bytes() const { return teams * stages * 16; }
+  constexpr int barrier_bytes() const {
+    return inbox_barrier_bytes() + ring_barrier_bytes() +
+           (method == Method::int8 ? 2 * ring_barrier_bytes() + tokens * 4 : 0);
+  }
+  constexpr int least_shared_bytes() const {
+    return larger(operand_bytes(), teams * inbox_bytes()) + barrier_bytes();
   }
   constexpr bool fits() const {
-    return shared_bytes() <=
+    return least_shared_bytes() <=
            (residency == Residency::paired ? most_paired_shared_bytes : most_shared_bytes);
   }
 };

@@ -63,7 +63,7 @@ std::optional<Estimate> estimate(const GemmProblem& /*problem*/, const Device& d
 
 void launch(const GemmProblem& problem, const Context& context) {
   const Index across = ceil_div(problem.n(), tile);
-  for (Index group = 0; group < std::max<Index>(problem.groups.count, 1); ++group) {
+  for (Index group = 0; group < problem.groups.matrices(); ++group) {
     const Interval rows = problem.groups.rows(group, problem.m());
     for_each_task(context, ceil_div(rows.size(), tile) * across, [&](Index task) {
       const Index begin = rows.begin + task / across * tile;

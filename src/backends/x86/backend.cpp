@@ -54,7 +54,7 @@ struct Gemm {
     const Shape shape{.rows = problem.m(),
                       .panels = panels_per_group(problem),
                       .blocks = blocks_in(problem.k()),
-                      .groups = std::max<Index>(problem.groups.count, 1)};
+                      .groups = problem.groups.matrices()};
     return make_plan(shape, tile.costs, staging, device.processors);
   }
 

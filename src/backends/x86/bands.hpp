@@ -40,7 +40,7 @@ constexpr Index panels_per_group(const GemmProblem& problem) {
 template <class Visit>
 void for_each_group(const GemmProblem& problem, Interval slab, const Visit& visit) {
   const Index n = problem.n();
-  const Index groups = std::max<Index>(problem.groups.count, 1);
+  const Index groups = problem.groups.matrices();
   Index counted = 0;
   for (Index group = 0; group < groups && counted < slab.end; ++group) {
     const Interval rows = problem.groups.rows(group, problem.m());

@@ -32,15 +32,12 @@ __device__ inline uint4 read_eight(const DenseInput& matrix, Index row, Index co
   return {pair(0), pair(2), pair(4), pair(6)};
 }
 
-// `Count` groups of eight, whose loads overlap. Each is `rows` and `cols` on from the one before.
-template <int Count>
-__device__ inline void read_eights(const DenseInput& matrix, Index row, Index col, int rows,
-                                   int cols, uint4 (&eights)[Count]) {
+// The block that starts at `col`.
+__device__ inline void read_eights(const DenseInput& matrix, Index row, Index col,
+                                   uint4 (&eights)[4]) {
   const auto read_as = [&]<class Stored>(Stored) {
 #pragma unroll
-    for (int i = 0; i < Count; ++i) {
-      eights[i] = read_eight<Stored>(matrix, row + i * rows, col + i * cols);
-    }
+    for (int i = 0; i < 4; ++i) eights[i] = read_eight<Stored>(matrix, row, col + 8 * i);
   };
   if (matrix.type == ScalarType::f32) {
     read_as(float{});

@@ -16,14 +16,16 @@ inline constexpr Word magnitude_bits = 0x7FFF7FFF;
 inline constexpr Word exponent_bits = 0x7F807F80;
 inline constexpr Word sign_bits = 0x80008000;
 
-// A scale byte as a factor in both halves. Byte 0 is flushed to zero.
+// A scale byte's power of two in both halves. Byte 0 is flushed to zero, and byte 255 is Inf.
+__device__ inline Word power_of(Word scale) { return scale * 0x00800080; }
+
 __device__ inline Word scale_factor(Word scale) {
-  const Word power = scale * 0x00800080;
+  const Word power = power_of(scale);
   return multiply_add_pairs(power, 0, power);  // turns byte 255 from Inf into NaN
 }
 
-// HopperLayout::pair_in for codes in the standard order. One multiplication lays two copies of each
-// nibble, at bits 6 and 12.
+// Like HopperLayout::pair_in, for codes i and i + 4 of a word in the standard order. One
+// multiplication lays two copies of each nibble, at bits 6 and 12.
 __device__ inline Word standard_pair_in(Word codes, int i) {
   const int at = 4 * (i % 2);
   const Word nibbles = (codes >> (8 * (i / 2))) & (0x000F000FU << at);
@@ -40,30 +42,37 @@ __device__ inline Word scaled_pair(Word pair, Word factor) {
 // for a weight-only A, which may hold any values.
 inline constexpr float lopsided_gain = 0x1p64F;
 
-// The one factor of a block's pairs. A block of zeros may have any scale, and must not meet Inf.
-__device__ inline Word lopsided_factor(Word factor, const uint4& stored) {
+// The one factor of a block's pairs, or NaN if it overflows. A block of zeros may have any scale,
+// so it gets the plain one: finite, or for byte 255 an Inf, which makes NaN of the zeros.
+__device__ inline Word lopsided_factor(Word scale, const uint4& stored) {
   constexpr Word stored_signs = HopperLayout::shuffle({{0x88888888}}).words[0];
+  constexpr Word nans = 0x7FC07FC0;
   const bool is_zero = ((stored.x | stored.y | stored.z | stored.w) & ~stored_signs) == 0;
-  return multiply_pairs(factor, is_zero ? 0 : both(0x1p126F / lopsided_gain));
+  const Word raise = is_zero ? 0 : both(0x1p126F / lopsided_gain) - both(1);
+  return __viaddmin_u16x2(power_of(scale), raise, nans);
 }
 
 inline Word gain_of_a(const GemmProblem& problem) {
   return both(is_lopsided(problem) ? lopsided_gain : 1);
 }
 
-// Rounds to the nearest code's value under `scale`, ties to the even code, and saturates at
-// `limit`. Adding 96 times a value's power of two leaves just one bit of its mantissa; below the
-// scale, the scale stands in for that power.
-__device__ inline Word round_to_codes(Word values, Word scale, Word limit) {
-  const Word power = larger_magnitudes(values & (sign_bits | exponent_bits), scale);
-  const Word shifted = multiply_add_pairs(power, both(96), values);
-  return smaller_magnitudes(multiply_add_pairs(power, both(-96), shifted), limit);
+// Rounds to the nearest code's value, ties to the even code, but does not saturate. Taking 64 times
+// a value from it leaves just one bit of its mantissa. Below `knee`, which is 1.5 times the scale,
+// the codes are evenly spaced, and the knee stands in for the value.
+__device__ inline Word round_to_codes(Word values, Word knee) {
+  const Word floored = larger_magnitudes(values, knee);
+  return multiply_add_pairs(floored, both(64), multiply_add_pairs(floored, both(-64), values));
 }
 
-// The largest magnitudes in the low and in the high halves, with arbitrary signs.
-__device__ inline Word largest_of(const uint4& values) {
-  return larger_magnitudes(larger_magnitudes(values.x, values.y),
-                           larger_magnitudes(values.z, values.w));
+// The largest magnitude of a block, in both halves.
+__device__ inline Word largest_of(const uint4 (&pieces)[4]) {
+  const auto of_four = [](const uint4& words) {
+    return larger_magnitudes(larger_magnitudes(words.x, words.y),
+                             larger_magnitudes(words.z, words.w));
+  };
+  const Word of_halves =
+      of_four({of_four(pieces[0]), of_four(pieces[1]), of_four(pieces[2]), of_four(pieces[3])});
+  return larger_magnitudes(of_halves, __byte_perm(of_halves, 0, 0x1032)) & magnitude_bits;
 }
 
 // What `rule` adds to a bfloat16 magnitude before its exponent is taken.

@@ -1,7 +1,8 @@
-// What the fused and the staged GEMM kernels have in common, on the host and on the device.
+// What the GEMM kernels have in common, on the host and on the device.
 #pragma once
 
 #include <cstddef>
+#include <type_traits>
 
 #include "multiply.hpp"
 #include "runtime.hpp"
@@ -10,10 +11,12 @@
 
 namespace MXKernels::detail::cuda {
 
+// What a kernel needs first comes first: each cache line of arguments delays its start.
 struct GemmArguments {
   GemmArguments(const GemmProblem& problem, const Tiling& tiling, const Batch& batch)
-      : schedule(tiling, batch, problem.n(), problem.k()),
-        weights(problem.b),
+      : weights(problem.b),
+        schedule(tiling, batch, problem.n(), problem.k(),
+                 tiling.parts() == 2 && has_simple_epilogue(problem)),
         output(problem, batch) {}
 
   template <int Tokens, class Reader>
@@ -26,24 +29,31 @@ struct GemmArguments {
                                        share.steps, ring);
   }
 
-  Schedule schedule;
   Weights weights;
+  Schedule schedule;
   Output output;
 };
+
+// Calls `function` with a width of tile as a constant.
+template <std::size_t Width = 0, class Function>
+void with_width(int tokens, const Function& function) {
+  if constexpr (Width < tile_widths.size()) {
+    if (tokens != tile_widths[Width]) return with_width<Width + 1>(tokens, function);
+    function(std::integral_constant<int, tile_widths[Width]>{});
+  }
+}
 
 template <int Tokens, class Reader>
 struct Variant {};
 
 // Calls `function` with the Variant that is compiled for this width of tile and these operands.
-template <std::size_t Width = 0, class Function>
+template <class Function>
 void with_variant(int tokens, const GemmProblem& problem, const Function& function) {
-  if constexpr (Width < tile_widths.size()) {
-    constexpr int width = tile_widths[Width];
-    if (tokens != width) return with_variant<Width + 1>(tokens, problem, function);
+  with_width(tokens, [&]<int width>(std::integral_constant<int, width>) {
     if (is_lopsided(problem)) return function(Variant<width, NativeReader<true>>{});
     if (is_native(problem.b)) return function(Variant<width, NativeReader<false>>{});
     function(Variant<width, StandardReader>{});
-  }
+  });
 }
 
 }  // namespace MXKernels::detail::cuda

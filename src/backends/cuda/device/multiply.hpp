@@ -1,56 +1,83 @@
-// The inner loop of the bf16 kernels: expands weights in registers, and feeds them to wgmma.
+// The inner loop: expands weights in registers, and feeds them to wgmma.
 #pragma once
 
 #include "weights.hpp"
 #include "wgmma.hpp"
+#include "wgmma_int8.hpp"
 
 namespace MXKernels::detail::cuda {
 
-// A word of codes of both rows, as the register operands of two instructions.
-template <class Stream>
-__device__ inline void expand_word(const WeightStep& step, int word, uint4 (&operands)[2]) {
-  const auto pair = [&](int h, int i) {
-    const uint4& codes = step.codes[h];
-    const Word words[] = {codes.x, codes.y, codes.z, codes.w};
-    return Stream::expand(words[word], i, step.factors[h]);
-  };
-  operands[0] = {pair(0, 0), pair(1, 0), pair(0, 1), pair(1, 1)};
-  operands[1] = {pair(0, 2), pair(1, 2), pair(0, 3), pair(1, 3)};
+// How a word of codes of a lane's two rows becomes register operands, and which part of the tile
+// each of them meets. Int8Operands is the other kind.
+template <class Reader>
+struct Bf16Operands {
+  static constexpr int per_word = 2;
+  static constexpr int strip_stride = strip_bytes;
+
+  __device__ static int tile_offset(int index) {
+    return index / 4 * strip_bytes / 2 + index % 4 * 32;
+  }
+
+  __device__ Word factor(const WeightStep& step, int h) const {
+    return Reader::factor(step.scales[h], step.codes[h]);
+  }
+
+  __device__ static uint4 expand(const Word (&codes)[2], const Word (&factors)[2], int i) {
+    const auto pair = [&](int h, int j) { return Reader::expand(codes[h], 2 * i + j, factors[h]); };
+    return {pair(0, 0), pair(1, 0), pair(0, 1), pair(1, 1)};
+  }
+};
+
+__device__ inline Word word_of(const uint4& codes, int word) {
+  const Word words[] = {codes.x, codes.y, codes.z, codes.w};
+  return words[word];
 }
 
 // Adds `steps` steps to the sums. `take_tile(step)` gives a step's tile of A, and
 // `release_previous(step)` is called once in each step, when the one before is done with its tile.
 //
-// Words are expanded while the tensor cores work on the group of words before. All other work
-// follows the issue of a word, when they have the most to do.
-template <int Tokens, class Stream, class Take, class Release>
-__device__ inline void multiply(float (&sums)[Tokens / 2], Stream& weights, int steps,
-                                const Take& take_tile, const Release& release_previous) {
+// Words are expanded while the tensor cores work on the group of words before. wgmma takes many of
+// the register file's cycles, so on a narrow tile every other instruction here adds to the time.
+template <class Sum, int Count, class Operands, class Stream, class Take, class Release>
+__device__ inline void multiply(Sum (&sums)[Count], const Operands& kind, Stream& weights,
+                                int steps, const Take& take_tile, const Release& release_previous) {
   // One word's instructions on a narrow tile are too short to hide the expansion of the next.
-  constexpr int group_words = Tokens <= 128 ? 2 : 1;
+  constexpr int group_words = Count * Operands::per_word <= 128 ? 2 : 1;
+  constexpr int group_size = group_words * Operands::per_word;
+  WeightStep held;
+  Word factors[2];
+  const auto take_weights = [&] {
+    held = weights.take();
+    factors[0] = kind.factor(held, 0);
+    factors[1] = kind.factor(held, 1);
+  };
   wait_for_sums(sums);
-  WeightStep held = weights.take();
+  take_weights();
 #pragma unroll 1
   for (int step = 0; step < steps; ++step) {
-    const std::uint64_t descriptor = tile_descriptor(take_tile(step));
+    const std::uint64_t descriptor = tile_descriptor(take_tile(step), Operands::strip_stride);
 #pragma unroll
-    for (int word = 0; word < 4; ++word) {
-      uint4 operands[2];
-      expand_word<Stream>(held, word, operands);
-      const int offset = word / 2 * strip_bytes / 2 + word % 2 * 64;
-      const bool ends_group = (word + 1) % group_words == 0;
+    for (int group = 0; group < 4 / group_words; ++group) {
+      uint4 operands[group_size];
+#pragma unroll
+      for (int i = 0; i < group_size; ++i) {
+        const int word = group * group_words + i / Operands::per_word;
+        operands[i] = Operands::expand({word_of(held.codes[0], word), word_of(held.codes[1], word)},
+                                       factors, i % Operands::per_word);
+        settle(operands[i]);
+      }
+      if (group == 4 / group_words - 1) take_weights();
       open_wgmma_group();
-      wgmma(sums, operands[0], descriptor + offset / 16);
-      wgmma(sums, operands[1], descriptor + offset / 16 + 2);
-      if (ends_group) close_wgmma_group();
+#pragma unroll
+      for (int i = 0; i < group_size; ++i) {
+        wgmma(sums, operands[i], descriptor + Operands::tile_offset(group * group_size + i) / 16);
+      }
+      close_wgmma_group();
+      if (group == 0) weights.request();
       // The first group's wait has seen the previous step out. If this branched before the second
       // group is closed, ptxas would wait for every wgmma by itself.
-      if (word == 2 * group_words - 1) {
-        weights.request();
-        release_previous(step);
-      }
-      if (word == 3) held = weights.take();
-      if (ends_group) wait_for_wgmma_groups<1>();
+      if (group == 1) release_previous(step);
+      wait_for_wgmma_groups<1>();
     }
   }
   wait_for_sums(sums);

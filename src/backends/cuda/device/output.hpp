@@ -19,6 +19,7 @@ struct Output {
             problem.epilogue.has_bias() && problem.epilogue.bias.type == ScalarType::bf16 ? 16 : 0),
         bias_stride(problem.epilogue.bias.col_stride * size_of(problem.epilogue.bias.type)),
         is_simple(has_simple_epilogue(problem)),
+        simple_row_bytes(static_cast<Word>(problem.c.row_stride * sizeof(bfloat16))),
         matrix(problem.c),
         epilogue(problem.epilogue) {
     matrix.data =
@@ -29,6 +30,7 @@ struct Output {
   int bias_shift;
   Index bias_stride;  // in bytes
   bool is_simple;
+  Word simple_row_bytes;
   DenseOutput matrix;  // from the batch's first token
   Epilogue epilogue;
 };
@@ -188,7 +190,8 @@ class QuadWriter {
   }
 
   __device__ void write_pair(int j, int e, Word pair) const {
-    bfloat16* to = pairs_ + (8 * j + e) * output_.matrix.row_stride;
+    std::byte* to = reinterpret_cast<std::byte*>(pairs_) +
+                    std::uint64_t{output_.simple_row_bytes} * static_cast<Word>(8 * j + e);
     if (has_token(j, e)) *reinterpret_cast<Word*>(to) = pair;
   }
 

@@ -32,6 +32,10 @@ __device__ inline int sum_through_lane(int value) {
 // Has a value computed here, and not where it is first needed. Before the wait below, that is free.
 __device__ inline void settle(Word& value) { asm volatile("" : "+r"(value)); }
 
+__device__ inline void settle(uint4& value) {
+  asm volatile("" : "+r"(value.x), "+r"(value.y), "+r"(value.z), "+r"(value.w));
+}
+
 template <class Pointee>
 __device__ inline void settle(Pointee*& pointer) {
   asm volatile("" : "+l"(pointer));
@@ -54,16 +58,26 @@ __device__ inline void let_next_kernel_start() {
   asm volatile("griddepcontrol.launch_dependents;" ::: "memory");
 }
 
-// Zeros if it is not `wanted`. A plain load could be moved above the wait, or down to its first
-// use.
+// A plain load could be moved above the wait, or down to its first use.
+
+// Zeros if it is not `wanted`.
 __device__ inline uint4 load_global(const void* from, bool wanted) {
   uint4 value{};
   asm volatile(
       "{ .reg .pred wanted; setp.ne.u32 wanted, %5, 0;"
-      "  @wanted ld.global.cg.v4.b32 {%0, %1, %2, %3}, [%4]; }"
+      "  @wanted ld.global.v4.b32 {%0, %1, %2, %3}, [%4]; }"
       : "+r"(value.x), "+r"(value.y), "+r"(value.z), "+r"(value.w)
       : "l"(from), "r"(Word{wanted})
       : "memory");
+  return value;
+}
+
+__device__ inline std::uint64_t load_global_eight(const void* from, bool wanted) {
+  std::uint64_t value = 0;
+  asm volatile("{ .reg .pred wanted; setp.ne.u32 wanted, %2, 0; @wanted ld.global.b64 %0, [%1]; }"
+               : "+l"(value)
+               : "l"(from), "r"(Word{wanted})
+               : "memory");
   return value;
 }
 
@@ -79,12 +93,26 @@ __device__ inline Word load_global_half(const void* from) {
   return value;
 }
 
+// The address and the size are multiples of 16.
+__device__ inline void prefetch_to_l2(const void* from, int bytes) {
+  asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;" ::"l"(from), "r"(bytes) : "memory");
+}
+
 // Shared memory.
 
 __device__ inline uint4 load_shared(SharedAddress from) {
   uint4 value;
   asm volatile("ld.shared.v4.b32 {%0, %1, %2, %3}, [%4];"
                : "=r"(value.x), "=r"(value.y), "=r"(value.z), "=r"(value.w)
+               : "r"(from)
+               : "memory");
+  return value;
+}
+
+__device__ inline float2 load_shared_floats(SharedAddress from) {
+  float2 value;
+  asm volatile("ld.shared.v2.f32 {%0, %1}, [%2];"
+               : "=f"(value.x), "=f"(value.y)
                : "r"(from)
                : "memory");
   return value;
@@ -99,6 +127,13 @@ __device__ inline Word load_shared_byte(SharedAddress from) {
 __device__ inline void store_shared(SharedAddress to, const uint4& value) {
   asm volatile("st.shared.v4.b32 [%0], {%1, %2, %3, %4};" ::"r"(to), "r"(value.x), "r"(value.y),
                "r"(value.z), "r"(value.w)
+               : "memory");
+}
+
+// Word i of lanes 4g to 4g + 3 goes to the 16 bytes that lane 8i + g points to.
+__device__ inline void store_matrices(SharedAddress to, const uint4& words) {
+  asm volatile("stmatrix.sync.aligned.m8n8.x4.shared.b16 [%0], {%1, %2, %3, %4};" ::"r"(to),
+               "r"(words.x), "r"(words.y), "r"(words.z), "r"(words.w)
                : "memory");
 }
 
@@ -179,19 +214,32 @@ __device__ inline void copy_bulk(SharedAddress to, const void* from, int bytes,
 
 // Clusters.
 
-// Orders no memory accesses, so it does not wait for stores to drain.
-__device__ inline void meet_cluster() {
-  asm volatile("barrier.cluster.arrive.relaxed; barrier.cluster.wait;" ::: "memory");
+// The two halves of a meeting of all the cluster's threads. It orders no stores but those that
+// set up barriers, so it does not wait for others to drain.
+
+__device__ inline void arrive_in_cluster() {
+  asm volatile("barrier.cluster.arrive.relaxed;" ::: "memory");
 }
 
-// Also publishes this thread's stores to its own block's shared memory.
-__device__ inline void sync_cluster() {
-#if __CUDACC_VER_MAJOR__ * 100 + __CUDACC_VER_MINOR__ >= 1208
-  asm volatile("fence.release.sync_restrict::shared::cta.cluster;" ::: "memory");
-#else
-  asm volatile("fence.acq_rel.cluster;" ::: "memory");
-#endif
-  meet_cluster();
+__device__ inline void wait_for_cluster() { asm volatile("barrier.cluster.wait;" ::: "memory"); }
+
+// Sets up a barrier whose first phase ends when the cluster has sent it so many bytes.
+__device__ inline void expect_from_cluster(SharedAddress barrier, int bytes) {
+  asm volatile(
+      "{ .reg .pred one; elect.sync _|one, -1;"
+      "  @one mbarrier.init.shared::cta.b64 [%0], 1;"
+      "  @one mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;"
+      "  fence.mbarrier_init.release.cluster; }" ::"r"(barrier),
+      "r"(bytes)
+      : "memory");
+}
+
+__device__ inline void wait_for_bytes_from_cluster(SharedAddress barrier) {
+  asm volatile(
+      "{ .reg .pred done;"
+      "  retry: mbarrier.try_wait.parity.acquire.cluster.shared::cta.b64 done, [%0], 0;"
+      "  @!done bra retry; }" ::"r"(barrier)
+      : "memory");
 }
 
 // The same place in the shared memory of the cluster's thread block `rank`.
@@ -201,13 +249,13 @@ __device__ inline SharedAddress in_block(int rank, SharedAddress address) {
   return mapped;
 }
 
-__device__ inline float4 load_from_cluster(SharedAddress from) {
-  float4 value;
-  asm volatile("ld.shared::cluster.v4.f32 {%0, %1, %2, %3}, [%4];"
-               : "=f"(value.x), "=f"(value.y), "=f"(value.z), "=f"(value.w)
-               : "r"(from)
-               : "memory");
-  return value;
+// Both addresses are from in_block, and in one other thread block.
+__device__ inline void send_to_block(SharedAddress to, const uint4& value, SharedAddress barrier) {
+  asm volatile(
+      "st.async.weak.shared::cluster.mbarrier::complete_tx::bytes.v4.b32"
+      "  [%0], {%1, %2, %3, %4}, [%5];" ::"r"(to),
+      "r"(value.x), "r"(value.y), "r"(value.z), "r"(value.w), "r"(barrier)
+      : "memory");
 }
 
 // Arithmetic on two bfloat16 in a word. It rounds to nearest even and keeps subnormals.

@@ -48,7 +48,7 @@ template <class... Arguments>
 void launch(void (*kernel)(Arguments...), const LaunchShape& shape, const Context& context,
             const Arguments&... arguments) {
   const DeviceScope scope(context.device_id);
-  if (shape.shared_bytes > 0) {
+  if (shape.shared_bytes > 48 * 1024) {
     // Always the same value, as other threads may be launching the same kernel.
     check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
                                most_shared_bytes),

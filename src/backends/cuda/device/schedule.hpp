@@ -60,17 +60,35 @@ struct Share {
   int steps;
 };
 
+// Divides numbers below 1024 by one of at most 32, with a multiplication.
+struct SmallDivisor {
+  explicit SmallDivisor(int divisor) : inverse(ceil_div(1 << 16, divisor)) {}
+  __device__ int quotient(int dividend) const { return dividend * inverse >> 16; }
+  int inverse;
+};
+
 struct Schedule {
-  Schedule(const Tiling& chosen, const Batch& tokens, Index n, Index k)
-      : tiling(chosen),
-        batch(tokens),
-        rows(static_cast<int>(n)),
-        row_tiles(static_cast<int>(ceil_div(n, chosen.rows()))),
+  Schedule(const Tiling& chosen, const Batch& launched, Index n, Index k, bool keeps_halves)
+      : rows(static_cast<int>(n)),
+        tokens(launched.count),
+        has_groups(launched.groups.count > 0),
         steps(static_cast<int>(ceil_div(k, step_size))),
         block_steps(static_cast<int>(chosen.block_steps(k))),
         team_steps(static_cast<int>(chosen.team_steps(k))),
         weights_offset(chosen.weights_offset()),
-        barriers_offset(chosen.barriers_offset()) {}
+        tiling(chosen),
+        row_tiles(static_cast<int>(ceil_div(n, chosen.rows()))),
+        inbox_bytes(keeps_halves ? 4 * chosen.slabs * ceil_div(chosen.tokens, 16) * quad_bytes
+                                 : chosen.inbox_bytes()),
+        inbox_offset(chosen.parts() > 1 && chosen.operand_bytes() + chosen.teams * inbox_bytes +
+                                                   chosen.barrier_bytes() <=
+                                               most_shared_bytes
+                         ? chosen.operand_bytes()
+                         : 0),
+        barriers_offset(larger(chosen.operand_bytes(), inbox_offset + chosen.teams * inbox_bytes)),
+        by_parts(chosen.parts()),
+        by_teams(chosen.teams),
+        batch(launched) {}
 
   // Unpaired thread blocks take too much shared memory for two, or those that start early would
   // pile up on the multiprocessors that fall idle first.
@@ -82,8 +100,8 @@ struct Schedule {
                         : dim3(row_tiles, tiling.splits, token_tiles),
             .block = dim3(warpgroup_threads, tiling.slabs, tiling.teams),
             .cluster_height = tiling.splits,
-            .shared_bytes =
-                larger(tiling.shared_bytes(), is_paired ? 0 : most_paired_shared_bytes + 1024)};
+            .shared_bytes = larger(barriers_offset + tiling.barrier_bytes(),
+                                   is_paired ? 0 : most_paired_shared_bytes + 1024)};
   }
 
   __device__ Share share() const {
@@ -101,6 +119,10 @@ struct Schedule {
     return own;
   }
 
+  __device__ SharedAddress ring_barriers(const Share& share) const {
+    return share.shared + barriers_offset + tiling.inbox_barrier_bytes();
+  }
+
   // Of the warp's 16 columns of the product, and of their rows of B.
   __device__ int first_col(const Share& share, const Tile& tile) const {
     return (tile.row_tile * tiling.slabs + share.slab) * slab_rows + share.warp * 16;
@@ -108,8 +130,6 @@ struct Schedule {
   __device__ int first_row(const Share& share, const Tile& tile) const {
     return tile.group * rows + first_col(share, tile);
   }
-
-  __device__ bool has_groups() const { return batch.groups.count > 0; }
 
   // The thread block's own, in a plain product.
   template <int Tokens>
@@ -138,22 +158,28 @@ struct Schedule {
     return plain_tile<Tokens>(row_tile, first_token);
   }
 
-  Tiling tiling;
-  Batch batch;
   int rows;  // of one group
-  int row_tiles;
+  int tokens;
+  bool has_groups;
   int steps;
   int block_steps;
   int team_steps;
   int weights_offset;
+  Tiling tiling;
+  int row_tiles;
+  int inbox_bytes;
+  int inbox_offset;
   int barriers_offset;
+  SmallDivisor by_parts;
+  SmallDivisor by_teams;
+  Batch batch;
 
  private:
   template <int Tokens>
   __device__ Tile plain_tile(int row_tile, int first_token) const {
     return {.row_tile = row_tile,
             .first_token = first_token,
-            .tokens = smaller(batch.count - first_token, Tokens)};
+            .tokens = smaller(tokens - first_token, Tokens)};
   }
 };
 

@@ -29,7 +29,7 @@ struct Weights {
 // A lane's two blocks of one step.
 struct WeightStep {
   uint4 codes[2];
-  Word factors[2];
+  Word scales[2];
 };
 
 // A slot holds two rows of 32 blocks, and then two of 32 words with scales.
@@ -39,11 +39,13 @@ inline constexpr int slot_scales_offset = 2 * slot_row_bytes;
 // Each of the two readers walks along K for one lane. `request` starts to copy the next step to the
 // slot at `slot` bytes into the ring, with zeros for any blocks after the first `blocks`. `read`
 // takes the steps in the same order. Rows past the end repeat earlier ones or are padding; their
-// sums are never stored.
+// sums are never stored. `expand` gives pair i of a word of codes as bfloat16.
 
 template <bool Lopsided>
 class NativeReader {
  public:
+  static constexpr bool is_native = true;
+
   __device__ NativeReader(const Weights& weights, int first_row, int first_step,
                           SharedAddress ring) {
     const auto& [elements, scales, rows, cols] = weights.matrix;
@@ -54,10 +56,17 @@ class NativeReader {
     scales_ = scales.data + row * scales.pitch + blocks_before + lane / 2 * 4;
     codes_place_ = ring + lane * block_bytes;
     scales_place_ = ring + slot_scales_offset + lane * 4;
+    own_scales_ = scales_place_ + lane % 2 * 2;
+    lane_block_ = static_cast<int>(lane % 4);
+    settle(own_scales_);
     settle(codes_);
     settle(scales_);
     settle(codes_place_);
     settle(scales_place_);
+  }
+
+  __device__ static Word factor(Word scale, const uint4& codes) {
+    return Lopsided ? lopsided_factor(scale, codes) : scale_factor(scale);
   }
 
   __device__ static Word expand(Word codes, int i, Word factor) {
@@ -65,11 +74,19 @@ class NativeReader {
     return Lopsided ? multiply_pairs(pair, factor) : scaled_pair(pair, factor);
   }
 
+  __device__ void prefetch(int steps) const {
+    if (threadIdx.x % 32 != 0) return;
+    prefetch_to_l2(codes_, steps * HopperLayout::tile_scales * block_bytes);
+    prefetch_to_l2(scales_, steps * HopperLayout::tile_scales);
+  }
+
   __device__ void request(int slot, int blocks) {
-    const bool wanted = static_cast<int>(threadIdx.x % 4) < blocks;
-    copy_16_async(codes_place_ + slot, codes_, wanted);
-    copy_16_async(codes_place_ + slot + slot_row_bytes, codes_ + slot_row_bytes, wanted);
-    copy_4_async(scales_place_ + slot, scales_, wanted);
+    if (blocks > 0) {
+      const bool wanted = lane_block_ < blocks;
+      copy_16_async(codes_place_ + slot, codes_, wanted);
+      copy_16_async(codes_place_ + slot + slot_row_bytes, codes_ + slot_row_bytes, wanted);
+      copy_4_async(scales_place_ + slot, scales_, wanted);
+    }
     codes_ += HopperLayout::tile_scales * block_bytes;
     scales_ += HopperLayout::tile_scales;
   }
@@ -79,9 +96,7 @@ class NativeReader {
 #pragma unroll
     for (int h = 0; h < 2; ++h) {
       step.codes[h] = load_shared(codes_place_ + slot + h * slot_row_bytes);
-      step.factors[h] =
-          scale_factor(load_shared_byte(scales_place_ + slot + threadIdx.x % 2 * 2 + h));
-      if (Lopsided) step.factors[h] = lopsided_factor(step.factors[h], step.codes[h]);
+      step.scales[h] = load_shared_byte(own_scales_ + slot + h);
     }
     return step;
   }
@@ -91,6 +106,8 @@ class NativeReader {
   const std::uint8_t* scales_;
   SharedAddress codes_place_;
   SharedAddress scales_place_;
+  SharedAddress own_scales_;  // two neighbouring lanes copy the same word
+  int lane_block_;
 };
 
 // Elements and scales in aiter's or the row-major layout, with any alignment. A copy is fast only
@@ -98,6 +115,8 @@ class NativeReader {
 // other, into a slot that is [block][row], swizzled.
 class StandardReader {
  public:
+  static constexpr bool is_native = false;
+
   __device__ StandardReader(const Weights& weights, int first_row, int first_step,
                             SharedAddress ring)
       : wide_(weights.wide) {
@@ -134,11 +153,14 @@ class StandardReader {
     scale_bytes_toggle_ = even_stride % 4 * 0x0101;
   }
 
+  __device__ static Word factor(Word scale, const uint4& /*codes*/) { return scale_factor(scale); }
+
   __device__ static Word expand(Word codes, int i, Word factor) {
     return scaled_pair(standard_pair_in(codes, i), factor);
   }
 
   __device__ void request(int slot, int blocks) {
+    if (blocks <= 0) return;
     __syncwarp();
     const SharedAddress codes_to[] = {copy_place_ + slot,
                                       (copy_place_ ^ copy_toggle_) + slot + slot_row_bytes};
@@ -176,7 +198,7 @@ class StandardReader {
     for (int h = 0; h < 2; ++h) {
       const Word byte = scale_bytes_ >> (8 * h) & 3;
       step.codes[h] = load_shared(read_places_[h] + slot);
-      step.factors[h] = scale_factor(load_shared_byte(scales_place_ + slot + h * 32 * 4 + byte));
+      step.scales[h] = load_shared_byte(scales_place_ + slot + h * 32 * 4 + byte);
     }
     scale_bytes_ ^= scale_bytes_toggle_;
     return step;
@@ -223,17 +245,20 @@ class WeightStream {
   // Reads nothing yet.
   __device__ WeightStream(const Weights& weights, int first_row, int first_step, int steps,
                           SharedAddress ring)
-      : reader_(weights, first_row, first_step, ring),
-        blocks_left_(smaller(weights.blocks - first_step * step_blocks, steps * step_blocks)) {}
+      : blocks_left_(smaller(weights.blocks - first_step * step_blocks, steps * step_blocks)),
+        reader_(weights, first_row, first_step, ring) {}
 
-  // Elements i and i + 4 of a word of codes, as bfloat16.
-  __device__ static Word expand(Word codes, int i, Word factor) {
-    return Reader::expand(codes, i, factor);
+  // Brings the first steps as far as L2, without holding up other copies.
+  __device__ void prefetch() const {
+    if constexpr (Reader::is_native) {
+      if (blocks_left_ > 0) reader_.prefetch(smaller(Slots, (blocks_left_ + 3) / step_blocks));
+    }
   }
 
-  __device__ void start() {
+  // Fills these slots, each with a group of copies.
+  __device__ void start(int first = 0, int end = Slots) {
 #pragma unroll
-    for (int slot = 0; slot < Slots; ++slot) request();
+    for (int slot = first; slot < end; ++slot) request();
   }
 
   // The oldest step. Call `request` before taking the next.
@@ -244,15 +269,15 @@ class WeightStream {
 
   // Refills the slot that was taken last.
   __device__ void request() {
-    if (blocks_left_ > 0) reader_.request(slot_, blocks_left_);
+    reader_.request(slot_, blocks_left_);
     close_copy_group();
     blocks_left_ -= step_blocks;
     slot_ = slot_ == (Slots - 1) * weight_slot_bytes ? 0 : slot_ + weight_slot_bytes;
   }
 
  private:
-  Reader reader_;
   int blocks_left_;
+  Reader reader_;
   int slot_ = 0;
 };
 

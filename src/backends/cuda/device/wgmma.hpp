@@ -16,11 +16,17 @@
 
 namespace MXKernels::detail::cuda {
 
-// Describes rows of 128 bytes with the 128-byte swizzle, 8 in each strip.
-__device__ inline std::uint64_t tile_descriptor(SharedAddress tile) {
+// In units of 16 bytes, from the start of the thread block's own shared memory.
+using TileAddress = Word;
+
+__device__ inline TileAddress tile_address(SharedAddress tile) {
+  return warp_uniform(tile / 16 % 0x4000);
+}
+
+// Describes lines of 128 bytes with the 128-byte swizzle, 8 in each strip.
+__device__ inline std::uint64_t tile_descriptor(TileAddress tile, int strip_stride) {
   constexpr std::uint64_t swizzle = std::uint64_t{1} << 62;
-  constexpr std::uint64_t group_stride = std::uint64_t{strip_bytes / 16} << 32;
-  return swizzle | group_stride | (tile / 16 % 0x4000);
+  return swizzle | static_cast<std::uint64_t>(strip_stride / 16) << 32 | tile;
 }
 
 __device__ inline void open_wgmma_group() {
