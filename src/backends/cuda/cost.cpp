@@ -1,4 +1,4 @@
-// The constants are cycles, fitted to sweeps over the tilings of many shapes on an H200.
+// The constants are cycles, fitted to sweeps over the tilings of many shapes on an H100.
 #include "cost.hpp"
 
 #include <algorithm>
@@ -11,7 +11,7 @@
 namespace MXKernels::detail::cuda {
 namespace {
 
-constexpr double quantize_cycles = 8.6;  // for one step of one token
+constexpr double quantize_cycles = 5.12;  // for one step of one token
 
 double real(Index value) { return static_cast<double>(value); }
 
@@ -26,24 +26,37 @@ int resident_blocks(int splits, int processors) {
 
 // For one slab and one step: bound by the instructions that a warp issues, or by the tensor cores.
 double slab_step_cycles(Method method, int tokens, const GemmProblem& problem) {
-  if (method == Method::int8) return std::max(220 + 1.1 * tokens, 2.1 * tokens);
-  const double issue =
-      149 + 3.0 * tokens + (is_lopsided(problem) ? 0 : 19) + (method == Method::staged ? 56 : 0);
-  return std::max(issue, 4.25 * tokens);
+  if (method == Method::int8) return 243 + 1.48 * tokens;
+  double issue = 105 + 3.45 * tokens + (method == Method::staged ? 41.6 : 0);
+  if (!is_lopsided(problem)) issue += is_native(problem.b) ? 8.27 : 275;
+  return std::max(issue, 4.48 * tokens);
 }
+
+// For one step of a thread block's operands to arrive from L2.
+double load_cycles(const Tiling& tiling) { return 1.91 * tiling.tokens + 222 * tiling.slabs; }
 
 // For one thread block to start, to add up the parts of K, and to store.
 double overhead_cycles(const Tiling& tiling) {
-  const double sums = (tiling.parts() == 2 ? 3.1 : 5.5) * tiling.warpgroups() * tiling.tokens;
-  const double in_block = tiling.parts() > 1 ? sums + 150 * tiling.parts() : 0;
-  const double in_cluster = tiling.splits > 1 ? sums + 434 + 171 * tiling.splits : 0;
-  return 2840 + 5.2 * tiling.slabs * tiling.tokens + in_block + in_cluster;
+  const double sums = tiling.slabs * tiling.tokens;
+  double cycles = 2810 + 2.25 * sums;
+  if (tiling.method == Method::int8) cycles += 136 + 2 * sums;
+  if (tiling.parts() > 1) {
+    cycles += (tiling.parts() == 2 ? 6.16 : 13.5) * tiling.teams * sums + 117 * tiling.parts();
+  }
+  if (tiling.splits > 1) cycles += 305 + 2.29 * sums;
+  return cycles;
 }
 
 // How much of that overhead shows in each wave after the first.
 double exposure(Residency residency) {
   if (residency == Residency::single) return 1;
-  return residency == Residency::paired ? 0.47 : 0.72;
+  return residency == Residency::paired ? 0.546 : 0.555;
+}
+
+double staging_cycles(Method method, const GemmProblem& problem, int batches) {
+  if (method == Method::fused) return 0;
+  const double elements_in_a_cycle = method == Method::int8 ? 406 : 502;
+  return 2160 * real(batches) + real(problem.m() * problem.k()) / elements_in_a_cycle;
 }
 
 // Sizes are taken to be geometric, and a group to begin in the middle of its first strip.
@@ -56,17 +69,17 @@ double expected_tiles(const Batch& batch, double groups, int tokens) {
 }  // namespace
 
 CostModel::CostModel(Method method, int tokens, const GemmProblem& problem, int processors)
-    : tokens_(tokens),
+    : method_(method),
+      tokens_(tokens),
       processors_(processors),
       steps_(static_cast<int>(ceil_div(problem.k(), step_size))),
       slabs_(static_cast<int>(ceil_div(problem.n(), slab_rows))),
-      is_fused_(method == Method::fused),
       has_groups_(problem.groups.count > 0),
       slab_step_(slab_step_cycles(method, tokens, problem)),
-      from_dram_(real(problem.n() * problem.k()) / 3990) {
+      from_dram_(real(problem.n() * problem.k()) / 2820) {
   const Batch batch = first_batch(problem, method, tokens);
   batches_ = share_of(static_cast<int>(problem.m()), batch.count);
-  staging_ = is_fused_ ? 0 : 2350 * real(batches_) + real(problem.m() * problem.k()) / 705;
+  staging_ = staging_cycles(method, problem, batches_);
   token_tiles_ = share_of(batch.count, tokens);
   quantized_tokens_ = std::clamp<double>(std::bit_ceil<unsigned>(batch.count), 4, tokens);
   if (has_groups_) {
@@ -89,23 +102,25 @@ double CostModel::compute_cycles(const Tiling& tiling, int block_steps) const {
   const int team_steps = share_of(block_steps, tiling.teams);
   double multiply = real(block_steps) * tiling.slabs * slab_step_;
   if (tiling.residency != Residency::paired) {
-    const double team_step = slab_step_ * std::max(0.9 * tiling.warpgroups(), 1.0) +
-                             std::max(227 - 0.73 * tiling.tokens, 0.0);
+    const double team_step = slab_step_ * std::max(0.833 * tiling.warpgroups(), 1.0) +
+                             std::max(278 - 0.884 * tiling.tokens, 0.0);
     multiply = std::max(multiply, team_steps * team_step);
   }
-  if (is_fused_) {
+  if (method_ == Method::fused) {
     return multiply +
-           real(block_steps) * quantized_tokens_ * (quantize_cycles + 2.2 / tiling.warpgroups());
+           real(block_steps) * quantized_tokens_ * (quantize_cycles + 2.03 / tiling.warpgroups());
   }
+  if (method_ == Method::int8) return multiply;
   // A ring of two stages is refilled only just in time.
   Tiling deeper = tiling;
   deeper.stages = 3;
-  return team_steps > 2 && !deeper.fits() ? 1.12 * multiply : multiply;
+  return team_steps > 2 && !deeper.fits() ? 1.1 * multiply : multiply;
 }
 
 double CostModel::least_cycles(int slabs, int splits) const {
-  const Tiling tiling{.tokens = tokens_, .slabs = slabs, .splits = splits};
-  const double step = slabs * slab_step_ + (is_fused_ ? quantize_cycles * quantized_tokens_ : 0);
+  const Tiling tiling{.method = method_, .tokens = tokens_, .slabs = slabs, .splits = splits};
+  const double step =
+      slabs * slab_step_ + (method_ == Method::fused ? quantize_cycles * quantized_tokens_ : 0);
   return waves(tiling) * (share_of(steps_, splits) * step + overhead_cycles(tiling)) + staging_;
 }
 
@@ -113,7 +128,7 @@ double CostModel::cycles(const Tiling& tiling) const {
   const double rounds = waves(tiling);
   const int block_steps = share_of(steps_, tiling.splits);
   const double compute = rounds * compute_cycles(tiling, block_steps);
-  const double from_l2 = rounds * block_steps * (2.3 * tiling.tokens + 60 * tiling.slabs);
+  const double from_l2 = rounds * block_steps * load_cycles(tiling);
   const double memory = std::max(from_l2, from_dram_);
   const double overheads = batches_ + (rounds - batches_) * exposure(tiling.residency);
   // Computing and loading overlap, but not fully.

@@ -23,11 +23,11 @@ class CostModel {
   double waves(const Tiling& tiling) const;
   double compute_cycles(const Tiling& tiling, int block_steps) const;
 
+  Method method_;
   int tokens_;
   int processors_;
   int steps_;
   int slabs_;  // in all of N
-  bool is_fused_;
   bool has_groups_;
   double slab_step_;
   double from_dram_;

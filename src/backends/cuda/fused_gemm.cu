@@ -13,6 +13,8 @@
 namespace MXKernels::detail::cuda {
 namespace {
 
+constexpr int cycles_for_a_step = 360;  // of one slab, on the widest tile
+
 template <int Tokens, class Reader>
 __global__ void __launch_bounds__(most_warpgroups(Tokens) * warpgroup_threads, 1)
     hopper_bf16_fused_gemm(const __grid_constant__ VectorA a,
@@ -37,10 +39,10 @@ __global__ void __launch_bounds__(most_warpgroups(Tokens) * warpgroup_threads, 1
 #pragma unroll
   for (int i = 0; i < strips_ahead; ++i) maker.request();
   const bool has_many_strips = !maker.has_requested_all();
-  if (has_many_strips) {
-    weights.prefetch();
-  } else {
+  if (!has_many_strips) {
     weights.start(0, early_steps);
+  } else if (tile.first_token == 0 || schedule.has_groups) {
+    weights.prefetch();  // once, for all tiles of tokens
   }
   StoreStep<Tokens> store(arguments.output, schedule, share, tile);
   store.prepare();
@@ -62,6 +64,8 @@ __global__ void __launch_bounds__(most_warpgroups(Tokens) * warpgroup_threads, 1
   publish_to_async_proxy();
   weights.start(early_steps);
   __syncthreads();
+  // In lockstep, all warpgroups would expand at once, and then queue for the tensor cores.
+  if constexpr (Tokens == widest_fused_tile) idle_for(share.warpgroup * cycles_for_a_step);
 
   float sums[Tokens / 2] = {};
   const TileAddress first =

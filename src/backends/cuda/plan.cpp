@@ -10,6 +10,19 @@
 namespace MXKernels::detail::cuda {
 namespace {
 
+// Data that do not fit int8 make that kernel slower than the others, and the planner cannot see
+// them. So it has to promise a clear gain.
+constexpr double int8_risk = 1.15;
+
+// Every call plans, so only the widest tiles that are of any use are tried.
+Index widest_useful_tile(Method method, const GemmProblem& problem) {
+  // A group may well have twice its share of the rows, and start late in a strip.
+  const Index groups = problem.groups.count;
+  const Index useful = groups > 1 ? 2 * problem.m() / groups + strip_tokens : problem.m();
+  return std::clamp<Index>(useful, method == Method::int8 ? narrowest_int8_tile : 1,
+                           method == Method::fused ? widest_fused_tile : tile_widths.back());
+}
+
 bool is_supported(Method method, const GemmProblem& problem) {
   // Positions along each dimension are 32-bit.
   if (std::max({problem.m(), problem.b.rows, problem.k()}) >= Index{1} << 30) return false;
@@ -91,19 +104,15 @@ std::optional<Tiling> with_stages(Tiling tiling, const GemmProblem& problem) {
 
 std::optional<Plan> plan_gemm(Method method, const GemmProblem& problem, const Device& device) {
   if (!is_supported(method, problem)) return {};
-  // Every call plans, so only the widest tiles that are of any use are tried. A group may well have
-  // twice its share of the rows, and start late in a strip.
-  const Index groups = problem.groups.count;
-  const Index useful = groups > 1 ? 2 * problem.m() / groups + strip_tokens : problem.m();
-  const Index widest =
-      std::clamp<Index>(useful, method == Method::int8 ? 64 : 1,
-                        method == Method::fused ? widest_fused_tile : tile_widths.back());
+  const Index widest = widest_useful_tile(method, problem);
   auto width = std::lower_bound(tile_widths.begin(), tile_widths.end(), widest) + 1;
   std::optional<Plan> best;
   for (int tried = 0; width != tile_widths.begin() && (tried < 6 || !best); ++tried) {
     if (is_compiled(method, *--width)) improve(best, method, *width, problem, device.processors);
   }
-  if (best) best->estimate.workspace_bytes = workspace_bytes(problem, best->tiling);
+  if (!best) return {};
+  best->estimate.workspace_bytes = workspace_bytes(problem, best->tiling);
+  if (method == Method::int8) best->estimate.cost *= int8_risk;
   return best;
 }
 

@@ -28,10 +28,11 @@ enum class Method : std::uint8_t { fused, staged, int8 };
 // The numbers of tokens that a tile can have.
 inline constexpr std::array tile_widths{8, 16, 32, 64, 96, 128, 144, 160, 192, 256};
 inline constexpr int widest_fused_tile = 64;
+inline constexpr int narrowest_int8_tile = 64;
 
 constexpr bool is_compiled(Method method, int tokens) {
   if (method == Method::fused) return tokens <= widest_fused_tile;
-  return method == Method::staged || (tokens >= 64 && tokens % 32 == 0);
+  return method == Method::staged || (tokens >= narrowest_int8_tile && tokens % 32 == 0);
 }
 
 // One thread block stages a whole row, with a thread for each block. No int32 sum can overflow.

@@ -29,6 +29,12 @@ __device__ inline int sum_through_lane(int value) {
   return value;
 }
 
+__device__ inline void idle_for(Word cycles) {
+  const auto start = static_cast<Word>(clock());
+  while (static_cast<Word>(clock()) - start < cycles) {
+  }
+}
+
 // Has a value computed here, and not where it is first needed. Before the wait below, that is free.
 __device__ inline void settle(Word& value) { asm volatile("" : "+r"(value)); }
 
