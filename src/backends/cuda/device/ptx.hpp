@@ -234,6 +234,7 @@ __device__ inline void expect_from_cluster(SharedAddress barrier, int bytes) {
   asm volatile(
       "{ .reg .pred one; elect.sync _|one, -1;"
       "  @one mbarrier.init.shared::cta.b64 [%0], 1;"
+      "  bar.warp.sync -1;"  // or racecheck takes these two for different lanes' accesses
       "  @one mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;"
       "  fence.mbarrier_init.release.cluster; }" ::"r"(barrier),
       "r"(bytes)
