@@ -116,20 +116,16 @@ TEST_F(Api, GemmSeesAChangedInPlaceWithOrWithoutAWorkspace) {
   }
 }
 
-// With K = 0, little but a barrier stands between clearing a tile's sums and storing them.
+// Reading C makes a team's threads drift apart while they store a tile.
 TEST_F(Api, PortableOnAGpuKeepsTheTilesOfOneTeamApart) {
   if (std::is_same_v<Space, Kokkos::HostSpace>) GTEST_SKIP() << "only a GPU has teams";
-  constexpr Index rows = 2 << 20;  // two tiles for each of the most teams
-  constexpr Index cols = 5;
+  constexpr Index rows = Index{40000} * 32;  // more tiles than teams
+  constexpr Index cols = 13;
+  const auto value_at = [](Index row, Index /*col*/) { return static_cast<double>(1 + row % 7); };
   const Right<float> c("C", rows, cols);
-  for (const Index depth : {1, 0}) {
-    const Table a(rows, depth, [](Index row, Index /*col*/) { return 1 + row % 7; });
-    gemm(Exec{}, view_of<Right<float>>(a), quantized_matrix(Table(cols, depth, 1.0)), c,
-         {.kernel = "portable"});
-    const Table expected(rows, cols,
-                         [&](Index row, Index /*col*/) { return depth * (1 + row % 7); });
-    EXPECT_TRUE(same_values(read(c), expected, ScalarType::f32)) << "K = " << depth;
-  }
+  gemm(Exec{}, view_of<Right<float>>(Table(rows, 1, value_at)),
+       quantized_matrix(Table(cols, 1, 1.0)), c, {.beta = 1, .kernel = "portable"});
+  EXPECT_TRUE(same_values(read(c), Table(rows, cols, value_at), ScalarType::f32));
 }
 
 }  // namespace

@@ -249,6 +249,15 @@ TEST_F(Hopper, Int8HoldsItsLargestSums) {
   expect_every_tiling({.a = sixes, .b = quantize_table(sixes)}, int8_forms, {Method::int8});
 }
 
+// Every use of shared memory, in cases that compute-sanitizer's racecheck can finish.
+TEST_F(Hopper, EveryTilingOfASmallCase) {
+  GemmCase test = normal_case(20, 208, 1096);
+  test.b(150, 20).scale += 4;  // so that only some thread blocks can use int8
+  expect_every_tiling(test, {{.b = hopper}, {.a = left_floats, .c = floats}});
+  test.offsets = {1, 18};
+  expect_every_tiling(test, {{.b = hopper, .c = floats}}, {Method::fused, Method::int8});
+}
+
 // The multiplying kernel starts while A is still being staged.
 TEST_F(Hopper, TheWorkspaceIsReadOnlyOnceItIsWritten) {
   keep_a_on_the_host();

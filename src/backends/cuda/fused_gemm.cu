@@ -34,7 +34,7 @@ __global__ void __launch_bounds__(most_warpgroups(Tokens) * warpgroup_threads, 1
   let_next_kernel_start();
   // Copies land in order, and A is mostly in L2 when B is not. So the weights follow the last
   // strip, and only a few of them until A is done.
-  constexpr int strips_ahead = 3;
+  constexpr int strips_ahead = Tokens == widest_fused_tile ? 2 : 3;
   constexpr int early_steps = 2;
 #pragma unroll
   for (int i = 0; i < strips_ahead; ++i) maker.request();
