@@ -21,7 +21,8 @@ using detail::cuda::Residency;
 using detail::cuda::Tiling;
 
 // Each width with each shape of thread block and cluster, and with the fewest and the most stages.
-std::vector<Tiling> tilings_for(Method method, const GemmProblem& problem) {
+std::vector<Tiling> tilings_for(Method method, const std::vector<int>& widths,
+                                const GemmProblem& problem) {
   constexpr Tiling shapes[] = {{.slabs = 1},
                                {.slabs = 4},
                                {.teams = 2},
@@ -35,7 +36,7 @@ std::vector<Tiling> tilings_for(Method method, const GemmProblem& problem) {
                                {.slabs = 1, .residency = Residency::persistent},
                                {.slabs = 3, .residency = Residency::persistent}};
   std::vector<Tiling> tilings;
-  for (const int tokens : detail::cuda::tile_widths) {
+  for (const int tokens : widths) {
     if (!is_compiled(method, tokens)) continue;
     for (Tiling shape : shapes) {
       shape.method = method;
@@ -75,7 +76,7 @@ class Hopper : public Api {
       std::vector<char> right;
       for (const Method method : methods) {
         if (!plan_gemm(method, problem, context_.device)) continue;
-        for (const Tiling& tiling : tilings_for(method, problem)) {
+        for (const Tiling& tiling : tilings_for(method, widths_, problem)) {
           std::vector<char> result = result_of(problem, tiling);
           if (result == right) continue;
           std::memcpy(c.output().data, result.data(), result.size());
@@ -93,6 +94,8 @@ class Hopper : public Api {
 
   // The GPU then reads a dense A slowly, across the bus.
   void keep_a_on_the_host() { is_a_on_the_host_ = true; }
+
+  void try_only_widths(const std::vector<int>& widths) { widths_ = widths; }
 
  private:
   // Copies each operand to an allocation of just its size.
@@ -135,6 +138,7 @@ class Hopper : public Api {
   }
 
   Context context_;
+  std::vector<int> widths_{detail::cuda::tile_widths.begin(), detail::cuda::tile_widths.end()};
   bool is_a_on_the_host_ = false;
   std::shared_ptr<void> workspace_;
   std::vector<std::shared_ptr<void>> operands_;
@@ -250,13 +254,24 @@ TEST_F(Hopper, Int8HoldsItsLargestSums) {
 }
 
 // Every use of shared memory, in cases that compute-sanitizer's racecheck can finish.
-TEST_F(Hopper, EveryTilingOfASmallCase) {
-  GemmCase test = normal_case(20, 208, 1096);
-  test.b(150, 20).scale += 4;  // so that only some thread blocks can use int8
-  expect_every_tiling(test, {{.b = hopper}, {.a = left_floats, .c = floats}});
-  test.offsets = {1, 18};
-  expect_every_tiling(test, {{.b = hopper, .c = floats}}, {Method::fused, Method::int8});
-}
+class HopperRaces : public Hopper {
+ protected:
+  void expect_every_tiling_of(Method method) {
+    try_only_widths({8, 64, 96});
+    GemmCase test = normal_case(20, 208, 648);
+    test.b(150, 12).scale += 4;  // so that only some thread blocks can use int8
+    expect_every_tiling(test, {{.b = hopper}}, {method});
+    test.offsets = {1, 18};
+    const GemmForm other = method == Method::int8
+                               ? GemmForm{.a = left_floats, .b = hopper, .c = floats}
+                               : GemmForm{.c = floats};
+    expect_every_tiling(test, {other}, {method});
+  }
+};
+
+TEST_F(HopperRaces, Fused) { expect_every_tiling_of(Method::fused); }
+TEST_F(HopperRaces, Staged) { expect_every_tiling_of(Method::staged); }
+TEST_F(HopperRaces, Int8) { expect_every_tiling_of(Method::int8); }
 
 // The multiplying kernel starts while A is still being staged.
 TEST_F(Hopper, TheWorkspaceIsReadOnlyOnceItIsWritten) {

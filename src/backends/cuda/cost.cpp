@@ -11,7 +11,7 @@
 namespace MXKernels::detail::cuda {
 namespace {
 
-constexpr double quantize_cycles = 5.12;  // for one step of one token
+constexpr double quantize_cycles = 4.53;  // for one step of one token
 
 double real(Index value) { return static_cast<double>(value); }
 
@@ -26,36 +26,36 @@ int resident_blocks(int splits, int processors) {
 
 // For one slab and one step: bound by the instructions that a warp issues, or by the tensor cores.
 double slab_step_cycles(Method method, int tokens, const GemmProblem& problem) {
-  if (method == Method::int8) return 243 + 1.48 * tokens;
-  double issue = 105 + 3.45 * tokens + (method == Method::staged ? 41.6 : 0);
-  if (!is_lopsided(problem)) issue += is_native(problem.b) ? 8.27 : 275;
-  return std::max(issue, 4.48 * tokens);
+  if (method == Method::int8) return 244 + 1.48 * tokens;
+  double issue = 110 + 3.45 * tokens + (method == Method::staged ? 38.5 : 0);
+  if (!is_lopsided(problem)) issue += is_native(problem.b) ? 8.41 : 275;
+  return std::max(issue, 4.49 * tokens);
 }
 
 // For one step of a thread block's operands to arrive from L2.
-double load_cycles(const Tiling& tiling) { return 1.91 * tiling.tokens + 222 * tiling.slabs; }
+double load_cycles(const Tiling& tiling) { return 1.91 * tiling.tokens + 221 * tiling.slabs; }
 
 // For one thread block to start, to add up the parts of K, and to store.
 double overhead_cycles(const Tiling& tiling) {
   const double sums = tiling.slabs * tiling.tokens;
-  double cycles = 2810 + 2.25 * sums;
-  if (tiling.method == Method::int8) cycles += 136 + 2 * sums;
+  double cycles = 2810 + 2.1 * sums;
+  if (tiling.method == Method::int8) cycles += 138 + 2.14 * sums;
   if (tiling.parts() > 1) {
-    cycles += (tiling.parts() == 2 ? 6.16 : 13.5) * tiling.teams * sums + 117 * tiling.parts();
+    cycles += (tiling.parts() == 2 ? 6.15 : 13.4) * tiling.teams * sums + 120 * tiling.parts();
   }
-  if (tiling.splits > 1) cycles += 305 + 2.29 * sums;
+  if (tiling.splits > 1) cycles += 301 + 2.25 * sums;
   return cycles;
 }
 
 // How much of that overhead shows in each wave after the first.
 double exposure(Residency residency) {
   if (residency == Residency::single) return 1;
-  return residency == Residency::paired ? 0.546 : 0.555;
+  return residency == Residency::paired ? 0.545 : 0.554;
 }
 
 double staging_cycles(Method method, const GemmProblem& problem, int batches) {
   if (method == Method::fused) return 0;
-  const double elements_in_a_cycle = method == Method::int8 ? 406 : 502;
+  const double elements_in_a_cycle = method == Method::int8 ? 406 : 507;
   return 2160 * real(batches) + real(problem.m() * problem.k()) / elements_in_a_cycle;
 }
 
@@ -102,13 +102,13 @@ double CostModel::compute_cycles(const Tiling& tiling, int block_steps) const {
   const int team_steps = share_of(block_steps, tiling.teams);
   double multiply = real(block_steps) * tiling.slabs * slab_step_;
   if (tiling.residency != Residency::paired) {
-    const double team_step = slab_step_ * std::max(0.833 * tiling.warpgroups(), 1.0) +
-                             std::max(278 - 0.884 * tiling.tokens, 0.0);
+    const double team_step = slab_step_ * std::max(0.834 * tiling.warpgroups(), 1.0) +
+                             std::max(276 - 0.879 * tiling.tokens, 0.0);
     multiply = std::max(multiply, team_steps * team_step);
   }
   if (method_ == Method::fused) {
     return multiply +
-           real(block_steps) * quantized_tokens_ * (quantize_cycles + 2.03 / tiling.warpgroups());
+           real(block_steps) * quantized_tokens_ * (quantize_cycles + 2.5 / tiling.warpgroups());
   }
   if (method_ == Method::int8) return multiply;
   // A ring of two stages is refilled only just in time.

@@ -13,7 +13,7 @@
 namespace MXKernels::detail::cuda {
 namespace {
 
-constexpr int cycles_for_a_step = 360;  // of one slab, on the widest tile
+constexpr int cycles_for_a_step = 400;  // of one slab, on the widest tile
 
 template <int Tokens, class Reader>
 __global__ void __launch_bounds__(most_warpgroups(Tokens) * warpgroup_threads, 1)

@@ -57,9 +57,10 @@ struct TiledGemm {
     }
   }
 
-  KOKKOS_INLINE_FUNCTION static void add_to_strip(Tiles<Real>& tiles, int i, int first) {
+  KOKKOS_INLINE_FUNCTION static void add_to_strip(Tiles<Real>& tiles, int i, int first,
+                                                  bool starts_sums) {
     Real sums[strip];
-    for (int j = 0; j < strip; ++j) sums[j] = tiles.sums[i][first + j];
+    for (int j = 0; j < strip; ++j) sums[j] = starts_sums ? 0 : tiles.sums[i][first + j];
     for (int k = 0; k < block_size; ++k) {
       for (int j = 0; j < strip; ++j) sums[j] += tiles.a[k][i] * tiles.b[k][first + j];
     }
@@ -70,28 +71,28 @@ struct TiledGemm {
                                             const TeamTile& tile) const {
     const int rows = tile.rows;
     const int cols = tile.cols;
-    Kokkos::parallel_for(Kokkos::TeamThreadRange(team, rows * tile_cols),
-                         [&](int i) { tiles.sums[i / tile_cols][i % tile_cols] = 0; });
-    team.team_barrier();
-
-    for (Index block = 0; block < blocks_in(problem.k()); ++block) {
+    // An empty sum is one block of zeros. So the first barrier also follows the last tile's store.
+    const bool has_terms = problem.k() > 0;
+    for (Index block = 0; block < larger<Index>(blocks_in(problem.k()), 1); ++block) {
       Kokkos::parallel_for(Kokkos::TeamThreadRange(team, tile_cols + rows), [&](int i) {
         if (i < tile_cols) {
-          expand(i < cols ? load_block(problem.b, tile.row_of_b(i), block) : Block{}, tiles.b, i);
-        } else {
+          const bool is_inside = has_terms && i < cols;
+          expand(is_inside ? load_block(problem.b, tile.row_of_b(i), block) : Block{}, tiles.b, i);
+        } else if (has_terms) {
           stage_a(tiles, i - tile_cols, tile.first_row + i - tile_cols, block);
+        } else {
+          expand(Block{}, tiles.a, i - tile_cols);
         }
       });
       team.team_barrier();
       Kokkos::parallel_for(Kokkos::TeamThreadRange(team, rows * strips_per_row), [&](int i) {
-        add_to_strip(tiles, i / strips_per_row, i % strips_per_row * strip);
+        add_to_strip(tiles, i / strips_per_row, i % strips_per_row * strip, block == 0);
       });
       team.team_barrier();
     }
     Kokkos::parallel_for(Kokkos::TeamThreadRange(team, rows * cols), [&](int i) {
       tile.store(problem, i / cols, i % cols, tiles.sums[i / cols]);
     });
-    team.team_barrier();
   }
 
   KOKKOS_INLINE_FUNCTION void operator()(const Team& team) const {
