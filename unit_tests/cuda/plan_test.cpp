@@ -67,9 +67,9 @@ TEST(HopperPlan, EveryPlanCanBeLaunched) {
   for (const int processors : {14, 114, 132}) {
     for (const Index m : {1, 9, 33, 100, 257, 5000}) {
       for (const Index n : {1, 200, 2880, 100000}) {
-        for (const Index k : {8, 136, 2880, 32768, 50000}) {
+        for (const Index k : {8, 136, 2880, 32768, 50000, 131200, 1000000}) {
           for (const Method method : {Method::fused, Method::staged, Method::int8}) {
-            if (method == Method::int8 && k > 32768) continue;
+            if (k > (method == Method::int8 ? 32768 : 50000) && method != Method::staged) continue;
             const Device device{Architecture::hopper, processors};
             expect_launchable(method, main_job(m, n, k), device);
             expect_launchable(method, in_groups(37, main_job(m, round_up(n, 16), k)), device);
@@ -86,6 +86,16 @@ TEST(HopperPlan, SmallProblemsTakeOneLaunchAndLargeOnesQuantizeOnce) {
   EXPECT_LT(cost_of(Method::fused, small), cost_of(Method::staged, small));
   EXPECT_GT(cost_of(Method::fused, large), cost_of(Method::staged, large));
   EXPECT_GT(cost_of(Method::staged, large), cost_of(Method::int8, large));
+}
+
+TEST(HopperPlan, MoreRowsNeverCostMuchLess) {
+  for (const Method method : {Method::staged, Method::int8}) {
+    for (Index m = 1; m < 300; ++m) {
+      EXPECT_LT(cost_of(method, main_job(m, 16384, 8192)),
+                1.05 * cost_of(method, main_job(m + 1, 16384, 8192)))
+          << m;
+    }
+  }
 }
 
 TEST(HopperPlan, FewRowsAndALongKStillFillTheDevice) {

@@ -54,14 +54,21 @@ constexpr Index staged_token_bytes(Method method, Index k) {
   return steps * tile_bytes(1) + (method == Method::int8 ? steps * int8_tile_bytes(1) + 4 : 0);
 }
 
-// The first of about equal batches, which fit the default workspace if one tile does.
+inline constexpr Index most_workspace_bytes = Index{64} << 20;  // a Workspace's default size
+
+// For a batch of one tile. With groups, that tile may start anywhere.
+constexpr Index least_workspace_bytes(const GemmProblem& problem, Method method, int width) {
+  if (method == Method::fused) return 0;
+  return Index{problem.groups.count > 0 ? 2 : 1} * width * staged_token_bytes(method, problem.k());
+}
+
+// The first of about equal batches, which keep to most_workspace_bytes if the least one does.
 constexpr Batch first_batch(const GemmProblem& problem, Method method, int width) {
   if (method == Method::fused) {
     return {.groups = problem.groups, .count = static_cast<int>(problem.m())};
   }
-  constexpr Index most_bytes = Index{64} << 20;
   const Index tiles = ceil_div(problem.m(), width);
-  const Index room = most_bytes / (width * staged_token_bytes(method, problem.k())) -
+  const Index room = most_workspace_bytes / (width * staged_token_bytes(method, problem.k())) -
                      (problem.groups.count > 0 ? 1 : 0);
   const Index tokens = ceil_div(tiles, ceil_div(tiles, larger<Index>(room, 1))) * width;
   return {.groups = problem.groups,

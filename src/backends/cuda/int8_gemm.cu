@@ -52,7 +52,7 @@ class TokenUnits {
     for (int i = 0; i < count; ++i) {
       const int token = token_of(i);
       const bool is_wanted = is_first() && token >= tile.skipped && token < tile.tokens;
-      units_[i] = is_wanted ? load_global_word(staged.units + tile.first_token + token) : 1;
+      units_[i] = is_wanted ? load_global_word(staged.units + tile.first_token + token) : any_unit;
     }
   }
 
@@ -68,6 +68,7 @@ class TokenUnits {
   }
 
  private:
+  static constexpr Word any_unit = 1;  // for tokens whose sums are never stored: they fit
   static constexpr int count = ceil_div(Tokens, warpgroup_threads);
 
   __device__ static bool is_first() { return threadIdx.y + threadIdx.z == 0; }

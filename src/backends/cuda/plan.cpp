@@ -14,14 +14,28 @@ namespace {
 // them. So it has to promise a clear gain.
 constexpr double int8_risk = 1.15;
 
-// Every call plans, so only the widest tiles that are of any use are tried.
-Index widest_useful_tile(Method method, const GemmProblem& problem) {
-  // A group may well have twice its share of the rows, and start late in a strip.
+// The tokens beyond which a wider tile is of no use. A group may well have twice its share of the
+// rows, and start late in a strip.
+Index useful_tokens(const GemmProblem& problem) {
   const Index groups = problem.groups.count;
-  const Index useful = groups > 1 ? 2 * problem.m() / groups + strip_tokens : problem.m();
-  return std::clamp<Index>(useful, method == Method::int8 ? narrowest_int8_tile : 1,
-                           method == Method::fused ? widest_fused_tile : tile_widths.back());
+  return groups > 1 ? 2 * problem.m() / groups + strip_tokens : problem.m();
 }
+
+// Narrowest first. A very long K keeps to those that fit the default workspace, if any does.
+struct Widths {
+  Widths(Method method, const GemmProblem& problem) {
+    const Index useful = useful_tokens(problem);
+    for (const int tokens : tile_widths) {
+      if (!is_compiled(method, tokens)) continue;
+      if (count > 0 && least_workspace_bytes(problem, method, tokens) > most_workspace_bytes) break;
+      of.at(count++) = tokens;
+      if (tokens >= useful) break;
+    }
+  }
+
+  std::array<int, tile_widths.size()> of{};
+  int count = 0;
+};
 
 bool is_supported(Method method, const GemmProblem& problem) {
   // Positions along each dimension are 32-bit.
@@ -95,7 +109,8 @@ std::optional<Tiling> with_stages(Tiling tiling, const GemmProblem& problem) {
   // The fused kernel holds all its steps. The staged one refills a stage while it reads the next.
   const Index fewest = is_fused ? steps : std::min<Index>(steps, 2);
   const Index wanted = is_fused ? steps : tiling.tokens < 64 ? 8 : tiling.tokens <= 144 ? 4 : 3;
-  for (Index stages = std::min({steps, wanted, Index{128}}); stages >= fewest; --stages) {
+  constexpr Index most_stages = most_shared_bytes / tile_bytes(tile_widths.front());
+  for (Index stages = std::min({steps, wanted, most_stages}); stages >= fewest; --stages) {
     tiling.stages = static_cast<int>(stages);
     if (tiling.fits()) return tiling;
   }
@@ -104,11 +119,12 @@ std::optional<Tiling> with_stages(Tiling tiling, const GemmProblem& problem) {
 
 std::optional<Plan> plan_gemm(Method method, const GemmProblem& problem, const Device& device) {
   if (!is_supported(method, problem)) return {};
-  const Index widest = widest_useful_tile(method, problem);
-  auto width = std::lower_bound(tile_widths.begin(), tile_widths.end(), widest) + 1;
+  // Every call plans, so narrow tiles are tried only if no wide one fits.
+  constexpr int widths_to_try = 6;
+  const Widths widths(method, problem);
   std::optional<Plan> best;
-  for (int tried = 0; width != tile_widths.begin() && (tried < 6 || !best); ++tried) {
-    if (is_compiled(method, *--width)) improve(best, method, *width, problem, device.processors);
+  for (int i = widths.count - 1; i >= 0 && (widths.count - i <= widths_to_try || !best); --i) {
+    improve(best, method, widths.of.at(i), problem, device.processors);
   }
   if (!best) return {};
   best->estimate.workspace_bytes = workspace_bytes(problem, best->tiling);

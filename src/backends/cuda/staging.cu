@@ -40,8 +40,8 @@ struct PackedA {
   Word gain;
 };
 
-// Three kinds of A. Each prepares a thread's reads before the wait. After it, `read` gives the
-// values that are to be multiplied, and returns their scale byte. Blocks outside A are zeros.
+// Three kinds of A, each made before the wait. After it, `read` gives the values that are to be
+// multiplied, and returns their scale byte. Blocks outside A are zeros.
 
 // The common case has a kernel of its own, because a jump over the others' code would show.
 class VectorSource {
@@ -241,7 +241,8 @@ __global__ void __launch_bounds__(most_threads, 1)
 
   const Window window = finder.window();
   if (finder.leads()) to.units[span.token] = window.unit;
-  // The values carry the lopsided gain, and the one factor that would do is too small for bfloat16.
+  // The values carry the lopsided gain, so to_int8 needs them times 2^(-69 - base). That is too
+  // small for bfloat16, and is applied as 2^(64 - base) and then 2^-133.
   static_assert(lopsided_gain == 0x1p64F);
   const Word to_integers = window.power_over_base(64);
   const auto four = [&](Word first, Word second) {

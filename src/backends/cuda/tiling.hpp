@@ -23,16 +23,19 @@ inline constexpr int most_shared_bytes = 227 * 1024;
 inline constexpr int most_paired_shared_bytes = 113 * 1024;
 inline constexpr int most_token_tiles = 65535;  // a grid's third dimension
 
-enum class Method : std::uint8_t { fused, staged, int8 };
+enum class Method : std::uint8_t {
+  fused,   // each thread block quantises its part of A
+  staged,  // a launch before the GEMM puts A in the workspace
+  int8,    // the same, and the int8 tensor cores multiply where they are exact
+};
 
 // The numbers of tokens that a tile can have.
 inline constexpr std::array tile_widths{8, 16, 32, 64, 96, 128, 144, 160, 192, 256};
 inline constexpr int widest_fused_tile = 64;
-inline constexpr int narrowest_int8_tile = 64;
 
 constexpr bool is_compiled(Method method, int tokens) {
   if (method == Method::fused) return tokens <= widest_fused_tile;
-  return method == Method::staged || (tokens >= narrowest_int8_tile && tokens % 32 == 0);
+  return method == Method::staged || (tokens >= 64 && tokens % 32 == 0);
 }
 
 // One thread block stages a whole row, with a thread for each block. No int32 sum can overflow.
@@ -54,6 +57,9 @@ inline constexpr int line_bytes = 128;  // a strip is made of lines, each of one
 MXKERNELS_INLINE constexpr int weight_slots(int tokens) { return tokens > 64 ? 3 : 4; }
 inline constexpr int weight_slot_bytes = 32 * 2 * (block_bytes + 4);
 
+// Each stage of a ring of tiles has a barrier and a counter.
+inline constexpr int stage_barrier_bytes = 16;
+
 // A warp's sums for one strip: four in each lane.
 inline constexpr int quad_bytes = 32 * 16;
 
@@ -70,7 +76,7 @@ struct Tiling {
   int slabs = 1;   // warpgroups in a team
   int teams = 1;   // in a thread block
   int splits = 1;  // thread blocks in a cluster
-  int stages = 1;  // steps of the tile that a team holds in shared memory
+  int stages = 1;  // steps of the tile that a team holds; as int8, it holds twice as many
   Residency residency = Residency::single;
 
   MXKERNELS_INLINE constexpr int rows() const { return slabs * slab_rows; }
@@ -90,13 +96,16 @@ struct Tiling {
   constexpr int inbox_bytes() const {
     return round_up(4 * slabs * tokens / strip_tokens, parts()) * quad_bytes;
   }
-  // Each warp's inbox has a barrier, and each stage a barrier and a counter. The int8 kernel adds a
-  // ring of twice as many stages in the same memory, and its tokens' units.
+  // Each warp's inbox has a barrier. The int8 kernel has a second ring in the memory of the first,
+  // and its tokens' units.
   MXKERNELS_INLINE constexpr int inbox_barrier_bytes() const { return 4 * warpgroups() * 8; }
-  MXKERNELS_INLINE constexpr int ring_barrier_bytes() const { return teams * stages * 16; }
+  MXKERNELS_INLINE constexpr int ring_barrier_bytes() const {
+    return teams * stages * stage_barrier_bytes;
+  }
   constexpr int barrier_bytes() const {
-    return inbox_barrier_bytes() + ring_barrier_bytes() +
-           (method == Method::int8 ? 2 * ring_barrier_bytes() + tokens * 4 : 0);
+    if (method == Method::fused) return inbox_barrier_bytes();
+    const int for_int8 = method == Method::int8 ? 2 * ring_barrier_bytes() + tokens * 4 : 0;
+    return inbox_barrier_bytes() + ring_barrier_bytes() + for_int8;
   }
   constexpr int least_shared_bytes() const {
     return larger(operand_bytes(), teams * inbox_bytes()) + barrier_bytes();

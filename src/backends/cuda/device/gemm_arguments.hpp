@@ -16,7 +16,7 @@ struct GemmArguments {
   GemmArguments(const GemmProblem& problem, const Tiling& tiling, const Batch& batch)
       : weights(problem.b),
         schedule(tiling, batch, problem.n(), problem.k(),
-                 tiling.parts() == 2 && has_simple_epilogue(problem)),
+                 exchanges_halves(tiling, has_simple_epilogue(problem))),
         output(problem, batch) {}
 
   template <int Tokens, class Reader>

@@ -10,8 +10,12 @@ namespace MXKernels::detail::cuda {
 
 // The scales that a row's integers can have. Byte 0 counts as a block of zeros.
 struct Window {
+  static constexpr int least_base = 2;                   // the unit is a normal float
+  static constexpr int most_base = scale_bias + 60 - 3;  // the lopsided gain does not overflow
+
   // `lowest` is the least scale byte above 0, or more than 255 if there is none.
-  __device__ Window(int lowest, int highest) : base(smaller(larger(highest - 3, 2), 184)) {
+  __device__ Window(int lowest, int highest)
+      : base(smaller(larger(highest - 3, least_base), most_base)) {
     if (highest == nan_scale) {
       unit = __uint_as_float(0x7FC00000);
     } else if (lowest >= base && highest <= base + 3) {

@@ -64,7 +64,8 @@ __device__ inline void let_next_kernel_start() {
   asm volatile("griddepcontrol.launch_dependents;" ::: "memory");
 }
 
-// A plain load could be moved above the wait, or down to its first use.
+// These loads stay where they are written. The compiler may move a plain one down to its first use,
+// or above the wait if it takes the memory for read-only.
 
 // Zeros if it is not `wanted`.
 __device__ inline uint4 load_global(const void* from, bool wanted) {
@@ -183,8 +184,9 @@ __device__ inline void wait_for_copy_groups() {
 
 // Barriers in shared memory, and the bulk copies that complete on them.
 
-__device__ inline void init_barrier(SharedAddress barrier, int arrivals) {
-  asm volatile("mbarrier.init.shared::cta.b64 [%0], %1;" ::"r"(barrier), "r"(arrivals) : "memory");
+// Each phase takes one arrival.
+__device__ inline void init_barrier(SharedAddress barrier) {
+  asm volatile("mbarrier.init.shared::cta.b64 [%0], 1;" ::"r"(barrier) : "memory");
 }
 
 // Counts modulo `period`, and returns the value before.

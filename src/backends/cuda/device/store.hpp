@@ -15,6 +15,11 @@
 
 namespace MXKernels::detail::cuda {
 
+// Whether each of two parts keeps every other quad in registers, which halves the inboxes.
+MXKERNELS_INLINE constexpr bool exchanges_halves(const Tiling& tiling, bool has_simple_epilogue) {
+  return tiling.parts() == 2 && has_simple_epilogue;
+}
+
 template <int Tokens>
 class StoreStep {
  public:
@@ -78,7 +83,7 @@ class StoreStep {
     return {sums[4 * j], sums[4 * j + 1], sums[4 * j + 2], sums[4 * j + 3]};
   }
 
-  __device__ bool keeps_halves() const { return tiling_.parts() == 2 && output_.is_simple; }
+  __device__ bool keeps_halves() const { return exchanges_halves(tiling_, output_.is_simple); }
 
   __device__ SharedAddress inbox(int team) const {
     return share_.shared + schedule_.inbox_offset + team * schedule_.inbox_bytes;
@@ -114,7 +119,6 @@ class StoreStep {
     if (tiling_.splits > 1) wait_for_bytes_from_cluster(barrier(share_.team));
   }
 
-  // Two parts keep every other quad in registers.
   __device__ void exchange_halves(const float (&sums)[Tokens / 2]) const {
     const int place = warp_ * halves * quad_bytes + threadIdx.x % 32 * 16;
     const auto given = [&](int i) {
@@ -170,13 +174,14 @@ class StoreStep {
   // drops them.
   template <int Quads, class Write>
   __device__ void gather(const Write& write) const {
+    constexpr int parts_at_once = Quads > 2 ? 1 : 4;
     const int parts = tiling_.parts();
     const SharedAddress from =
         inbox(share_.team) + (warp_ * quads - part_) * quad_bytes + threadIdx.x % 32 * 16;
 #pragma unroll 1
     for (int first = first_owned(); first < quads; first += Quads * parts) {
       float4 totals[Quads] = {};
-#pragma unroll(Quads > 2 ? 1 : 4)
+#pragma unroll parts_at_once
       for (int part = 0; part < parts; ++part) {
 #pragma unroll
         for (int q = 0; q < Quads; ++q) {

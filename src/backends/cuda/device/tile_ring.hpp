@@ -26,9 +26,9 @@ class TileRing {
         leads_(share.slab == 0 && share.warp == 0),
         tiles_(share.shared + share.team * stages_ * stage_bytes),
         first_tile_(tile_address(tiles_)),
-        barriers_(barriers + share.team * stages_ * 16) {
+        barriers_(barriers + share.team * stages_ * stage_barrier_bytes) {
     if (leads_ && threadIdx.x < stages_) {
-      init_barrier(barrier(threadIdx.x), 1);
+      init_barrier(barrier(threadIdx.x));
       store_shared_word(counter(threadIdx.x), 0);
       publish_to_async_proxy();
     }
@@ -77,7 +77,9 @@ class TileRing {
  private:
   static constexpr int stage_bytes = Tokens * TokenBytes;
 
-  __device__ SharedAddress barrier(int stage) const { return barriers_ + stage * 16; }
+  __device__ SharedAddress barrier(int stage) const {
+    return barriers_ + stage * stage_barrier_bytes;
+  }
   __device__ SharedAddress counter(int stage) const { return barrier(stage) + 8; }
 
   __device__ void request(int first_token, int step, int stage) const {
