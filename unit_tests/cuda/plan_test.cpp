@@ -56,7 +56,8 @@ void expect_launchable(Method method, const GemmProblem& problem, const Device& 
     // With fewer stages, the ring would wait for a tile that it has not asked for.
     EXPECT_GE(tiling.stages, smaller<Index>(tiling.team_steps(problem.k()), 2));
     for_each_batch(problem, tiling, [&](const Batch& batch) {
-      const Index bytes_per_token = (method == Method::int8 ? 3 : 2) * problem.k();
+      const Index bytes_per_token =
+          (method == Method::int8 ? 3 : 2) * round_up(problem.k(), step_size);
       EXPECT_GE(estimate.workspace_bytes, batch.staged_tokens(tiling.tokens) * bytes_per_token);
     });
     EXPECT_LE(estimate.workspace_bytes, std::size_t{64} << 20);

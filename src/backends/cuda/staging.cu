@@ -128,7 +128,7 @@ class LineWriter {
     extern __shared__ __align__(128) std::byte buffers[];
     const SharedAddress buffer = shared_address(buffers) + threadIdx.y * warp_buffer_bytes;
     const unsigned lane = threadIdx.x;
-    write_place_ = buffer + lane % 8 * line_bytes + (lane / 8 ^ lane % 8) * 16;
+    write_place_ = chunk_place(buffer, lane);
 #pragma unroll
     for (int i = 0; i < 2; ++i) {
       const unsigned g = 4 * i + lane / 8;

@@ -23,6 +23,11 @@ __device__ inline uint4 pairs_of(const uint4& piece, bool is_native) {
   return {low_halves(x, z), high_halves(x, z), low_halves(y, w), high_halves(y, w)};
 }
 
+// Where a lane points store_matrices, for four chunks of each of 8 lines. XOR 64 gives the rest.
+__device__ inline Word chunk_place(Word lines, unsigned lane) {
+  return lines + lane % 8 * line_bytes + (lane / 8 ^ lane % 8) * 16;
+}
+
 // Quantises and at once dequantises, unless A is weight-only.
 class Quantizer {
  public:

@@ -159,6 +159,7 @@ struct Schedule {
   }
 
   int rows;  // of one group
+  // These two repeat the batch, so that a plain product never reads its cache line.
   int tokens;
   bool has_groups;
   int steps;

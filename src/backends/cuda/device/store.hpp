@@ -185,9 +185,8 @@ class StoreStep {
       for (int part = 0; part < parts; ++part) {
 #pragma unroll
         for (int q = 0; q < Quads; ++q) {
-          add_to(
-              totals[q],
-              from + ((first + q * parts < quads ? first + q * parts : first) + part) * quad_bytes);
+          const int j = first + q * parts < quads ? first + q * parts : first;
+          add_to(totals[q], from + (j + part) * quad_bytes);
         }
       }
       write(first, totals);
@@ -195,11 +194,7 @@ class StoreStep {
   }
 
   __device__ static void add_to(float4& total, SharedAddress from) {
-    add_to(total, load_shared(from));
-  }
-
-  __device__ static void add_to(float4& total, const uint4& bits) {
-    const auto part = bit_cast<float4>(bits);
+    const auto part = bit_cast<float4>(load_shared(from));
     total = {total.x + part.x, total.y + part.y, total.z + part.z, total.w + part.w};
   }
 

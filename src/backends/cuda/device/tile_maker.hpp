@@ -47,7 +47,7 @@ class TileMaker {
     first_ = a.data + Index{tile.first_token + token} * a.row_stride + col;
     copy_offset_ = raw_offset(token, lane % 16);
     read_offset_ = raw_offset(lane / 4, lane % 4 * 4);
-    write_offset_ = lane % 8 * line_bytes + (lane / 8 ^ lane % 8) * 16;
+    write_offset_ = chunk_place(0, lane);
     settle(first_);
     settle(copy_offset_);
     settle(read_offset_);
