@@ -23,6 +23,9 @@ include(cmake/Components.cmake)
 include(cmake/Install.cmake)
 
 if(MXKernels_ENABLE_TESTS)
+  if(NOT Kokkos_ENABLE_CUDA)  # whose build would only repeat the host build's simulation
+    add_subdirectory(simulator)
+  endif()
   add_subdirectory(unit_tests)
 endif()
 if(MXKernels_ENABLE_PERF_TESTS)

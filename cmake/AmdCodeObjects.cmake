@@ -37,14 +37,11 @@ if(MXKernels_WARNINGS_AS_ERRORS)
 endif()
 
 # clang writes no dependency file for device code alone.
-file(GLOB headers ${MXKernels_SOURCE_DIR}/src/backends/hip/device/*.hpp)
-foreach(name hip/arguments hip/entry_points hip/tile_shapes activation epilogue groups
-    problem)
-  list(APPEND headers ${MXKernels_SOURCE_DIR}/src/backends/${name}.hpp)
-endforeach()
-foreach(name arithmetic block codec dense options packed storage)
-  list(APPEND headers ${MXKernels_SOURCE_DIR}/src/format/${name}.hpp)
-endforeach()
+set(src ${MXKernels_SOURCE_DIR}/src)
+file(GLOB headers ${src}/MXKernels/format/*.hpp ${src}/MXKernels/records/*.hpp
+  ${src}/backends/activation.hpp ${src}/backends/epilogue.hpp ${src}/backends/hip/arguments.hpp
+  ${src}/backends/hip/entry_points.hpp ${src}/backends/hip/tile_shapes.hpp
+  ${src}/backends/hip/device/*.hpp)
 
 # Sets `result` to the code objects.
 function(mxkernels_compile_device_code architecture result)

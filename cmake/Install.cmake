@@ -2,13 +2,14 @@ include(CMakePackageConfigHelpers)
 include(GNUInstallDirs)
 
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/MXKernels)
+set(include_dir ${CMAKE_INSTALL_INCLUDEDIR}/MXKernels)
 
-install(TARGETS MXKernels EXPORT MXKernelsTargets
-  FILE_SET HEADERS DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/MXKernels
-  INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/MXKernels)
+install(TARGETS MXKernels EXPORT MXKernelsTargets INCLUDES DESTINATION ${include_dir})
+install(FILES src/MXKernels.hpp DESTINATION ${include_dir})
+install(DIRECTORY src/MXKernels DESTINATION ${include_dir})
 if(MXKernels_ENABLE_IO)
-  install(TARGETS MXKernels_io EXPORT MXKernelsTargets
-    FILE_SET HEADERS DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/MXKernels)
+  install(TARGETS MXKernels_io EXPORT MXKernelsTargets)
+  install(FILES src/MXKernels_IO.hpp DESTINATION ${include_dir})
 endif()
 if(MXKernels_ENABLE_TOOLS)
   install(TARGETS mxk)

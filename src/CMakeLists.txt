@@ -1,14 +1,14 @@
 # The files that include Kokkos. All others are parts, which a plain host compiler builds.
 add_library(MXKernels
-  backends/host_threads.cpp
   backends/portable/convert.cpp
   backends/portable/gemm.cpp
-  dispatch/arguments.cpp
-  dispatch/context.cpp
-  dispatch/convert.cpp
-  dispatch/deep_copy.cpp
-  dispatch/gemm.cpp
-  dispatch/workspace.cpp)
+  kokkos/arguments.cpp
+  kokkos/context.cpp
+  kokkos/convert.cpp
+  kokkos/deep_copy.cpp
+  kokkos/gemm.cpp
+  kokkos/host_threads.cpp
+  kokkos/workspace.cpp)
 add_library(MXKernels::MXKernels ALIAS MXKernels)
 target_link_libraries(MXKernels PUBLIC Kokkos::kokkos)
 mxkernels_configure_target(MXKernels)
@@ -16,42 +16,24 @@ set_target_properties(MXKernels PROPERTIES
   POSITION_INDEPENDENT_CODE ON
   VERSION ${PROJECT_VERSION})  # the soname too, since any release may change the binary interface
 
-target_sources(MXKernels PUBLIC FILE_SET HEADERS FILES
-  MXKernels.hpp
-  MXKernels_Convert.hpp
-  MXKernels_Copy.hpp
-  MXKernels_Gemm.hpp
-  MXKernels_GemmOptions.hpp
-  MXKernels_Matrix.hpp
-  MXKernels_Slice.hpp
-  MXKernels_Workspace.hpp
-  backends/groups.hpp
-  backends/instance.hpp
-  backends/kokkos_versions.hpp
-  backends/problem.hpp
-  dispatch/bias.hpp
-  dispatch/calls.hpp
-  dispatch/matrix_records.hpp
-  dispatch/matrix_shape.hpp
-  dispatch/records.hpp
-  dispatch/region.hpp
-  format/arithmetic.hpp
-  format/dense.hpp
-  format/extents.hpp
-  format/options.hpp
-  format/packed.hpp
-  format/storage.hpp)
+# Links, so that a parent project's include path gains these names and none of our other folders.
+set(include_dir ${PROJECT_BINARY_DIR}/include)
+file(MAKE_DIRECTORY ${include_dir})
+foreach(name MXKernels MXKernels.hpp MXKernels_IO.hpp)
+  file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/${name} ${include_dir}/${name} SYMBOLIC)
+endforeach()
+target_include_directories(MXKernels INTERFACE $<BUILD_INTERFACE:${include_dir}>)
 
 mxkernels_add_part(mxkernels_core
   backends/portable/backend.cpp
   backends/reference/activation.cpp
   backends/reference/codec.cpp
   backends/reference/gemm.cpp
-  dispatch/footprint.cpp
-  dispatch/matrix_shape.cpp
-  dispatch/slice.cpp
-  dispatch/tuned.cpp
-  dispatch/validate.cpp)
+  core/footprint.cpp
+  core/matrix_shape.cpp
+  core/slice.cpp
+  core/tuned.cpp
+  core/validate.cpp)
 
 # The tuned backends follow the processor and the Kokkos that was found.
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64)$")

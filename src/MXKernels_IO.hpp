@@ -10,8 +10,8 @@
 #include <vector>
 
 #include "MXKernels.hpp"
-#include "io/checkpoint.hpp"
-#include "io/transfer.hpp"
+#include "MXKernels/io/checkpoint.hpp"
+#include "MXKernels/io/transfer.hpp"
 
 namespace MXKernels::io {
 

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "format/options.hpp"
+#include "MXKernels/format/options.hpp"
 
 namespace MXKernels::perf {
 

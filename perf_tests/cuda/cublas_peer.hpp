@@ -6,9 +6,9 @@
 #include <cstdint>
 #include <vector>
 
+#include "MXKernels/format/dense.hpp"
 #include "common/options.hpp"
 #include "common/summary.hpp"
-#include "format/dense.hpp"
 
 namespace MXKernels::perf {
 

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <memory>
 
+#include "MXKernels/format/arithmetic.hpp"
 #include "device_memory.hpp"
-#include "format/arithmetic.hpp"
 
 namespace MXKernels::perf {
 namespace {

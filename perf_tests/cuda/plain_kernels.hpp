@@ -5,7 +5,7 @@
 
 #include <cstddef>
 
-#include "format/dense.hpp"
+#include "MXKernels/format/dense.hpp"
 
 namespace MXKernels::perf {
 

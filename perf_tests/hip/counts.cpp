@@ -7,8 +7,8 @@
 #include <iostream>
 #include <nlohmann/json.hpp>
 
+#include "amd/counted_call.hpp"
 #include "common/options.hpp"
-#include "counted_call.hpp"
 
 namespace MXKernels::perf {
 namespace {

@@ -3,8 +3,8 @@
 #include <cstring>
 #include <stdexcept>
 
-#include "format/dense_blocks.hpp"
-#include "format/packed_blocks.hpp"
+#include "MXKernels/format/dense_blocks.hpp"
+#include "MXKernels/format/packed_blocks.hpp"
 #include "host_timing.hpp"
 
 namespace MXKernels::perf {

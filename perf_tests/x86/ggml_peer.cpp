@@ -8,7 +8,7 @@
 #include <stdexcept>
 #include <vector>
 
-#include "format/packed_blocks.hpp"
+#include "MXKernels/format/packed_blocks.hpp"
 #include "host_timing.hpp"
 
 namespace MXKernels::perf {

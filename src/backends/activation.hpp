@@ -2,8 +2,8 @@
 // and in its tails. `Float` is float, or a compiler's vector of floats with a `Math` of its own.
 #pragma once
 
-#include "format/arithmetic.hpp"
-#include "format/options.hpp"
+#include "MXKernels/format/arithmetic.hpp"
+#include "MXKernels/format/options.hpp"
 
 namespace MXKernels::detail {
 

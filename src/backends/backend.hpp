@@ -6,7 +6,7 @@
 #include <optional>
 #include <span>
 
-#include "problem.hpp"
+#include "MXKernels/records/problem.hpp"
 
 namespace MXKernels::detail {
 

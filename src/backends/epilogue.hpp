@@ -1,9 +1,9 @@
 // The epilogue of one entry, and a store that serves any C.
 #pragma once
 
+#include "MXKernels/format/dense.hpp"
+#include "MXKernels/records/problem.hpp"
 #include "activation.hpp"
-#include "format/dense.hpp"
-#include "problem.hpp"
 
 namespace MXKernels::detail {
 

@@ -25,9 +25,3 @@ set_target_properties(MXKernels_io PROPERTIES
   EXPORT_NAME io
   LINKER_LANGUAGE CXX
   VERSION ${PROJECT_VERSION})
-target_sources(MXKernels_io PUBLIC FILE_SET HEADERS BASE_DIRS .. FILES
-  ../MXKernels_IO.hpp
-  calls.hpp
-  checkpoint.hpp
-  tensor.hpp
-  transfer.hpp)

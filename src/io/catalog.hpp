@@ -7,8 +7,8 @@
 #include <string_view>
 #include <vector>
 
+#include "MXKernels/io/tensor.hpp"
 #include "files.hpp"
-#include "tensor.hpp"
 
 namespace MXKernels::detail::files {
 

@@ -1,10 +1,10 @@
-#include "checkpoint.hpp"
+#include "MXKernels/io/checkpoint.hpp"
 
 #include <cstring>
 
-#include "calls.hpp"
+#include "MXKernels/format/dense.hpp"
+#include "MXKernels/io/calls.hpp"
 #include "catalog.hpp"
-#include "format/dense.hpp"
 #include "half.hpp"
 #include "messages.hpp"
 #include "pairs.hpp"

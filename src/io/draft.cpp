@@ -1,7 +1,7 @@
 #include <cstring>
 #include <utility>
 
-#include "calls.hpp"
+#include "MXKernels/io/calls.hpp"
 #include "files.hpp"
 #include "header.hpp"
 #include "json.hpp"

@@ -8,7 +8,7 @@
 #include <span>
 #include <string>
 
-#include "format/arithmetic.hpp"
+#include "MXKernels/format/arithmetic.hpp"
 
 namespace MXKernels::detail::files {
 

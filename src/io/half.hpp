@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#include "format/arithmetic.hpp"
+#include "MXKernels/format/arithmetic.hpp"
 
 namespace MXKernels::detail::files {
 

@@ -3,8 +3,8 @@
 
 #include <string>
 
+#include "MXKernels/io/tensor.hpp"
 #include "files.hpp"
-#include "tensor.hpp"
 
 namespace MXKernels::detail::files {
 

@@ -7,7 +7,7 @@
 #include <string>
 #include <string_view>
 
-#include "format/arithmetic.hpp"
+#include "MXKernels/format/arithmetic.hpp"
 
 namespace MXKernels::detail::files {
 

@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "tensor.hpp"
+#include "MXKernels/io/tensor.hpp"
 
 namespace MXKernels::detail::files {
 

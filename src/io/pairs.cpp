@@ -3,7 +3,7 @@
 #include <stdexcept>
 #include <utility>
 
-#include "format/block.hpp"
+#include "MXKernels/format/block.hpp"
 #include "messages.hpp"
 
 namespace MXKernels::detail::files {

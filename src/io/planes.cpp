@@ -1,7 +1,7 @@
 // Row-major matrices on the host, and GGUF's blocks. Such a block is its scale, then 16 bytes, of
 // which byte j holds element j in its low nibble and element j + 16 in its high one.
-#include "calls.hpp"
-#include "format/block.hpp"
+#include "MXKernels/format/block.hpp"
+#include "MXKernels/io/calls.hpp"
 #include "messages.hpp"
 
 namespace MXKernels::detail::files {

@@ -1,7 +1,7 @@
 // Between a View's memory and a file's row-major order.
 #pragma once
 
-#include "calls.hpp"
+#include "MXKernels/io/calls.hpp"
 
 namespace MXKernels::detail::files {
 

@@ -1,6 +1,6 @@
 #include "fixture.hpp"
 
-#include "dispatch/footprint.hpp"
+#include "core/footprint.hpp"
 
 namespace MXKernels::test {
 namespace {

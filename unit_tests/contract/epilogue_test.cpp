@@ -74,7 +74,7 @@ TEST_P(Contract, ActivationsGiveTheirPublishedValues) {
                         [&](Index j, Index k) { return k == 0 ? arguments[j] : 0; });
     const GemmCase test{
         .a = Table(1, 32, 1), .b = quantize_table(weights), .epilogue = {.activation = activation}};
-    run_gemm_kernels(test, fast_and_general[0], [&](const ListedKernel&, const Table& c) {
+    run_gemm_kernels(test, fast_and_general[0], [&](const KernelInfo&, const Table& c) {
       EXPECT_THAT(c.values, testing::Pointwise(testing::DoubleNear(5e-5), wanted));
     });
   };

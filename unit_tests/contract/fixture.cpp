@@ -27,7 +27,7 @@ void Contract::TearDown() {
   GTEST_SKIP() << GetParam().name << " leaves all these problems to the portable kernel";
 }
 
-void Contract::run(const AnyProblem& problem, const ListedKernel& kernel) {
+void Contract::run(const AnyProblem& problem, const KernelInfo& kernel) {
   ran_a_kernel_ = true;
   target_->run(problem, kernel);
 }
@@ -100,7 +100,7 @@ std::vector<DenseForm> Contract::dense_forms(ScalarType type) {
 void Contract::run_gemm_kernels(const GemmCase& test, const GemmForm& form,
                                 const Inspection& inspect, Kernels which) {
   const GemmOperands operands(test, form);
-  for (const ListedKernel& kernel : target_->kernels(operands.problem(operands.fresh_c()))) {
+  for (const KernelInfo& kernel : target_->kernels(operands.problem(operands.fresh_c()))) {
     if (which == Kernels::tuned && !is_tuned(kernel)) continue;
     SCOPED_TRACE(describe(kernel.name, test, form));
     const HostDense c = operands.fresh_c();
@@ -123,7 +123,7 @@ void Contract::expect_tuned_choice(const GemmCase& test, const std::vector<GemmF
 void Contract::expect_gemm(const GemmCase& test, const std::vector<GemmForm>& forms,
                            const Product& expected) {
   for (const GemmForm& form : forms) {
-    run_gemm_kernels(test, form, [&](const ListedKernel& /*kernel*/, const Table& c) {
+    run_gemm_kernels(test, form, [&](const KernelInfo& /*kernel*/, const Table& c) {
       EXPECT_TRUE(keeps_contract(c, form.c.type, expected, test));
     });
   }
@@ -142,7 +142,7 @@ void Contract::expect_quantize(const Table& values, const DenseForm& from, const
   const auto problem_for = [&](const HostPacked& output) {
     return QuantizeProblem{.from = input.input(), .to = output.output(), .rule = rule};
   };
-  for (const ListedKernel& kernel : target_->kernels(problem_for(fresh()))) {
+  for (const KernelInfo& kernel : target_->kernels(problem_for(fresh()))) {
     SCOPED_TRACE(describe(kernel.name, "rule", static_cast<int>(rule), "from", from, "to", to));
     const HostPacked output = fresh();
     run(problem_for(output), kernel);
@@ -158,7 +158,7 @@ void Contract::expect_dequantize(const BlockTable& blocks, const PackedForm& fro
   const auto problem_for = [&](const HostDense& output) {
     return DequantizeProblem{.from = input.input(), .to = output.output()};
   };
-  for (const ListedKernel& kernel : target_->kernels(problem_for(fresh()))) {
+  for (const KernelInfo& kernel : target_->kernels(problem_for(fresh()))) {
     SCOPED_TRACE(describe(kernel.name, "from", from, "to", to));
     const HostDense output = fresh();
     run(problem_for(output), kernel);
@@ -174,7 +174,7 @@ void Contract::expect_repack(const BlockTable& blocks, const PackedForm& from,
   const auto problem_for = [&](const HostPacked& output) {
     return RepackProblem{.from = input.input(), .to = output.output()};
   };
-  for (const ListedKernel& kernel : target_->kernels(problem_for(fresh()))) {
+  for (const KernelInfo& kernel : target_->kernels(problem_for(fresh()))) {
     SCOPED_TRACE(describe(kernel.name, "from", from, "to", to));
     const HostPacked output = fresh();
     run(problem_for(output), kernel);

@@ -27,7 +27,7 @@ inline constexpr Activation all_activations[] = {
 
 enum class Kernels : std::uint8_t { all, tuned };
 
-inline bool is_tuned(const ListedKernel& kernel) {
+inline bool is_tuned(const KernelInfo& kernel) {
   return kernel.name != "portable" && kernel.name != "reference";
 }
 
@@ -47,7 +47,7 @@ class Contract : public testing::TestWithParam<TargetFactory> {
   static std::vector<DenseForm> dense_forms(ScalarType type);
 
   // Calls `inspect` with the C of each listed kernel, the chosen one first.
-  using Inspection = std::function<void(const ListedKernel&, const Table& c)>;
+  using Inspection = std::function<void(const KernelInfo&, const Table& c)>;
   void run_gemm_kernels(const GemmCase& test, const GemmForm& form, const Inspection& inspect,
                         Kernels which = Kernels::all);
 
@@ -68,7 +68,7 @@ class Contract : public testing::TestWithParam<TargetFactory> {
   void expect_repack(const BlockTable& blocks, const PackedForm& from, const PackedForm& to);
 
  private:
-  void run(const AnyProblem& problem, const ListedKernel& kernel);
+  void run(const AnyProblem& problem, const KernelInfo& kernel);
 
   std::unique_ptr<Target> target_;
   bool ran_a_kernel_ = false;

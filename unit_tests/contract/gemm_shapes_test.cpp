@@ -103,7 +103,7 @@ class Headline : public Contract {
     ASSERT_TRUE(expected.is_exact());
     for (const Packing b : std::set{Packing::aiter, target().native()}) {
       bool reached_a_tuned_kernel = false;
-      const auto inspect = [&](const ListedKernel& kernel, const Table& c) {
+      const auto inspect = [&](const KernelInfo& kernel, const Table& c) {
         reached_a_tuned_kernel = reached_a_tuned_kernel || is_tuned(kernel);
         EXPECT_TRUE(keeps_contract(c, ScalarType::bf16, expected));
       };

@@ -128,7 +128,7 @@ TEST_P(Contract, BeyondItsRangeAKernelNeverWrapsRound) {
                         .b = quantize_table(Table(16, 64, std::exp2(b_exponent)))};
     const double product = 64 * std::exp2(a_exponent + b_exponent);
     for (const GemmForm& form : gemm_forms()) {
-      run_gemm_kernels(test, form, [&](const ListedKernel& kernel, const Table& c) {
+      run_gemm_kernels(test, form, [&](const KernelInfo& kernel, const Table& c) {
         const bool has_full_range = kernel.name == "portable" || kernel.name == "reference";
         for (const double value : c.values) {
           const bool flushed = value == 0 && product < 0x1p127;
@@ -149,7 +149,7 @@ TEST_P(Contract, RepeatsBitForBit) {
         .kind = kind, .b = packed_as(target().native()), .c = {.type = ScalarType::f32}};
     std::map<std::string, Table> first;
     for (int repeat = 0; repeat < 3; ++repeat) {
-      run_gemm_kernels(test, form, [&](const ListedKernel& kernel, const Table& c) {
+      run_gemm_kernels(test, form, [&](const KernelInfo& kernel, const Table& c) {
         const auto [earlier, is_first] = first.try_emplace(kernel.name, c);
         if (!is_first) {
           EXPECT_TRUE(same_values(c, earlier->second, ScalarType::f32));

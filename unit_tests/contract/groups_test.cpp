@@ -86,7 +86,7 @@ TEST_P(Contract, OverlappingGroupsStayInsideTheOperands) {
   GemmCase test = experts({0, 60, 2, 40, 1, 39, 0, 40}, 70, 32, 64);
   test.c = normal_table(70, 32, 4);
   for (const GemmForm& form : one_form_of_each_kind()) {
-    run_gemm_kernels(test, form, [&](const ListedKernel&, const Table& c) {
+    run_gemm_kernels(test, form, [&](const KernelInfo&, const Table& c) {
       const Interval beyond{.begin = 60, .end = 70};
       EXPECT_TRUE(same_values(c.part(beyond), test.c.part(beyond), form.c.type));
     });

@@ -1,4 +1,4 @@
-#include "dispatch/choice.hpp"
+#include "core/choice.hpp"
 
 #include <gtest/gtest.h>
 

@@ -3,8 +3,8 @@
 
 #include <cmath>
 
+#include "MXKernels/format/codec.hpp"
 #include "backends/reference/codec.hpp"
-#include "format/codec.hpp"
 
 #if __has_include(<cuda_fp4.h>)
 #include <cuda_fp4.h>

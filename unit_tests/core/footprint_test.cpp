@@ -1,4 +1,4 @@
-#include "dispatch/footprint.hpp"
+#include "core/footprint.hpp"
 
 #include <gtest/gtest.h>
 

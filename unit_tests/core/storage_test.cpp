@@ -5,7 +5,7 @@
 #include <cmath>
 #include <type_traits>
 
-#include "format/dense.hpp"
+#include "MXKernels/format/dense.hpp"
 
 namespace MXKernels::detail {
 namespace {

@@ -9,7 +9,7 @@
 #include "api/gpu_stream.hpp"
 #include "backends/cuda/launch.hpp"
 #include "backends/cuda/plan.hpp"
-#include "dispatch/context.hpp"
+#include "kokkos/context.hpp"
 #include "support/gemm_case.hpp"
 #include "support/target.hpp"
 

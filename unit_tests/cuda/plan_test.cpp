@@ -7,8 +7,8 @@
 #include <random>
 #include <vector>
 
+#include "MXKernels/format/native_hopper.hpp"
 #include "backends/cuda/batch.hpp"
-#include "format/native_hopper.hpp"
 
 namespace MXKernels::detail::cuda {
 namespace {

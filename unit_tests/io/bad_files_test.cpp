@@ -1,8 +1,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "MXKernels/io/calls.hpp"
 #include "fixture.hpp"
-#include "io/calls.hpp"
 
 namespace MXKernels::test {
 namespace {

@@ -8,7 +8,7 @@
 #include <cstdlib>
 #include <stdexcept>
 
-#include "io/calls.hpp"
+#include "MXKernels/io/calls.hpp"
 #include "io/catalog.hpp"
 #include "io/header.hpp"
 #include "io/messages.hpp"

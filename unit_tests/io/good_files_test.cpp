@@ -3,8 +3,8 @@
 #include <cmath>
 #include <filesystem>
 
+#include "MXKernels/io/calls.hpp"
 #include "fixture.hpp"
-#include "io/calls.hpp"
 #include "io/files.hpp"
 #include "io/half.hpp"
 

@@ -6,8 +6,8 @@
 #include <csignal>
 #include <random>
 
+#include "MXKernels/io/checkpoint.hpp"
 #include "backends/reference/codec.hpp"
-#include "io/checkpoint.hpp"
 #include "io/half.hpp"
 #include "tool_run.hpp"
 

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <memory>
 
-#include "dispatch/footprint.hpp"
+#include "core/footprint.hpp"
 
 namespace MXKernels::test {
 

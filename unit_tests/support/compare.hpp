@@ -3,7 +3,7 @@
 
 #include <gtest/gtest.h>
 
-#include "backends/problem.hpp"
+#include "MXKernels/records/problem.hpp"
 #include "model.hpp"
 
 namespace MXKernels::test {

@@ -7,10 +7,10 @@
 
 #include "backends/portable/backend.hpp"
 #include "buffer.hpp"
-#include "dispatch/choice.hpp"
-#include "dispatch/context.hpp"
-#include "dispatch/tuned.hpp"
-#include "dispatch/workspace.hpp"
+#include "core/choice.hpp"
+#include "core/tuned.hpp"
+#include "kokkos/context.hpp"
+#include "kokkos/workspace.hpp"
 #include "kokkos_runtime.hpp"
 #include "target.hpp"
 
@@ -101,11 +101,11 @@ class KokkosTarget : public Target {
   }
 
   // The copies on a device are aligned as the originals are, so the originals give the same list.
-  std::vector<ListedKernel> kernels(const AnyProblem& problem) override {
+  std::vector<KernelInfo> kernels(const AnyProblem& problem) override {
     return std::visit([&](const auto& held) { return list(held); }, problem);
   }
 
-  void run(const AnyProblem& problem, const ListedKernel& kernel) override {
+  void run(const AnyProblem& problem, const KernelInfo& kernel) override {
     std::vector<DeviceCopy> copies;
     const auto to_device = [&](const Footprint& bytes, bool is_output) {
       return copies.emplace_back(bytes, is_output).data();
@@ -117,8 +117,8 @@ class KokkosTarget : public Target {
   }
 
  private:
-  std::vector<ListedKernel> list(const GemmProblem& problem) const {
-    std::vector<ListedKernel> listed;
+  std::vector<KernelInfo> list(const GemmProblem& problem) const {
+    std::vector<KernelInfo> listed;
     for (const KernelInfo& kernel :
          list_gemm_kernels("test", instance_, problem, {.workspace = workspace_})) {
       listed.push_back({kernel.name, kernel.workspace_bytes});
@@ -126,7 +126,7 @@ class KokkosTarget : public Target {
     return listed;
   }
 
-  void launch(const GemmProblem& problem, const ListedKernel& kernel) const {
+  void launch(const GemmProblem& problem, const KernelInfo& kernel) const {
     using Space = typename Exec::memory_space;
     const auto asked = static_cast<Index>(kernel.workspace_bytes);
     const Workspace workspace(Exec{}, asked + guard_bytes);
@@ -146,14 +146,14 @@ class KokkosTarget : public Target {
   }
 
   template <class Problem>
-  std::vector<ListedKernel> list(const Problem& problem) const {
-    std::vector<ListedKernel> listed;
+  std::vector<KernelInfo> list(const Problem& problem) const {
+    std::vector<KernelInfo> listed;
     for (const auto& candidate : candidates(problem)) listed.push_back({candidate.kernel->name, 0});
     return listed;
   }
 
   template <class Problem>
-  void launch(const Problem& problem, const ListedKernel& kernel) const {
+  void launch(const Problem& problem, const KernelInfo& kernel) const {
     for (const auto& candidate : candidates(problem)) {
       if (candidate.kernel->name == kernel.name) return candidate.kernel->launch(problem, context_);
     }

@@ -5,9 +5,9 @@
 #include <functional>
 #include <vector>
 
-#include "format/block.hpp"
-#include "format/extents.hpp"
-#include "format/options.hpp"
+#include "MXKernels/format/block.hpp"
+#include "MXKernels/format/extents.hpp"
+#include "MXKernels/format/options.hpp"
 
 namespace MXKernels::test {
 

@@ -2,7 +2,7 @@
 
 #include <cstring>
 
-#include "format/packed_blocks.hpp"
+#include "MXKernels/format/packed_blocks.hpp"
 
 namespace MXKernels::test {
 namespace {

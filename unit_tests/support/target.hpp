@@ -6,28 +6,19 @@
 #include <memory>
 #include <ostream>
 #include <string>
-#include <variant>
 #include <vector>
 
-#include "backends/problem.hpp"
-#include "dispatch/footprint.hpp"
+#include "MXKernels/records/kernel_info.hpp"
+#include "core/any_problem.hpp"
+#include "core/footprint.hpp"
 
 namespace MXKernels::test {
 
 using namespace detail;
 
-// Its pointers are to host memory.
-using AnyProblem = std::variant<GemmProblem, QuantizeProblem, DequantizeProblem, RepackProblem>;
-
-struct ListedKernel {
-  std::string name;
-  std::size_t workspace_bytes = 0;
-};
-
+// The pointers of its problems are to host memory.
 class Target {
  public:
-  static constexpr std::size_t default_workspace_bytes = std::size_t{64} << 20;
-
   virtual ~Target() = default;
 
   virtual Packing native() const = 0;
@@ -36,10 +27,10 @@ class Target {
   virtual bool is_tuned() const = 0;
 
   // All that can run the problem with the default workspace, the chosen one first.
-  virtual std::vector<ListedKernel> kernels(const AnyProblem& problem) = 0;
+  virtual std::vector<KernelInfo> kernels(const AnyProblem& problem) = 0;
 
   // Gives the kernel just the workspace that it asked for, full of NaN, and waits for the outputs.
-  virtual void run(const AnyProblem& problem, const ListedKernel& kernel) = 0;
+  virtual void run(const AnyProblem& problem, const KernelInfo& kernel) = 0;
 };
 
 struct TargetFactory {

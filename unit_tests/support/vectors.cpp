@@ -3,8 +3,8 @@
 #include <cstdlib>
 #include <filesystem>
 
-#include "format/dense.hpp"
-#include "io/checkpoint.hpp"
+#include "MXKernels/format/dense.hpp"
+#include "MXKernels/io/checkpoint.hpp"
 #include "vectors_folder.hpp"
 
 namespace MXKernels::test {

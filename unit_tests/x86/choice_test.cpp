@@ -5,7 +5,7 @@
 
 #include "backends/x86/backend.hpp"
 #include "backends/x86/plan.hpp"
-#include "dispatch/choice.hpp"
+#include "core/choice.hpp"
 
 namespace MXKernels::test {
 namespace {

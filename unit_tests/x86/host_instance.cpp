@@ -1,6 +1,6 @@
 #include "host_instance.hpp"
 
-#include "backends/instance.hpp"
+#include "MXKernels/detail/instance.hpp"
 #include "backends/x86/backend.hpp"
 #include "support/kokkos_runtime.hpp"
 

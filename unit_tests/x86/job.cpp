@@ -1,7 +1,7 @@
 #include "job.hpp"
 
 #include "backends/x86/backend.hpp"
-#include "dispatch/choice.hpp"
+#include "core/choice.hpp"
 
 namespace MXKernels::test {
 

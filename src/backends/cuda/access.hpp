@@ -3,10 +3,10 @@
 
 #include <cstdint>
 
-#include "backends/problem.hpp"
-#include "format/block.hpp"
-#include "format/dense.hpp"
-#include "format/packed.hpp"
+#include "MXKernels/format/block.hpp"
+#include "MXKernels/format/dense.hpp"
+#include "MXKernels/format/packed.hpp"
+#include "MXKernels/records/problem.hpp"
 
 namespace MXKernels::detail::cuda {
 

@@ -3,7 +3,7 @@
 
 #include <cstddef>
 
-#include "backends/problem.hpp"
+#include "MXKernels/records/problem.hpp"
 #include "tiling.hpp"
 
 namespace MXKernels::detail::cuda {

@@ -1,7 +1,7 @@
 // A model of the time that a tiling takes.
 #pragma once
 
-#include "backends/problem.hpp"
+#include "MXKernels/records/problem.hpp"
 #include "tiling.hpp"
 
 namespace MXKernels::detail::cuda {

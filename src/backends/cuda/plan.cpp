@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
+#include "MXKernels/format/native_hopper.hpp"
 #include "access.hpp"
 #include "batch.hpp"
 #include "cost.hpp"
-#include "format/native_hopper.hpp"
 
 namespace MXKernels::detail::cuda {
 namespace {

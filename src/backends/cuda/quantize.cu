@@ -3,11 +3,11 @@
 //
 //   rows contiguous:     8 rows x 32 blocks, a warp taking 4 x 8
 //   columns contiguous:  32 rows x 8 blocks, a warp taking 32 x 1
+#include "MXKernels/format/packed_blocks.hpp"
 #include "access.hpp"
 #include "device/dense_reader.hpp"
 #include "device/e2m1.hpp"
 #include "device/runtime.hpp"
-#include "format/packed_blocks.hpp"
 #include "launch.hpp"
 
 namespace MXKernels::detail::cuda {

@@ -7,12 +7,12 @@
 //   columns contiguous:  8 tokens x 1 step
 //
 // or have a shape in between. For int8 tiles, a thread block takes its tokens' whole rows.
+#include "MXKernels/format/packed_blocks.hpp"
 #include "access.hpp"
 #include "device/a_tiles.hpp"
 #include "device/dense_reader.hpp"
 #include "device/int8.hpp"
 #include "device/runtime.hpp"
-#include "format/packed_blocks.hpp"
 #include "launch.hpp"
 
 namespace MXKernels::detail::cuda {

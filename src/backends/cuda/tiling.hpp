@@ -9,7 +9,7 @@
 #include <array>
 #include <cstdint>
 
-#include "format/block.hpp"
+#include "MXKernels/format/block.hpp"
 
 namespace MXKernels::detail::cuda {
 

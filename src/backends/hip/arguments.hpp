@@ -4,7 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "backends/problem.hpp"
+#include "MXKernels/records/problem.hpp"
 
 namespace MXKernels::detail::hip {
 

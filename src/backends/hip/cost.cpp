@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "format/block.hpp"
+#include "MXKernels/format/block.hpp"
 
 namespace MXKernels::detail::hip {
 namespace {

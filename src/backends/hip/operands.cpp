@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <limits>
 
-#include "format/codec.hpp"
+#include "MXKernels/format/codec.hpp"
 
 namespace MXKernels::detail::hip {
 namespace {

@@ -1,6 +1,6 @@
 // Conversions as steps of a plan: on their own, or ahead of a GEMM.
+#include "MXKernels/format/block.hpp"
 #include "cost.hpp"
-#include "format/block.hpp"
 #include "operands.hpp"
 #include "plan.hpp"
 

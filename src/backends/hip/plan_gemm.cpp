@@ -1,8 +1,8 @@
 // Turns a GEMM and a recipe into launches.
 #include <algorithm>
 
+#include "MXKernels/format/aiter.hpp"
 #include "cost.hpp"
-#include "format/aiter.hpp"
 #include "operands.hpp"
 #include "plan.hpp"
 #include "tile_shapes.hpp"

@@ -1,9 +1,9 @@
 // The conversions, one block to a work item; and the zeros of a new matrix.
+#include "MXKernels/detail/instance.hpp"
+#include "MXKernels/format/dense_blocks.hpp"
+#include "MXKernels/format/packed_blocks.hpp"
 #include "backend.hpp"
 #include "backends/host_threads.hpp"
-#include "backends/instance.hpp"
-#include "format/dense_blocks.hpp"
-#include "format/packed_blocks.hpp"
 #include "kernels.hpp"
 
 namespace MXKernels::detail::portable {

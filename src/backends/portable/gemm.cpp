@@ -1,8 +1,8 @@
 // On a GPU, a team takes a 32 x 64 tile of C. For each block of K it expands both operands into its
 // scratch, a row to a thread, and then each thread adds to strips of one row of the tile's sums.
-#include "backends/instance.hpp"
-#include "format/dense_blocks.hpp"
-#include "format/packed_blocks.hpp"
+#include "MXKernels/detail/instance.hpp"
+#include "MXKernels/format/dense_blocks.hpp"
+#include "MXKernels/format/packed_blocks.hpp"
 #include "host_gemm.hpp"
 #include "kernels.hpp"
 #include "tile.hpp"

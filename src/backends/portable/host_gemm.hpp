@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <array>
 
+#include "MXKernels/format/dense_blocks.hpp"
+#include "MXKernels/format/packed_blocks.hpp"
 #include "backends/host_threads.hpp"
-#include "format/dense_blocks.hpp"
-#include "format/packed_blocks.hpp"
 #include "tile.hpp"
 
 namespace MXKernels::detail::portable {

@@ -1,7 +1,7 @@
 // The activations by their definitions, in double. They share nothing with the other kernels'.
 #pragma once
 
-#include "format/options.hpp"
+#include "MXKernels/format/options.hpp"
 
 namespace MXKernels::detail::reference {
 

@@ -4,9 +4,9 @@
 
 #include <array>
 
-#include "format/block.hpp"
-#include "format/dense.hpp"
-#include "format/options.hpp"
+#include "MXKernels/format/block.hpp"
+#include "MXKernels/format/dense.hpp"
+#include "MXKernels/format/options.hpp"
 
 namespace MXKernels::detail::reference {
 

@@ -2,11 +2,11 @@
 #include <algorithm>
 #include <array>
 
+#include "MXKernels/format/packed_blocks.hpp"
 #include "activation.hpp"
 #include "backend.hpp"
 #include "backends/host_threads.hpp"
 #include "codec.hpp"
-#include "format/packed_blocks.hpp"
 
 namespace MXKernels::detail::reference {
 namespace {

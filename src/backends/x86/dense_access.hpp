@@ -5,8 +5,8 @@
 #include <cstddef>
 #include <type_traits>
 
-#include "format/block.hpp"
-#include "format/dense.hpp"
+#include "MXKernels/format/block.hpp"
+#include "MXKernels/format/dense.hpp"
 #include "patch.hpp"
 #include "simd/kernels.hpp"
 

@@ -1,7 +1,7 @@
 // Reads and writes a quantised matrix by rows or by panels.
 #pragma once
 
-#include "format/packed_blocks.hpp"
+#include "MXKernels/format/packed_blocks.hpp"
 #include "patch.hpp"
 #include "simd/kernels.hpp"
 

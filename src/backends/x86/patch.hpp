@@ -3,7 +3,7 @@
 
 #include <algorithm>
 
-#include "format/extents.hpp"
+#include "MXKernels/format/extents.hpp"
 
 namespace MXKernels::detail::x86 {
 

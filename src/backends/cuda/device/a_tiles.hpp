@@ -10,8 +10,8 @@
 // An int8 tile has half as many chunks, each made of two neighbouring ones of these.
 #pragma once
 
+#include "MXKernels/records/problem.hpp"
 #include "backends/cuda/tiling.hpp"
-#include "backends/problem.hpp"
 #include "e2m1.hpp"
 
 namespace MXKernels::detail::cuda {

@@ -1,7 +1,7 @@
 // Reads any dense matrix as bfloat16, eight elements of a row at a time.
 #pragma once
 
-#include "format/dense.hpp"
+#include "MXKernels/format/dense.hpp"
 #include "ptx.hpp"
 
 namespace MXKernels::detail::cuda {

@@ -1,10 +1,10 @@
 // MXFP4 in bfloat16 arithmetic, two values to an instruction. Hopper has no FP4 conversions.
 #pragma once
 
+#include "MXKernels/format/codec.hpp"
+#include "MXKernels/format/native_hopper.hpp"
+#include "MXKernels/records/problem.hpp"
 #include "backends/cuda/access.hpp"
-#include "backends/problem.hpp"
-#include "format/codec.hpp"
-#include "format/native_hopper.hpp"
 #include "ptx.hpp"
 
 namespace MXKernels::detail::cuda {

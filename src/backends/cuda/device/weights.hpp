@@ -6,10 +6,10 @@
 
 #include <cstdint>
 
+#include "MXKernels/format/packed_blocks.hpp"
 #include "backends/cuda/access.hpp"
 #include "backends/cuda/tiling.hpp"
 #include "e2m1.hpp"
-#include "format/packed_blocks.hpp"
 
 namespace MXKernels::detail::cuda {
 

@@ -4,8 +4,8 @@
 //                step 0   step 1
 //     rows  0-15 | wave 0 | wave 1 |
 //     rows 16-31 | wave 2 | wave 3 |
+#include "MXKernels/format/codec.hpp"
 #include "backends/hip/entry_points.hpp"
-#include "format/codec.hpp"
 #include "images.hpp"
 #include "placement.hpp"
 

@@ -1,7 +1,7 @@
 // From bfloat16 to FP4. A piece is eight values, a quarter of a block, and encodes to one word.
 #pragma once
 
-#include "format/block.hpp"
+#include "MXKernels/format/block.hpp"
 #include "wave.hpp"
 
 namespace MXKernels::detail::hip {

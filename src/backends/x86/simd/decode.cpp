@@ -3,7 +3,7 @@
 //
 //   codes           | e0      | e1      | ... e15 |    indices into the two tables of their scale
 //   interleaved     | low high| low high| ...     |    bfloat16, or the tops of floats or doubles
-#include "format/codec.hpp"
+#include "MXKernels/format/codec.hpp"
 #include "kernels.hpp"
 #include "vectors.hpp"
 

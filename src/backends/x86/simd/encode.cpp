@@ -5,7 +5,7 @@
 // Two blocks go at once, one in each half of the vectors, so that no step crosses between halves:
 //
 //   part j    | elements 8j .. 8j + 7 of a block | elements 8j .. 8j + 7 of the next |
-#include "format/dense_blocks.hpp"
+#include "MXKernels/format/dense_blocks.hpp"
 #include "kernels.hpp"
 #include "vectors.hpp"
 

@@ -7,8 +7,8 @@
 
 #include <cstdint>
 
-#include "backends/problem.hpp"
-#include "format/native_x86.hpp"
+#include "MXKernels/format/native_x86.hpp"
+#include "MXKernels/records/problem.hpp"
 
 namespace MXKernels::detail::x86 {
 

@@ -1,0 +1,56 @@
+// Between Views and matrices, and between layouts. Each call is asynchronous on `exec`.
+#pragma once
+
+#include "MXKernels/detail/calls.hpp"
+#include "MXKernels/detail/matrix_records.hpp"
+#include "MXKernels/detail/region.hpp"
+#include "MXKernels/matrix.hpp"
+
+namespace MXKernels {
+
+/// Writes the quantised `view` to `matrix`, in the matrix's layout.
+template <class Exec, class View, class Quantized>
+void quantize(const Exec& exec, const View& view, const Quantized& matrix,
+              ScaleRule rule = ScaleRule::even) {
+  detail::run_quantize(detail::instance_of(exec),
+                       {.from = detail::dense_record<Exec, const void>(view),
+                        .to = detail::packed_output<Exec>(matrix),
+                        .rule = rule});
+}
+
+/// Writes the values of `matrix` to `view`.
+template <class Exec, class Quantized, class View>
+void dequantize(const Exec& exec, const Quantized& matrix, const View& view) {
+  detail::run_dequantize(detail::instance_of(exec), {.from = detail::packed_input<Exec>(matrix),
+                                                     .to = detail::dense_record<Exec, void>(view)});
+}
+
+/// Writes `from` to `to`, in the layout of `to`, without loss.
+template <class Exec, class From, class To>
+void repack(const Exec& exec, const From& from, const To& to) {
+  detail::run_repack(detail::instance_of(exec), {.from = detail::packed_input<Exec>(from),
+                                                 .to = detail::packed_output<Exec>(to)});
+}
+
+/// Writes the rows of `gate` to the even rows of `to`, and those of `up` to the odd ones, without
+/// loss. That is the B of a SwiGLU.
+template <class Exec, class Gate, class Up, class To>
+void interleave(const Exec& exec, const Gate& gate, const Up& up, const To& to) {
+  detail::run_interleave(detail::instance_of(exec), {.even = detail::packed_input<Exec>(gate),
+                                                     .odd = detail::packed_input<Exec>(up),
+                                                     .to = detail::packed_output<Exec>(to)});
+}
+
+/// Returns a new Matrix with the same values, in the layout that is fastest as B on `exec`.
+template <class Exec, class Quantized>
+[[nodiscard]] auto pack(const Exec& exec, const Quantized& matrix) {
+  const detail::Region region("MXKernels::pack");
+  const detail::PackedInput from = detail::packed_input<Exec>(matrix);
+  Matrix<typename Quantized::format, typename Quantized::memory_space> packed(
+      exec, "MXKernels::pack", from.rows, from.cols,
+      {.elements = ElementLayout::native, .scales = ScaleLayout::native});
+  MXKernels::repack(exec, matrix, packed);
+  return packed;
+}
+
+}  // namespace MXKernels

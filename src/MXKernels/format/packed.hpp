@@ -1,0 +1,41 @@
+// A quantised matrix, with its layouts as values.
+#pragma once
+
+#include <cstdint>
+
+#include "MXKernels/format/arithmetic.hpp"
+
+namespace MXKernels::detail {
+
+// The formula that a View's bytes follow. A public `native` stands for any one of these.
+enum class Packing : std::uint8_t { row_major, aiter, x86, hopper };
+
+// Elements or scales. `data` and `pitch`, the bytes from one row of the View to the next, may have
+// any alignment. Padding holds anything, in native layouts too.
+template <class Byte>
+struct Plane {
+  Byte* data = nullptr;
+  Index pitch = 0;
+  Packing packing = Packing::row_major;
+};
+
+template <class Byte>
+struct Packed {
+  Plane<Byte> elements;
+  Plane<Byte> scales;
+  Index rows = 0;
+  Index cols = 0;
+};
+
+using PackedInput = Packed<const std::uint8_t>;
+using PackedOutput = Packed<std::uint8_t>;
+
+MXKERNELS_INLINE constexpr PackedInput as_input(const PackedOutput& matrix) {
+  const auto& [elements, scales, rows, cols] = matrix;
+  return {.elements = {.data = elements.data, .pitch = elements.pitch, .packing = elements.packing},
+          .scales = {.data = scales.data, .pitch = scales.pitch, .packing = scales.packing},
+          .rows = rows,
+          .cols = cols};
+}
+
+}  // namespace MXKernels::detail

@@ -1,0 +1,122 @@
+#pragma once
+
+#include <type_traits>
+#include <vector>
+
+#include "MXKernels/detail/calls.hpp"
+#include "MXKernels/detail/matrix_records.hpp"
+#include "MXKernels/gemm_options.hpp"
+#include "MXKernels/matrix.hpp"
+#include "MXKernels/records/kernel_info.hpp"
+
+namespace MXKernels {
+namespace detail {
+
+// `name` is the public function's name, for errors and for Kokkos Tools. Of the options, these two
+// read only what the problem does not hold: the workspace and the kernel.
+void run_gemm(const char* name, const Instance& instance, const GemmProblem& problem,
+              const GemmOptions& options);
+std::vector<KernelInfo> list_gemm_kernels(const char* name, const Instance& instance,
+                                          const GemmProblem& problem, const GemmOptions& options);
+
+namespace held {
+
+template <class Format, class View>
+struct QuantizedView {
+  View view;
+  ScaleRule rule;
+};
+
+}  // namespace held
+
+template <class Exec, class Format, class View>
+void set_a(GemmProblem& problem, const held::QuantizedView<Format, View>& a) {
+  problem.a_kind = OperandKind::quantized;
+  problem.a_dense = dense_record<Exec, const void>(a.view);
+  problem.rule = a.rule;
+}
+
+template <class Exec, class A>
+void set_a(GemmProblem& problem, const A& a) {
+  if constexpr (is_matrix<A>) {
+    problem.a_kind = OperandKind::prequantized;
+    problem.a_packed = packed_input<Exec>(a);
+  } else {
+    problem.a_kind = OperandKind::weight_only;
+    problem.a_dense = dense_record<Exec, const void>(a);
+  }
+}
+
+template <class Exec, class A, class B, class C>
+GemmProblem gemm_problem(const char* call, const Exec& exec, const A& a, const B& b, const C& c,
+                         const GemmOptions& options) {
+  const Instance instance = instance_of(exec);
+  GemmProblem problem;
+  set_a<Exec>(problem, a);
+  problem.b = packed_input<Exec>(b);
+  problem.c = dense_record<Exec, void>(c);
+  problem.epilogue = {.alpha = options.alpha,
+                      .beta = options.beta,
+                      .bias = options.bias.checked_record(call, instance, problem.b.rows),
+                      .activation = options.activation};
+  return problem;
+}
+
+template <class Exec, class A, class B, class C, class Offsets>
+GemmProblem gemm_problem(const char* call, const Exec& exec, const A& a, const B& b, const C& c,
+                         const Offsets& offsets, const GemmOptions& options) {
+  GemmProblem problem = gemm_problem(call, exec, a, b, c, options);
+  problem.groups = groups_record<Exec>(offsets);
+  check_offsets(call, problem.groups, problem.m());
+  return problem;
+}
+
+}  // namespace detail
+
+/// Marks a View as an A that gemm quantises inside the call.
+template <class Format, class View>
+[[nodiscard]] detail::held::QuantizedView<Format, View> quantized(
+    const View& view, ScaleRule rule = ScaleRule::even) {
+  static_assert(std::is_same_v<Format, mxfp4>, "MXKernels: the format must be MXKernels::mxfp4");
+  return {.view = view, .rule = rule};
+}
+
+/// C[m, n] = activation(alpha * A[m, k] * B[n, k]^T + beta * C + bias), asynchronously on `exec`.
+/// A is quantized(view), a Matrix, or a View that is used as it is. B is a Matrix and C a View.
+template <class Exec, class A, class B, class C>
+void gemm(const Exec& exec, const A& a, const B& b, const C& c, const GemmOptions& options = {}) {
+  constexpr const char* call = "MXKernels::gemm";
+  const auto problem = detail::gemm_problem(call, exec, a, b, c, options);
+  detail::run_gemm(call, detail::instance_of(exec), problem, options);
+}
+
+/// The kernels that can run the same call to gemm, the one that it would use first.
+template <class Exec, class A, class B, class C>
+[[nodiscard]] std::vector<KernelInfo> gemm_kernels(const Exec& exec, const A& a, const B& b,
+                                                   const C& c, const GemmOptions& options = {}) {
+  constexpr const char* call = "MXKernels::gemm_kernels";
+  const auto problem = detail::gemm_problem(call, exec, a, b, c, options);
+  return detail::list_gemm_kernels(call, detail::instance_of(exec), problem, options);
+}
+
+/// A gemm for each of E groups. Group g has rows offsets(g) to offsets(g + 1) of A and C, and the
+/// g-th of E equal parts of the rows of B and of the bias. Only `exec` reads the E + 1 offsets.
+template <class Exec, class A, class B, class C, class Offsets>
+void grouped_gemm(const Exec& exec, const A& a, const B& b, const C& c, const Offsets& offsets,
+                  const GemmOptions& options = {}) {
+  constexpr const char* call = "MXKernels::grouped_gemm";
+  const auto problem = detail::gemm_problem(call, exec, a, b, c, offsets, options);
+  detail::run_gemm(call, detail::instance_of(exec), problem, options);
+}
+
+/// The kernels that can run the same call to grouped_gemm, the one that it would use first.
+template <class Exec, class A, class B, class C, class Offsets>
+[[nodiscard]] std::vector<KernelInfo> grouped_gemm_kernels(const Exec& exec, const A& a, const B& b,
+                                                           const C& c, const Offsets& offsets,
+                                                           const GemmOptions& options = {}) {
+  constexpr const char* call = "MXKernels::grouped_gemm_kernels";
+  const auto problem = detail::gemm_problem(call, exec, a, b, c, offsets, options);
+  return detail::list_gemm_kernels(call, detail::instance_of(exec), problem, options);
+}
+
+}  // namespace MXKernels

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <string>
+
+#include "MXKernels/detail/bias.hpp"
+#include "MXKernels/format/options.hpp"
+#include "MXKernels/workspace.hpp"
+
+namespace MXKernels {
+
+/// Set these by name, as in {.beta = 1, .workspace = workspace}: members may come between them.
+struct GemmOptions {
+  float alpha = 1;
+  /// With 0, C is never read.
+  float beta = 0;
+  /// A rank-1 View of bfloat16, float or double, with an entry for each row of B.
+  detail::Bias bias = {};
+  Activation activation = Activation::none;
+  /// A small one, or none, only narrows the choice of kernel.
+  Workspace workspace = {};
+  /// A name from gemm_kernels. Empty leaves the choice to the library.
+  std::string kernel = {};
+};
+
+}  // namespace MXKernels

@@ -1,0 +1,84 @@
+// Each operation as a plain record: what the public templates fill and every kernel receives.
+#pragma once
+
+#include <cstdint>
+
+#include "MXKernels/format/dense.hpp"
+#include "MXKernels/format/options.hpp"
+#include "MXKernels/format/packed.hpp"
+#include "MXKernels/records/groups.hpp"
+
+namespace MXKernels::detail {
+
+enum class OperandKind : std::uint8_t {
+  quantized,     // a_dense, quantised inside the call by `rule`
+  prequantized,  // a_packed
+  weight_only,   // a_dense, never rounded
+};
+
+// C = activation(alpha * product + beta * C + bias). With beta = 0, C is never read.
+struct Epilogue {
+  float alpha = 1;
+  float beta = 0;        // 0 if gated
+  DenseInput bias = {};  // one row, with an entry for each row of B; or null
+  Activation activation = Activation::none;
+
+  MXKERNELS_INLINE constexpr bool has_bias() const { return bias.data != nullptr; }
+
+  // Whether two neighbouring columns of the product make one of C.
+  MXKERNELS_INLINE constexpr bool is_gated() const {
+    return activation == Activation::swiglu || activation == Activation::swiglu_gpt_oss;
+  }
+
+  // For a product whose first column is this row of B.
+  MXKERNELS_INLINE Epilogue from_row_of_b(Index row) const {
+    Epilogue rest = *this;
+    if (has_bias()) {
+      rest.bias.data =
+          static_cast<const char*>(bias.data) + bias.offset(0, row) * size_of(bias.type);
+      rest.bias.cols -= row;
+    }
+    return rest;
+  }
+};
+
+// C[m, n] = epilogue(A[m, k] * B[n, k]^T). With groups, B has n rows for each of them, and rows of
+// C that lie in no group are left as they are.
+struct GemmProblem {
+  OperandKind a_kind = OperandKind::quantized;
+  ScaleRule rule = ScaleRule::even;
+  DenseInput a_dense;
+  PackedInput a_packed;
+  PackedInput b;
+  DenseOutput c;
+  Epilogue epilogue;
+  Groups groups = {};
+
+  MXKERNELS_INLINE constexpr Index m() const { return c.rows; }
+  MXKERNELS_INLINE constexpr Index n() const { return epilogue.is_gated() ? 2 * c.cols : c.cols; }
+  MXKERNELS_INLINE constexpr Index k() const { return b.cols; }
+};
+
+struct QuantizeProblem {
+  DenseInput from;
+  PackedOutput to;
+  ScaleRule rule = ScaleRule::even;
+};
+
+struct DequantizeProblem {
+  PackedInput from;
+  DenseOutput to;
+};
+
+struct RepackProblem {
+  PackedInput from;
+  PackedOutput to;
+};
+
+struct InterleaveProblem {
+  PackedInput even;
+  PackedInput odd;
+  PackedOutput to;
+};
+
+}  // namespace MXKernels::detail

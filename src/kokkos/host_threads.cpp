@@ -1,0 +1,53 @@
+#include "backends/host_threads.hpp"
+
+#include <stdexcept>
+
+#include "MXKernels/detail/instance.hpp"
+#include "MXKernels/detail/kokkos_versions.hpp"
+
+namespace MXKernels::detail {
+namespace {
+
+// Whether this thread is already one of the instance's, running a kernel. Kokkos 4 and 5 would then
+// wait for a lock that the thread's own kernel holds.
+template <class Exec>
+bool is_inside_kernel_of(const Exec& /*exec*/) {
+  return false;
+}
+
+#ifdef KOKKOS_ENABLE_OPENMP
+// A partition of the threads is meant to be used inside a parallel region.
+bool is_inside_kernel_of(const Kokkos::OpenMP& exec) {
+  return omp_in_parallel() != 0 && (omp_get_active_level() >= omp_get_max_active_levels() ||
+                                    compare_equal(exec, Kokkos::OpenMP{}));
+}
+#endif
+
+}  // namespace
+
+void run_tasks(const Context& context, Index count, void (*run)(const void*, Index),
+               const void* task) {
+  const auto launch = [&]<class Exec>(const Exec& exec) {
+    if constexpr (runs_on_host<Exec>) {
+#ifdef KOKKOS_ENABLE_HPX
+      exec.fence();  // the one asynchronous host space; tasks may run on our caller's thread
+#endif
+      if (count == 1 || context.device.processors == 1 || is_inside_kernel_of(exec)) {
+        for (Index i = 0; i < count; ++i) run(task, i);
+        return;
+      }
+      Kokkos::RangePolicy<Exec, Kokkos::IndexType<Index>> policy(exec, 0, count);
+      policy.set_chunk_size(1);
+      // A longer label would not fit a std::string's own buffer, and so would allocate.
+      Kokkos::parallel_for("MXKernels::task", policy, [=](Index i) { run(task, i); });
+#ifdef KOKKOS_ENABLE_HPX
+      exec.fence();  // and `task` lives on its stack
+#endif
+    } else {
+      throw std::logic_error("MXKernels: a host kernel was given a device instance");
+    }
+  };
+  std::visit(launch, context.instance->space);
+}
+
+}  // namespace MXKernels::detail

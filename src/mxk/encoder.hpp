@@ -1,0 +1,35 @@
+// Quantises whole blocks on the calling thread, and measures what that loses.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string_view>
+
+#include "MXKernels/format/arithmetic.hpp"
+#include "MXKernels/format/options.hpp"
+
+namespace MXKernels::detail::mxk {
+
+struct Loss {
+  // Sums of squares, over the blocks that are finite.
+  double signal = 0;
+  double error = 0;
+  Index nan_blocks = 0;
+
+  Loss& operator+=(const Loss& other) {
+    signal += other.signal;
+    error += other.error;
+    nan_blocks += other.nan_blocks;
+    return *this;
+  }
+};
+
+constexpr bool can_encode(std::string_view dtype) {
+  return dtype == "F32" || dtype == "F16" || dtype == "BF16";
+}
+
+// `values` is aligned to its dtype. The bytes are those of MXKernels::quantize.
+Loss encode(std::string_view dtype, const void* values, Index blocks, ScaleRule rule,
+            std::uint8_t* elements, std::uint8_t* scales);
+
+}  // namespace MXKernels::detail::mxk

@@ -1,0 +1,49 @@
+#include <cstdio>
+
+#include "commands.hpp"
+#include "io/pairs.hpp"
+#include "terminal.hpp"
+
+namespace MXKernels::detail::mxk {
+
+int info_command(const std::string& path) {
+  const files::Catalog catalog(path);
+  std::map<std::string, std::string> notes;
+  std::vector<std::string> complaints;
+  Index matrices = 0;
+  for (const files::Pair& pair : files::find_pairs(catalog)) {
+    if (pair.verdict != files::Pair::Verdict::mxfp4) {
+      complaints.push_back(files::complaint(catalog, pair));
+      continue;
+    }
+    ++matrices;
+    const std::string stack = pair.groups > 1 ? files::join({pair.groups, " x "}) : "";
+    notes[pair.elements] =
+        files::join({"  (MXFP4, ", stack, pair.rows / larger<Index>(pair.groups, 1), " x ",
+                     pair.cols, ", ", pair.convention, ")"});
+    notes[pair.scales] = "  (scales)";
+  }
+
+  for (const auto& [key, value] : catalog.metadata().value_or(files::Metadata{})) {
+    std::printf("metadata %s = %s\n", files::printable(key).c_str(),
+                files::printable(value, 200).c_str());
+  }
+  // Names come last, where neither their length nor their script disturbs a column.
+  constexpr const char* row = "%-8s %-20s %10s  %s%s\n";
+  std::printf(row, "dtype", "shape", "size", "tensor", "");
+  Index bytes = 0;
+  for (const auto& [name, tensor] : catalog.tensors()) {
+    bytes += tensor.bytes;
+    std::printf(row, tensor.dtype.c_str(), files::join({tensor.shape}).c_str(),
+                size_text(tensor.bytes).c_str(), files::printable(name).c_str(),
+                notes[name].c_str());
+  }
+  std::puts(files::join({"Tensors: ", std::ssize(catalog.tensors()), ", in ", size_text(bytes),
+                         ". MXFP4 matrices: ", matrices, "."})
+                .c_str());
+
+  for (const std::string& complaint : complaints) tell("error", {complaint});
+  return complaints.empty() ? 0 : 1;
+}
+
+}  // namespace MXKernels::detail::mxk
