@@ -82,8 +82,8 @@ template <class Problem>
 std::vector<Region> regions_of(const Problem& problem) {
   std::vector<Region> regions;
   if constexpr (std::is_same_v<Problem, GemmProblem>) {
-    problem.a_kind == OperandKind::prequantized ? add_regions(regions, "A", problem.a_packed)
-                                                : add_regions(regions, "A", problem.a_dense);
+    problem.a.kind == OperandKind::prequantized ? add_regions(regions, "A", problem.a.packed)
+                                                : add_regions(regions, "A", problem.a.dense);
     add_regions(regions, "B", problem.b);
     add_regions(regions, "C", problem.c);
     add_regions(regions, "bias", problem.epilogue.bias);

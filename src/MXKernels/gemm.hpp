@@ -31,19 +31,19 @@ struct QuantizedView {
 
 template <class Exec, class Format, class View>
 void set_a(GemmProblem& problem, const held::QuantizedView<Format, View>& a) {
-  problem.a_kind = OperandKind::quantized;
-  problem.a_dense = dense_record<Exec, const void>(a.view);
-  problem.rule = a.rule;
+  problem.a.kind = OperandKind::quantized;
+  problem.a.dense = dense_record<Exec, const void>(a.view);
+  problem.a.rule = a.rule;
 }
 
 template <class Exec, class A>
 void set_a(GemmProblem& problem, const A& a) {
   if constexpr (is_matrix<A>) {
-    problem.a_kind = OperandKind::prequantized;
-    problem.a_packed = packed_input<Exec>(a);
+    problem.a.kind = OperandKind::prequantized;
+    problem.a.packed = packed_input<Exec>(a);
   } else {
-    problem.a_kind = OperandKind::weight_only;
-    problem.a_dense = dense_record<Exec, const void>(a);
+    problem.a.kind = OperandKind::weight_only;
+    problem.a.dense = dense_record<Exec, const void>(a);
   }
 }
 

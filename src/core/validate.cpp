@@ -9,20 +9,20 @@ namespace MXKernels::detail {
 namespace {
 
 // An argument as the caller knows it.
-struct Operand {
+struct Argument {
   const char* name;
   Index rows;
   Index cols;
   std::array<Footprint, 2> parts;
 };
 
-std::ostream& operator<<(std::ostream& out, const Operand& operand) {
-  return out << operand.name << " (" << operand.rows << " x " << operand.cols << ")";
+std::ostream& operator<<(std::ostream& out, const Argument& argument) {
+  return out << argument.name << " (" << argument.rows << " x " << argument.cols << ")";
 }
 
 template <class Void>
-Operand operand(const char* call, const char* name, const Dense<Void>& matrix) {
-  const Operand result{
+Argument argument(const char* call, const char* name, const Dense<Void>& matrix) {
+  const Argument result{
       .name = name, .rows = matrix.rows, .cols = matrix.cols, .parts = {footprint(matrix)}};
   if (matrix.data == nullptr && matrix.rows > 0 && matrix.cols > 0) {
     reject(call, result, " has a null data pointer");
@@ -31,19 +31,19 @@ Operand operand(const char* call, const char* name, const Dense<Void>& matrix) {
 }
 
 template <class Byte>
-Operand operand(const char* /*call*/, const char* name, const Packed<Byte>& matrix) {
+Argument argument(const char* /*call*/, const char* name, const Packed<Byte>& matrix) {
   return {.name = name,
           .rows = matrix.rows,
           .cols = matrix.cols,
           .parts = {element_footprint(matrix), scale_footprint(matrix)}};
 }
 
-Operand operand(const char* name, const Groups& groups) {
+Argument argument(const char* name, const Groups& groups) {
   return {.name = name, .rows = 1, .cols = groups.count + 1, .parts = {footprint(groups)}};
 }
 
-Operand output(const char* call, const char* name, const DenseOutput& matrix) {
-  const Operand result = operand(call, name, matrix);
+Argument output(const char* call, const char* name, const DenseOutput& matrix) {
+  const Argument result = argument(call, name, matrix);
   if (overlaps_itself(matrix)) {
     reject(call, result, " overlaps itself, with strides ", matrix.row_stride, " and ",
            matrix.col_stride);
@@ -51,15 +51,15 @@ Operand output(const char* call, const char* name, const DenseOutput& matrix) {
   return result;
 }
 
-Operand output(const char* call, const char* name, const PackedOutput& matrix) {
-  const Operand result = operand(call, name, matrix);
+Argument output(const char* call, const char* name, const PackedOutput& matrix) {
+  const Argument result = argument(call, name, matrix);
   if (overlap(result.parts[0], result.parts[1])) {
     reject(call, "the elements of ", result, " overlap its scales");
   }
   return result;
 }
 
-void check_apart(const char* call, const Operand& written, const Operand& read) {
+void check_apart(const char* call, const Argument& written, const Argument& read) {
   for (const Footprint& to : written.parts) {
     for (const Footprint& from : read.parts) {
       if (overlap(to, from)) reject(call, written, " overlaps ", read, " in memory");
@@ -81,8 +81,8 @@ void check_epilogue(const char* call, const Epilogue& epilogue) {
   }
 }
 
-void check_shape_of_c(const char* call, const GemmProblem& problem, const Operand& a,
-                      const Operand& b, const Operand& c) {
+void check_shape_of_c(const char* call, const GemmProblem& problem, const Argument& a,
+                      const Argument& b, const Argument& c) {
   const Index groups = problem.groups.matrices();
   if (b.rows % groups != 0) {
     reject(call, b, " must have the same number of rows for each of the ", groups,
@@ -101,7 +101,7 @@ void check_shape_of_c(const char* call, const GemmProblem& problem, const Operan
   }
 }
 
-void check_conversion(const char* call, const Operand& from, const Operand& to) {
+void check_conversion(const char* call, const Argument& from, const Argument& to) {
   if (from.rows != to.rows || from.cols != to.cols) {
     reject(call, from, " and ", to, " must have the same shape");
   }
@@ -111,41 +111,41 @@ void check_conversion(const char* call, const Operand& from, const Operand& to) 
 }  // namespace
 
 void validate(const char* call, const GemmProblem& problem) {
-  const Operand a = problem.a_kind == OperandKind::prequantized
-                        ? operand(call, "A", problem.a_packed)
-                        : operand(call, "A", problem.a_dense);
-  const Operand b = operand(call, "B", problem.b);
-  const Operand c = output(call, "C", problem.c);
+  const Argument a = problem.a.kind == OperandKind::prequantized
+                         ? argument(call, "A", problem.a.packed)
+                         : argument(call, "A", problem.a.dense);
+  const Argument b = argument(call, "B", problem.b);
+  const Argument c = output(call, "C", problem.c);
   if (a.cols != b.cols) {
     reject(call, a, " and ", b, " must have the same number of columns: A is M x K and B is N x K");
   }
   check_epilogue(call, problem.epilogue);
   check_shape_of_c(call, problem, a, b, c);
-  check_rule(call, problem.rule);
+  check_rule(call, problem.a.rule);
   check_apart(call, c, a);
   check_apart(call, c, b);
   if (problem.epilogue.has_bias())
-    check_apart(call, c, operand(call, "bias", problem.epilogue.bias));
-  if (problem.groups.count > 0) check_apart(call, c, operand("offsets", problem.groups));
+    check_apart(call, c, argument(call, "bias", problem.epilogue.bias));
+  if (problem.groups.count > 0) check_apart(call, c, argument("offsets", problem.groups));
 }
 
 void validate(const char* call, const QuantizeProblem& problem) {
   check_rule(call, problem.rule);
-  check_conversion(call, operand(call, "view", problem.from), output(call, "matrix", problem.to));
+  check_conversion(call, argument(call, "view", problem.from), output(call, "matrix", problem.to));
 }
 
 void validate(const char* call, const DequantizeProblem& problem) {
-  check_conversion(call, operand(call, "matrix", problem.from), output(call, "view", problem.to));
+  check_conversion(call, argument(call, "matrix", problem.from), output(call, "view", problem.to));
 }
 
 void validate(const char* call, const RepackProblem& problem) {
-  check_conversion(call, operand(call, "from", problem.from), output(call, "to", problem.to));
+  check_conversion(call, argument(call, "from", problem.from), output(call, "to", problem.to));
 }
 
 void validate(const char* call, const InterleaveProblem& problem) {
-  const Operand gate = operand(call, "gate", problem.even);
-  const Operand up = operand(call, "up", problem.odd);
-  const Operand to = output(call, "to", problem.to);
+  const Argument gate = argument(call, "gate", problem.even);
+  const Argument up = argument(call, "up", problem.odd);
+  const Argument to = output(call, "to", problem.to);
   if (gate.rows != up.rows || gate.cols != up.cols) {
     reject(call, gate, " and ", up, " must have the same shape");
   }

@@ -27,9 +27,9 @@ Index rows_of_b(const Call& call) { return std::max<Index>(groups_of(call), 1) *
 GemmProblem unallocated(const Call& call) {
   const Epilogue epilogue{.activation = call.activation};
   const Index cols = epilogue.is_gated() ? call.n / 2 : call.n;
-  return {.a_kind = call.a,
-          .a_dense = {.rows = call.m, .cols = call.k, .row_stride = call.k},
-          .a_packed = unallocated(call.m, call.k, Packing::row_major, call.layout),
+  return {.a = {.kind = call.a,
+                .dense = {.rows = call.m, .cols = call.k, .row_stride = call.k},
+                .packed = unallocated(call.m, call.k, Packing::row_major, call.layout)},
           .b = unallocated(rows_of_b(call), call.k, call.layout, call.layout),
           .c = {.rows = call.m, .cols = cols, .row_stride = cols},
           .epilogue = epilogue,

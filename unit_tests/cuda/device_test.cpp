@@ -101,7 +101,7 @@ class Hopper : public Api {
   // Copies each operand to an allocation of just its size.
   GemmProblem on_device(const GemmProblem& problem) {
     return std::get<GemmProblem>(relocate(problem, [&](const Footprint& bytes, bool /*is_output*/) {
-      const bool stays = is_a_on_the_host_ && bytes.data == problem.a_dense.data;
+      const bool stays = is_a_on_the_host_ && bytes.data == problem.a.dense.data;
       operands_.push_back(stays ? pinned_bytes(bytes.span()) : device_bytes(bytes.span()));
       check(cudaMemcpy(operands_.back().get(), bytes.data, bytes.span(), cudaMemcpyDefault));
       return operands_.back().get();

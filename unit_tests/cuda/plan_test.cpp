@@ -17,8 +17,7 @@ constexpr Device h100{.architecture = Architecture::hopper, .processors = 132};
 
 GemmProblem main_job(Index m, Index n, Index k) {
   const Plane<const std::uint8_t> native{.packing = Packing::hopper};
-  return {.a_dense = {.rows = m, .cols = k, .row_stride = k},
-          .a_packed = {},
+  return {.a = {.dense = {.rows = m, .cols = k, .row_stride = k}},
           .b = {.elements = native, .scales = native, .rows = n, .cols = k},
           .c = {.rows = m, .cols = n, .row_stride = n},
           .epilogue = {}};
@@ -106,8 +105,8 @@ TEST(HopperPlan, FewRowsAndALongKStillFillTheDevice) {
 
 TEST(HopperPlan, RefusesWhatTheKernelsWouldGetWrong) {
   GemmProblem rounded = main_job(8, 64, 64);
-  rounded.a_kind = OperandKind::weight_only;
-  rounded.a_dense.type = ScalarType::f32;
+  rounded.a.kind = OperandKind::weight_only;
+  rounded.a.dense.type = ScalarType::f32;
   GemmProblem foreign = main_job(8, 64, 64);
   foreign.b.elements.packing = Packing::x86;
   GemmProblem half_native = main_job(8, 64, 64);
@@ -123,7 +122,7 @@ TEST(HopperPlan, RefusesWhatTheKernelsWouldGetWrong) {
 
 TEST(HopperPlan, Int8NeedsAQuantizedAANativeBAndRowsThatOneThreadBlockCanStage) {
   GemmProblem weight_only = main_job(64, 64, 64);
-  weight_only.a_kind = OperandKind::weight_only;
+  weight_only.a.kind = OperandKind::weight_only;
   GemmProblem aiter = main_job(64, 64, 64);
   aiter.b.elements.packing = aiter.b.scales.packing = Packing::aiter;
   for (const GemmProblem& problem : {weight_only, aiter, main_job(64, 64, 32769)}) {

@@ -57,10 +57,10 @@ HostDense GemmOperands::fresh_c() const { return {c_before(test_), form_.c}; }
 GemmProblem GemmOperands::problem(const HostDense& c) const {
   Epilogue epilogue = test_.epilogue;
   if (!test_.bias.values.empty()) epilogue.bias = bias_.input();
-  return {.a_kind = form_.kind,
-          .rule = test_.rule,
-          .a_dense = a_.input(),
-          .a_packed = a_packed_.input(),
+  return {.a = {.kind = form_.kind,
+                .rule = test_.rule,
+                .dense = a_.input(),
+                .packed = a_packed_.input()},
           .b = b_.input(),
           .c = c.output(),
           .epilogue = epilogue,

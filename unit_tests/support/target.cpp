@@ -26,8 +26,8 @@ void relocate(Packed<Byte>& matrix, const Relocation& move) {
 AnyProblem relocate(AnyProblem problem, const Relocation& move) {
   const auto relocate_operands = [&]<class Problem>(Problem& held) {
     if constexpr (std::is_same_v<Problem, GemmProblem>) {
-      relocate(held.a_dense, move);
-      relocate(held.a_packed, move);
+      relocate(held.a.dense, move);
+      relocate(held.a.packed, move);
       relocate(held.b, move);
       relocate(held.c, move);
       relocate(held.epilogue.bias, move);

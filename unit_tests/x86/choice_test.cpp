@@ -18,7 +18,7 @@ constexpr std::size_t default_workspace = std::size_t{64} << 20;
 
 GemmProblem main_problem(Index m, Index n, Index k) {
   GemmProblem problem;
-  problem.a_dense = {.rows = m, .cols = k, .row_stride = k};
+  problem.a.dense = {.rows = m, .cols = k, .row_stride = k};
   problem.b = {.elements = {.packing = Packing::x86},
                .scales = {.packing = Packing::x86},
                .rows = n,
@@ -50,7 +50,7 @@ TEST(X86Choice, ListsOnlyWhatTheProcessorRuns) {
 TEST(X86Choice, NeedsNoWorkspace) {
   GemmProblem problem = main_problem(64, 7168, 2048);
   EXPECT_THAT(kernels_for(problem, Architecture::x86_avx2, 0), ElementsAre("avx2_int8_gemm_stack"));
-  problem.a_kind = OperandKind::weight_only;
+  problem.a.kind = OperandKind::weight_only;
   EXPECT_THAT(kernels_for(problem, Architecture::x86_avx2, 0), ElementsAre("avx2_f32_gemm_stack"));
 }
 
@@ -61,8 +61,8 @@ TEST(X86Choice, TheDefaultWorkspaceServesAnyNumberOfRows) {
 
 TEST(X86Choice, DeclinesWhatItWouldGetWrong) {
   GemmProblem doubles = main_problem(4, 64, 64);
-  doubles.a_kind = OperandKind::weight_only;
-  doubles.a_dense.type = ScalarType::f64;
+  doubles.a.kind = OperandKind::weight_only;
+  doubles.a.dense.type = ScalarType::f64;
   EXPECT_THAT(kernels_for(doubles, Architecture::x86_avx512_vnni), IsEmpty());
 
   GemmProblem foreign = main_problem(4, 64, 64);

@@ -11,9 +11,17 @@
 namespace MXKernels::detail {
 
 enum class OperandKind : std::uint8_t {
-  quantized,     // a_dense, quantised inside the call by `rule`
-  prequantized,  // a_packed
-  weight_only,   // a_dense, never rounded
+  quantized,     // dense, and quantised inside the call
+  prequantized,  // packed
+  weight_only,   // dense, and never rounded
+};
+
+// The A of a product.
+struct Operand {
+  OperandKind kind = OperandKind::quantized;
+  ScaleRule rule = ScaleRule::even;
+  DenseInput dense = {};
+  PackedInput packed = {};
 };
 
 // C = activation(alpha * product + beta * C + bias). With beta = 0, C is never read.
@@ -45,10 +53,7 @@ struct Epilogue {
 // C[m, n] = epilogue(A[m, k] * B[n, k]^T). With groups, B has n rows for each of them, and rows of
 // C that lie in no group are left as they are.
 struct GemmProblem {
-  OperandKind a_kind = OperandKind::quantized;
-  ScaleRule rule = ScaleRule::even;
-  DenseInput a_dense;
-  PackedInput a_packed;
+  Operand a;
   PackedInput b;
   DenseOutput c;
   Epilogue epilogue;

@@ -40,7 +40,7 @@ inline bool is_native(const PackedInput& matrix) {
 
 // Whether the weights take one multiplication to expand, and not two: see lopsided_gain.
 inline bool is_lopsided(const GemmProblem& problem) {
-  return problem.a_kind != OperandKind::weight_only && is_native(problem.b);
+  return problem.a.kind != OperandKind::weight_only && is_native(problem.b);
 }
 
 inline bool is_standard(Packing packing) {

@@ -50,16 +50,16 @@ bool is_supported(Method method, const GemmProblem& problem) {
       (!is_lopsided(problem) || problem.k() > Index{most_int8_steps} * step_size)) {
     return false;
   }
-  if (problem.a_kind == OperandKind::prequantized) {
-    const PackedInput& a = problem.a_packed;
+  if (problem.a.kind == OperandKind::prequantized) {
+    const PackedInput& a = problem.a.packed;
     return method != Method::fused && (is_native(a) || is_standard(a));
   }
-  const DenseInput& a = problem.a_dense;
+  const DenseInput& a = problem.a.dense;
   // Offsets inside a tile of A are 32-bit too.
   if (method == Method::fused) {
     return is_whole_bf16_vectors(a) && (a.rows == 1 || a.row_stride < Index{1} << 24);
   }
-  return problem.a_kind == OperandKind::quantized || a.type == ScalarType::bf16;
+  return problem.a.kind == OperandKind::quantized || a.type == ScalarType::bf16;
 }
 
 void improve(std::optional<Plan>& best, Method method, int tokens, const GemmProblem& problem,

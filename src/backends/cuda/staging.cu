@@ -271,8 +271,8 @@ Staged launch_staging(const GemmProblem& problem, const Tiling& tiling, const Ba
         reinterpret_cast<float*>(staged.int8_tiles + Index{steps} * int8_tile_bytes(staged.tokens));
   }
 
-  const bool is_packed = problem.a_kind == OperandKind::prequantized;
-  const DenseInput& dense = problem.a_dense;
+  const bool is_packed = problem.a.kind == OperandKind::prequantized;
+  const DenseInput& dense = problem.a.dense;
   const bool has_vectors = is_whole_bf16_vectors(dense);
   const bool runs_down = !is_packed && !has_vectors && dense.row_stride < dense.col_stride;
   // Rows that are contiguous share a thread block only if they are short.
@@ -294,7 +294,7 @@ Staged launch_staging(const GemmProblem& problem, const Tiling& tiling, const Ba
                           .shared_bytes = static_cast<int>(warps * warp_buffer_bytes)};
   if (is_packed) {
     launch(hopper_stage<PackedSource>, shape, context,
-           PackedA{problem.a_packed, gain_of_a(problem)}, staging);
+           PackedA{problem.a.packed, gain_of_a(problem)}, staging);
   } else {
     launch(has_vectors ? hopper_stage<VectorSource> : hopper_stage<StridedSource>, shape, context,
            DenseA{dense, Quantizer(problem)}, staging);

@@ -23,15 +23,16 @@ class GemmPlanner {
                          .scales = reserve_aiter_scales(problem_.m()),
                          .rows = problem_.m(),
                          .cols = problem_.k()};
-    problem_.a_kind = OperandKind::prequantized;
-    problem_.a_packed = as_input(a);
-    return add_quantize(plan_, {.from = problem_.a_dense, .to = a, .rule = problem_.rule}, device_);
+    problem_.a.kind = OperandKind::prequantized;
+    problem_.a.packed = as_input(a);
+    return add_quantize(plan_, {.from = problem_.a.dense, .to = a, .rule = problem_.a.rule},
+                        device_);
   }
 
   bool add_large() {
     // Its loop runs at least once, over `depth` stages.
     if (ceil_div(blocks_, large_shape.chunk_blocks()) < large_shape.depth) return false;
-    if (!make_scale_words(problem_.a_packed) || !make_scale_words(problem_.b)) return false;
+    if (!make_scale_words(problem_.a.packed) || !make_scale_words(problem_.b)) return false;
     const std::optional<GemmArguments> arguments = gemm_arguments();
     const Index tiles = most_row_tiles(large_tiling) * col_tiles(large_tiling);
     if (!arguments || !fits_grid_x(tiles, large_shape.threads())) return false;
@@ -96,13 +97,13 @@ class GemmPlanner {
 
   std::optional<GemmArguments> gemm_arguments() const {
     GemmArguments arguments;
-    if (problem_.a_kind == OperandKind::prequantized) {
-      const std::optional<PackedMatrix> a = as_packed_matrix(problem_.a_packed);
+    if (problem_.a.kind == OperandKind::prequantized) {
+      const std::optional<PackedMatrix> a = as_packed_matrix(problem_.a.packed);
       if (!a) return {};
       arguments.a_packed = *a;
     } else {
-      const std::optional<DenseRows> a = as_dense_rows(problem_.a_dense, problem_.rule);
-      if (!a || problem_.a_dense.type != ScalarType::bf16) return {};
+      const std::optional<DenseRows> a = as_dense_rows(problem_.a.dense, problem_.a.rule);
+      if (!a || problem_.a.dense.type != ScalarType::bf16) return {};
       arguments.a_dense = *a;
     }
     const std::optional<PackedMatrix> b = as_packed_matrix(problem_.b);
@@ -200,7 +201,7 @@ bool is_meant_for(const GemmRecipe& recipe, OperandKind a, const Device& device)
 
 bool add_gemm(Plan& plan, const GemmRecipe& recipe, const GemmProblem& problem,
               const Device& device) {
-  if (!is_meant_for(recipe, problem.a_kind, device)) return false;
+  if (!is_meant_for(recipe, problem.a.kind, device)) return false;
   GemmPlanner planner(problem, device, plan);
   if (recipe.two_pass && !planner.quantize_a()) return false;
   return recipe.variant == GemmRecipe::large ? planner.add_large()

@@ -43,16 +43,16 @@ struct TiledGemm {
   GemmProblem problem;
 
   KOKKOS_INLINE_FUNCTION void stage_a(Tiles<Real>& tiles, int i, Index row, Index block) const {
-    if (problem.a_kind == OperandKind::weight_only) {
+    if (problem.a.kind == OperandKind::weight_only) {
       const int length = block_length(problem.k(), block);
       for (int k = 0; k < block_size; ++k) {
         tiles.a[k][i] =
-            k < length ? load_value<Real>(problem.a_dense, row, block * block_size + k) : 0;
+            k < length ? load_value<Real>(problem.a.dense, row, block * block_size + k) : 0;
       }
     } else {
-      expand(problem.a_kind == OperandKind::quantized
-                 ? quantize_block(problem.a_dense, row, block, problem.rule)
-                 : load_block(problem.a_packed, row, block),
+      expand(problem.a.kind == OperandKind::quantized
+                 ? quantize_block(problem.a.dense, row, block, problem.a.rule)
+                 : load_block(problem.a.packed, row, block),
              tiles.a, i);
     }
   }
@@ -127,7 +127,7 @@ void multiply(const Exec& exec, const GemmProblem& problem, const Context& conte
 
 void launch(const GemmProblem& problem, const Context& context) {
   const bool needs_double =
-      problem.a_kind == OperandKind::weight_only && problem.a_dense.type == ScalarType::f64;
+      problem.a.kind == OperandKind::weight_only && problem.a.dense.type == ScalarType::f64;
   const auto run = [&](const auto& exec) {
     if (needs_double) {
       multiply<double>(exec, problem, context);

@@ -68,12 +68,12 @@ class HostTile {
   }
 
   void stage_a(Index row, Index block, Real (&to)[block_size]) const {
-    const DenseInput& dense = problem_.a_dense;
-    switch (problem_.a_kind) {
+    const DenseInput& dense = problem_.a.dense;
+    switch (problem_.a.kind) {
       case OperandKind::quantized:
-        return decode<1>(quantize_block(dense, row, block, problem_.rule), to);
+        return decode<1>(quantize_block(dense, row, block, problem_.a.rule), to);
       case OperandKind::prequantized:
-        return decode<1>(load_block(problem_.a_packed, row, block), to);
+        return decode<1>(load_block(problem_.a.packed, row, block), to);
       case OperandKind::weight_only:
         std::fill_n(to, block_size, 0);
         for (int k = 0; k < block_length(dense.cols, block); ++k) {

@@ -15,11 +15,11 @@ namespace {
 constexpr Index tile = 32;
 
 Values block_of_a(const GemmProblem& problem, Index row, Index block) {
-  if (problem.a_kind == OperandKind::prequantized) {
-    return decode(load_block(problem.a_packed, row, block));
+  if (problem.a.kind == OperandKind::prequantized) {
+    return decode(load_block(problem.a.packed, row, block));
   }
-  const Values values = read_values(problem.a_dense, row, block);
-  return problem.a_kind == OperandKind::quantized ? decode(encode(values, problem.rule)) : values;
+  const Values values = read_values(problem.a.dense, row, block);
+  return problem.a.kind == OperandKind::quantized ? decode(encode(values, problem.a.rule)) : values;
 }
 
 void multiply_tile(const GemmProblem& problem, Index group, Interval band, Index first_col) {

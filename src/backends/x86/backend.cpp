@@ -39,13 +39,13 @@ bool can_run(const Device& device, Architecture needed) {
 }
 
 bool takes_a(const Tile<IntegerBlock>& /*tile*/, const GemmProblem& problem) {
-  return problem.a_kind == OperandKind::quantized ||
-         (problem.a_kind == OperandKind::prequantized && is_accessible(problem.a_packed));
+  return problem.a.kind == OperandKind::quantized ||
+         (problem.a.kind == OperandKind::prequantized && is_accessible(problem.a.packed));
 }
 
 // A double would have to be rounded.
 bool takes_a(const Tile<FloatBlock>& /*tile*/, const GemmProblem& problem) {
-  return problem.a_kind == OperandKind::weight_only && problem.a_dense.type != ScalarType::f64;
+  return problem.a.kind == OperandKind::weight_only && problem.a.dense.type != ScalarType::f64;
 }
 
 template <const auto& tile, Staging staging>

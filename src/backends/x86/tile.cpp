@@ -35,10 +35,10 @@ void stage_a(const GemmProblem& problem, const Patch& patch, IntegerBlock* to) {
     expand_blocks(codes, scales, blocks.size(), to + place_in(patch, row, blocks.begin),
                   patch.rows.size());
   };
-  if (problem.a_kind == OperandKind::quantized) {
-    for_each_run(problem.a_dense, patch, [&](Index row, Interval blocks, const void* values) {
+  if (problem.a.kind == OperandKind::quantized) {
+    for_each_run(problem.a.dense, patch, [&](Index row, Interval blocks, const void* values) {
       alignas(block_bytes) std::uint8_t codes[longest_run * block_bytes];
-      encode_blocks(problem.a_dense.type, values, blocks.size(), problem.rule, {.first = codes},
+      encode_blocks(problem.a.dense.type, values, blocks.size(), problem.a.rule, {.first = codes},
                     scales);
       expand(row, blocks, {.first = codes});
     });
@@ -46,15 +46,15 @@ void stage_a(const GemmProblem& problem, const Patch& patch, IntegerBlock* to) {
   }
   for_each_piece(patch.blocks, longest_run, [&](Interval blocks) {
     for (Index row = patch.rows.begin; row < patch.rows.end; ++row) {
-      read_row_scales(problem.a_packed.scales, row, blocks, scales);
-      expand(row, blocks, words_of(problem.a_packed.elements, row, blocks.begin));
+      read_row_scales(problem.a.packed.scales, row, blocks, scales);
+      expand(row, blocks, words_of(problem.a.packed.elements, row, blocks.begin));
     }
   });
 }
 
 void stage_a(const GemmProblem& problem, const Patch& patch, FloatBlock* to) {
-  for_each_run(problem.a_dense, patch, [&](Index row, Interval blocks, const void* values) {
-    widen_blocks(problem.a_dense.type, values, blocks.size(),
+  for_each_run(problem.a.dense, patch, [&](Index row, Interval blocks, const void* values) {
+    widen_blocks(problem.a.dense.type, values, blocks.size(),
                  to + place_in(patch, row, blocks.begin), patch.rows.size());
   });
 }

@@ -32,9 +32,9 @@ __device__ inline Word chunk_place(Word lines, unsigned lane) {
 class Quantizer {
  public:
   explicit Quantizer(const GemmProblem& problem)
-      : bump_(bump_for(problem.rule) * 0x10001U),
+      : bump_(bump_for(problem.a.rule) * 0x10001U),
         gain_(gain_of_a(problem)),
-        is_on_(problem.a_kind == OperandKind::quantized) {}
+        is_on_(problem.a.kind == OperandKind::quantized) {}
 
   // To a block that one lane holds. Returns its scale byte.
   __device__ Word apply(uint4 (&pieces)[4]) const {

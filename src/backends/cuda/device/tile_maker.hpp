@@ -16,8 +16,8 @@ namespace MXKernels::detail::cuda {
 // Rows of whole, aligned vectors of bfloat16.
 struct VectorA {
   explicit VectorA(const GemmProblem& problem)
-      : data(static_cast<const bfloat16*>(problem.a_dense.data)),
-        row_stride(static_cast<unsigned>(problem.a_dense.row_stride)),
+      : data(static_cast<const bfloat16*>(problem.a.dense.data)),
+        row_stride(static_cast<unsigned>(problem.a.dense.row_stride)),
         cols(static_cast<int>(problem.k())),
         quantizer(problem) {}
 
