@@ -7,7 +7,7 @@ namespace MXKernels::perf {
 namespace {
 
 // More rows than this are bound by arithmetic, and a read of B says nothing about them.
-constexpr std::int64_t most_memory_bound_rows = 2;
+constexpr std::int64_t max_memory_bound_rows = 2;
 
 #ifdef KOKKOS_ENABLE_SERIAL
 void add_one_thread(Summary& summary, const Shape& shape, const Workload& workload,
@@ -46,7 +46,7 @@ void add_entries(Summary& summary, const Shape& shape, const Options& options) {
 #ifdef KOKKOS_ENABLE_SERIAL
   if (kernels.size() == 1) add_one_thread(summary, shape, workload, kernels.front());
 #endif
-  if (shape.m <= most_memory_bound_rows) add_read_of_b(summary, shape.name(), workload.b);
+  if (shape.m <= max_memory_bound_rows) add_read_of_b(summary, shape.name(), workload.b);
   add_blas_baseline(summary, shape.name(), workload);
 }
 

@@ -35,8 +35,8 @@ class IndexReader : public JsonReader {
  private:
   // Links are not judged: in Hugging Face's cache, every shard is one that leaves the folder.
   std::string inside_folder(const std::string& name, std::string_view shard) const {
-    constexpr std::size_t longest_path = 4096;
-    if (shard.empty() || shard.size() > longest_path || shard.find('\0') != shard.npos) {
+    constexpr std::size_t max_path_bytes = 4096;
+    if (shard.empty() || shard.size() > max_path_bytes || shard.find('\0') != shard.npos) {
       fail(path_, name, {"its shard ", quote(shard), " is not a file name"});
     }
     const fs::path normal = fs::path(shard).lexically_normal();
@@ -88,7 +88,7 @@ Catalog::Catalog(const std::string& path) {
 
 void Catalog::add_shards() {
   const InputFile& index = *files_.front();
-  if (index.size() > most_json_bytes) fail(path(), {"the index is over the limit of 100 MB"});
+  if (index.size() > max_json_bytes) fail(path(), {"the index is over the limit of 100 MB"});
   reject_lookalike(index);
   const auto shard_of = parse_index(path(), index.text(0, index.size()));
 
@@ -107,7 +107,7 @@ void Catalog::add_shards() {
   }
 }
 
-// Of the file that was opened last. Tensors that the index forgot are kept.
+// Adds the tensors of the file that was opened last. Tensors that the index forgot are kept.
 void Catalog::add_shard(const std::string& shard,
                         const std::map<std::string, std::string>& shard_of) {
   Header header = read_header(*files_.back());

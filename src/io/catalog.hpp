@@ -17,21 +17,21 @@ std::map<std::string, std::string> parse_index(const std::string& path, std::str
 
 class Catalog {
  public:
-  // Of a safetensors file, an index file (*.json), or a folder with one of either.
+  // Opens a safetensors file, an index file (*.json), or a folder with one of either.
   explicit Catalog(const std::string& path);
 
-  // Of the index if there is one, or else of the only file.
+  // The path of the index if there is one, or else of the only file.
   const std::string& path() const { return files_.front()->path(); }
-  // The index too.
+  // All the files, with the index.
   const std::vector<std::unique_ptr<InputFile>>& files() const { return files_; }
   const InputFile& file_of(const Tensor& tensor) const { return *files_[tensor.file]; }
 
   const std::map<std::string, Tensor>& tensors() const { return all_.tensors; }
-  // That of all shards. Where they disagree, the first by name counts.
+  // The metadata of all shards. Where they disagree, the first by name counts.
   const std::optional<Metadata>& metadata() const { return all_.metadata; }
 
   const Tensor* find(const std::string& name) const;
-  // Throws if there is none.
+  // Throws if there is no such tensor.
   const Tensor& at(const std::string& name) const;
 
  private:

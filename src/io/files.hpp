@@ -34,14 +34,14 @@ class InputFile {
 
   const std::string& path() const { return path_; }
   Index size() const { return status_.st_size; }
-  // By any name or link.
+  // Whether the path leads to this file, by any name or link.
   bool is_at(const std::string& path) const;
   // Throws if the file was written to since it was opened.
   void check_unchanged() const;
 
   // Touching the part of a mapping that a file has lost raises SIGBUS, so this checks first.
   std::span<const std::byte> mapped(Index offset, Index bytes) const;
-  // These copy without the mapping, and so merely throw if the file shrinks under them.
+  // `read` and `text` copy without the mapping, and so merely throw if the file shrinks under them.
   void read(Index offset, Index bytes, void* to) const;
   std::string text(Index offset, Index bytes) const;
 

@@ -61,8 +61,8 @@ class HeaderReader : public JsonReader {
 
  private:
   using Kind = JsonValue::Kind;
-  static constexpr Index most_extents = 64;
-  static constexpr Index most_metadata = 1'000'000;
+  static constexpr Index max_extents = 64;
+  static constexpr Index max_metadata = 1'000'000;
 
   void visit_metadata(JsonKeys keys, const JsonValue& value) {
     auto& metadata = header_.metadata;
@@ -74,8 +74,8 @@ class HeaderReader : public JsonReader {
     } else if (metadata) {
       if (value.kind != Kind::string) fail(path_, {"metadata ", quote(keys[1]), " is no string"});
       (*metadata)[keys[1]] = value.text;
-      if (std::ssize(*metadata) > most_metadata) {
-        fail(path_, {"the metadata has more than ", most_metadata, " entries"});
+      if (std::ssize(*metadata) > max_metadata) {
+        fail(path_, {"the metadata has more than ", max_metadata, " entries"});
       }
     }
   }
@@ -95,10 +95,10 @@ class HeaderReader : public JsonReader {
       }
       if (!list) {
         list.emplace();
-      } else if (std::ssize(*list) < most_extents) {
+      } else if (std::ssize(*list) < max_extents) {
         list->push_back(value.count);
       } else {
-        fail(path_, name_, {field, " has more than ", most_extents, " entries"});
+        fail(path_, name_, {field, " has more than ", max_extents, " entries"});
       }
     }
   }
@@ -196,7 +196,7 @@ Header read_header(const InputFile& file) {
   }
   std::uint64_t stated = 0;
   file.read(0, length_bytes, &stated);
-  if (stated > most_json_bytes) {
+  if (stated > max_json_bytes) {
     reject_lookalike(file);
     fail(path, {"the header would take ", std::to_string(stated),
                 " bytes, over the limit of 100 MB; this may not be a safetensors file"});
@@ -237,7 +237,7 @@ Outline lay_out(const std::string& path, Header& header) {
 
   std::string text = join({"{", members, "}"});
   const Index length = round_up(std::ssize(text), length_bytes);
-  if (length > most_json_bytes) fail(path, {"the header would be over the limit of 100 MB"});
+  if (length > max_json_bytes) fail(path, {"the header would be over the limit of 100 MB"});
   text.resize(length, ' ');
   text.insert(0, reinterpret_cast<const char*>(&length), length_bytes);
   for (auto& [name, tensor] : header.tensors) tensor.offset += std::ssize(text);

@@ -43,7 +43,7 @@ class Events {
 
  private:
   using Kind = JsonValue::Kind;
-  static constexpr Index most_levels = 32;
+  static constexpr Index max_levels = 32;
 
   bool emit(const JsonValue& value) {
     if (!keys_.empty()) {
@@ -55,8 +55,8 @@ class Events {
   }
 
   bool enter(Kind kind) {
-    if (std::ssize(keys_) == most_levels) {
-      fail(path_, {what_, " is nested more than ", most_levels, " levels deep, under ",
+    if (std::ssize(keys_) == max_levels) {
+      fail(path_, {what_, " is nested more than ", max_levels, " levels deep, under ",
                    quote(keys_.front())});
     }
     emit({.kind = kind});
@@ -78,12 +78,13 @@ class Events {
 // The library would stop at a NUL without a word. In an error it would repeat all that follows the
 // last string, with eight bytes for each line break or tab.
 void check_control_characters(const std::string& path, const char* what, std::string_view text) {
-  constexpr Index longest_run = 1 << 20;
+  constexpr Index max_run_blocks = 1 << 20;
   Index run = 0;
   for (const char c : text) {
     if (c == '\0') fail(path, {what, " holds a NUL byte; it must be JSON in UTF-8, not UTF-16"});
     run = c == '"' ? 0 : run + (static_cast<unsigned char>(c) < ' ' ? 1 : 0);
-    if (run > longest_run) fail(path, {what, " holds over a million control characters in a row"});
+    if (run > max_run_blocks)
+      fail(path, {what, " holds over a million control characters in a row"});
   }
 }
 

@@ -12,7 +12,7 @@
 namespace MXKernels::detail::files {
 
 // The safetensors format's limit on a header. Index files get the same.
-inline constexpr Index most_json_bytes = 100'000'000;
+inline constexpr Index max_json_bytes = 100'000'000;
 
 struct JsonValue {
   // A count is a whole number from 0 to 2^63 - 1.
@@ -37,7 +37,7 @@ class JsonReader {
 void read_json(const std::string& path, const char* what, std::string_view text,
                JsonReader& reader);
 
-// As a JSON string, or nothing if it is not UTF-8.
+// The text as a JSON string, or nothing if it is not UTF-8.
 std::optional<std::string> json_string(const std::string& text);
 
 }  // namespace MXKernels::detail::files

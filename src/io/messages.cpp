@@ -29,9 +29,9 @@ std::size_t harmless_length(std::string_view text) {
 
 }  // namespace
 
-std::string printable(std::string_view text, std::size_t most_bytes) {
+std::string printable(std::string_view text, std::size_t max_bytes) {
   std::string result;
-  while (!text.empty() && result.size() < most_bytes) {
+  while (!text.empty() && result.size() < max_bytes) {
     const std::size_t length = harmless_length(text);
     if (length > 0) {
       result += text.substr(0, length);

@@ -9,10 +9,10 @@
 
 namespace MXKernels::detail::files {
 
-// Escapes what could steer a terminal or is not UTF-8, and cuts the text after `most_bytes`.
-std::string printable(std::string_view text, std::size_t most_bytes = 1024);
+// Escapes what could steer a terminal or is not UTF-8, and cuts the text after `max_bytes`.
+std::string printable(std::string_view text, std::size_t max_bytes = 1024);
 
-// Printable, between quotation marks.
+// The printable name, between quotation marks.
 std::string quote(std::string_view name);
 
 // A part of a message. Not a template, so that a message costs little to compile.

@@ -18,9 +18,9 @@ struct Pair {
   };
 
   Verdict verdict = Verdict::other;
-  std::string cause;  // of any verdict but mxfp4
+  std::string cause;  // the reason for any verdict but mxfp4
   const char* convention = "";
-  std::string name;  // the one that it would have if it were not quantised
+  std::string name;  // the name that the matrix would have if it were not quantised
   std::string elements;
   std::string scales;
   Index groups = 1;  // the product of the extents before N
@@ -28,10 +28,10 @@ struct Pair {
   Index cols = 0;
 };
 
-// All but those with the verdict `other`.
+// Returns all pairs but those with the verdict `other`.
 std::vector<Pair> find_pairs(const Catalog& catalog);
 
-// By its own name or that of its elements. Throws unless it is MXFP4.
+// Finds a matrix by its own name or that of its elements. Throws unless it is MXFP4.
 Pair mxfp4_pair(const Catalog& catalog, const std::string& name);
 
 // An error's text, with the file, the tensor and the cause.

@@ -21,8 +21,8 @@ Index count_blocks(const char* call, Index rows, Index cols) {
     refuse(call, {"cols is ", cols, ", but a file holds only whole blocks of ", Index{block_size},
                   "; pad the rows with zeros"});
   }
-  constexpr Index most_elements = Index{1} << 59;
-  if (rows < 0 || cols < 0 || rows > most_elements / larger<Index>(cols, 1)) {
+  constexpr Index max_elements = Index{1} << 59;
+  if (rows < 0 || cols < 0 || rows > max_elements / larger<Index>(cols, 1)) {
     refuse(call, {"no matrix has ", rows, " rows and ", cols, " cols"});
   }
   return rows * (cols / block_size);

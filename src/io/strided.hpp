@@ -1,4 +1,4 @@
-// Between a View's memory and a file's row-major order.
+// Walks between a View's memory and a file's row-major order.
 #pragma once
 
 #include "MXKernels/io/calls.hpp"

@@ -9,8 +9,8 @@
 namespace MXKernels::detail::mxk {
 
 struct QuantizeOptions {
-  // Each takes under 4 MiB.
-  static constexpr int most_threads = 64;
+  // Each thread takes under 4 MiB.
+  static constexpr int max_threads = 64;
 
   std::string in;
   std::string out;

@@ -114,7 +114,7 @@ void widen(const files::Half* from, int length, float* to) {
 template <class Stored>
 Loss encode_run(const Run<Stored>& run, ScaleRule rule) {
 #ifdef MXKERNELS_HAS_X86
-  static_assert(run_blocks <= x86::longest_run);
+  static_assert(run_blocks <= x86::max_run_blocks);
   if (x86::detect_architecture() != Architecture::other_host) {
     x86::encode_blocks(run.type, run.values, run.blocks, rule, {.first = run.elements}, run.scales);
     if (suits_floats(run)) {

@@ -43,7 +43,7 @@ int run(int argc, char** argv) {
       ->type_name("PATTERN")
       ->allow_extra_args(false);
   quantize->add_option("--threads", options.threads, "By default one for each core, up to 16")
-      ->check(CLI::Range(1, mxk::QuantizeOptions::most_threads));
+      ->check(CLI::Range(1, mxk::QuantizeOptions::max_threads));
 
   std::string file;
   CLI::App* info = app.add_subcommand("info", "List the tensors, and which are MXFP4");

@@ -31,7 +31,7 @@ Index bytes_per_input_block(const files::Tensor& tensor) {
   return block_size * files::bits_of(tensor.dtype) / 8;
 }
 
-// In the order of the input's bytes, which is the one that read-ahead serves.
+// The pieces come in the order of the input's bytes, which is the one that read-ahead serves.
 std::vector<Piece> cut_into_pieces(const Plan& plan) {
   std::map<std::pair<int, Index>, std::size_t> in_order;
   for (std::size_t i = 0; i < plan.steps.size(); ++i) {

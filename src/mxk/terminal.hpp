@@ -8,10 +8,10 @@
 
 namespace MXKernels::detail::mxk {
 
-// Such as "1.5 MiB".
+// A size for people, such as "1.5 MiB".
 std::string size_text(Index bytes);
 
-// A line on standard error, after all that standard output holds so far.
+// Prints a line on standard error, after all that standard output holds so far.
 void tell(const char* kind, files::Parts message);
 
 // One line that rewrites itself on standard error if that is a terminal, and is erased at the end.

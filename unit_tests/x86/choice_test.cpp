@@ -1,10 +1,10 @@
-// Which kernel and which plan a problem gets. These are pure functions, so any machine tests them.
+// Which kernel and which schedule a problem gets. Any machine tests these pure functions.
 #include <gmock/gmock.h>
 
 #include <string>
 
 #include "backends/x86/backend.hpp"
-#include "backends/x86/plan.hpp"
+#include "backends/x86/schedule.hpp"
 #include "core/choice.hpp"
 
 namespace MXKernels::test {
@@ -78,24 +78,24 @@ TEST(X86Choice, TakesGroupsOfAnyWidthWithoutReadingTheirOffsets) {
               testing::UnorderedElementsAre("avx2_int8_gemm", "avx2_int8_gemm_stack"));
 }
 
-TEST(X86Plan, OneRowOccupies128Cores) {
+TEST(X86Schedule, OneRowOccupies128Cores) {
   constexpr int cores = 128;
-  constexpr x86::TileCosts costs{sizeof(x86::IntegerBlock), 4, 31, 25};
+  constexpr x86::MicrokernelCosts costs{sizeof(x86::IntegerBlock), 4, 31, 25};
   for (const auto& [n, k] : {std::pair{16384, 8192}, {4096, 14336}, {256, 1 << 20}}) {
     const x86::Shape shape{.rows = 1, .panels = n / x86::panel_width, .blocks = k / block_size};
-    const x86::Plan plan = make_plan(shape, costs, x86::Staging::workspace, cores);
-    const Index cells = shape.panels * plan.splits;
-    EXPECT_EQ(plan.multiplying.tasks, cores) << n << " x " << k;
+    const x86::Schedule schedule = make_schedule(shape, costs, x86::Staging::workspace, cores);
+    const Index cells = shape.panels * schedule.k_slices;
+    EXPECT_EQ(schedule.multiplying.tasks, cores) << n << " x " << k;
     EXPECT_GE(10 * cells, 9 * round_up(cells, cores)) << n << " x " << k;
   }
 }
 
-TEST(X86Plan, ATinyProductWakesNoThread) {
-  constexpr x86::TileCosts costs{sizeof(x86::IntegerBlock), 4, 31, 25};
-  const x86::Plan plan =
-      make_plan({.rows = 2, .panels = 2, .blocks = 4}, costs, x86::Staging::workspace, 128);
-  EXPECT_EQ(plan.staging.tasks, 1);
-  EXPECT_EQ(plan.multiplying.tasks, 1);
+TEST(X86Schedule, ATinyProductWakesNoThread) {
+  constexpr x86::MicrokernelCosts costs{sizeof(x86::IntegerBlock), 4, 31, 25};
+  const x86::Schedule schedule =
+      make_schedule({.rows = 2, .panels = 2, .blocks = 4}, costs, x86::Staging::workspace, 128);
+  EXPECT_EQ(schedule.staging.tasks, 1);
+  EXPECT_EQ(schedule.multiplying.tasks, 1);
 }
 
 }  // namespace

@@ -25,7 +25,7 @@ void with_mxcsr(unsigned mode, const Function& function) {
 // A row for each exponent. Each block has a largest value on or beside a threshold of a scale rule,
 // and every tie between codes with its two neighbours.
 template <class Real>
-Table seams(int least_exponent, int most_exponent) {
+Table seams(int min_exponent, int max_exponent) {
   const auto with_neighbours = [](std::initializer_list<Real> points, int exponent) {
     std::vector<Real> values;
     for (const Real point : points) {
@@ -35,9 +35,9 @@ Table seams(int least_exponent, int most_exponent) {
     }
     return values;
   };
-  Table table(most_exponent - least_exponent + 1, 9 * block_size);
+  Table table(max_exponent - min_exponent + 1, 9 * block_size);
   for (Index row = 0; row < table.rows; ++row) {
-    const int exponent = least_exponent + static_cast<int>(row);
+    const int exponent = min_exponent + static_cast<int>(row);
     const auto ties = with_neighbours({0.25, 0.5, 0.75, 1.25, 1.5, 1.75, 2.5, 3.5, 5}, exponent);
     const auto largest = with_neighbours({4, 6, 7}, exponent);
     for (Index col = 0; col < table.cols; ++col) {

@@ -1,4 +1,4 @@
-// Groups of rows across slabs, splits and threads.
+// Groups of rows across slabs, split-K slices and threads.
 #include <map>
 #include <mutex>
 #include <thread>
@@ -30,8 +30,8 @@ TEST_F(X86, GroupsMayCrossSlabsAndPanels) {
     for (const Activation activation : {Activation::relu, Activation::swiglu_gpt_oss}) {
       const Job job(layer_case(50, n, 200, offsets, activation),
                     float_c_form(OperandKind::quantized, Packing::x86));
-      for (const Index splits : {1, 3})
-        job.expect_right_by_plan(context_with(3), ragged_plan(splits));
+      for (const Index k_slices : {1, 3})
+        job.expect_right_by_schedule(context_with(3), ragged_schedule(k_slices));
     }
   }
 }
@@ -40,7 +40,7 @@ TEST_F(X86, GroupsMayComeInAnyOrderOfRows) {
   const Job job(layer_case(40, 32, 64, {25, 40, 0, 24}),
                 float_c_form(OperandKind::quantized, Packing::x86));
   job.expect_every_kernel_right(context_with(3));
-  job.expect_right_by_plan(context_with(3), ragged_plan(2));
+  job.expect_right_by_schedule(context_with(3), ragged_schedule(2));
 }
 
 TEST_F(X86, ThePassesDoNotDependOnTheNumberOfGroups) {
@@ -50,8 +50,9 @@ TEST_F(X86, ThePassesDoNotDependOnTheNumberOfGroups) {
     for (Index i = 0; i <= groups; ++i) offsets.push_back(rows * i / groups);
     const Job job(layer_case(rows, 32, 64, offsets),
                   float_c_form(OperandKind::quantized, Packing::x86));
-    EXPECT_EQ(
-        parallel_regions_in([&] { job.expect_right_by_plan(context_with(3), ragged_plan(2)); }), 3)
+    EXPECT_EQ(parallel_regions_in(
+                  [&] { job.expect_right_by_schedule(context_with(3), ragged_schedule(2)); }),
+              3)
         << groups << " groups";
   }
 }
@@ -71,7 +72,7 @@ TEST_F(X86, ThreadsGetEqualWorkFromUnevenGroups) {
   constexpr int panels = 8;
   const Job job(layer_case(60, panels * x86::panel_width, 32, {0, 55, 55, 56, 57, 58, 59, 60}),
                 main_job);
-  job.expect_right_by_plan(
+  job.expect_right_by_schedule(
       context_with(2),
       {.slab_rows = 60, .band_rows = 64, .chunk_a_blocks = 64, .multiplying = {.tasks = 2}},
       counting);

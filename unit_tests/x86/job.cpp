@@ -11,7 +11,7 @@ Job::Job(GemmCase test, const GemmForm& form, Product expected)
 void Job::expect_right(
     Context context, std::size_t workspace_bytes,
     const std::function<void(const GemmProblem&, const Context&)>& launch) const {
-  const Index bytes = round_up(static_cast<Index>(workspace_bytes), alignof(x86::SumRow));
+  const Index bytes = round_up(static_cast<Index>(workspace_bytes), alignof(x86::AccumulatorRow));
   const Buffer workspace({.data = nullptr, .run_bytes = bytes, .inner = {}, .outer = {}}, 0);
   context.scratch = {reinterpret_cast<std::byte*>(workspace.data()), workspace_bytes};
   const HostDense c = operands_.fresh_c();
@@ -34,31 +34,33 @@ void Job::expect_every_kernel_right(const Context& context, const Watcher& watch
   }
 }
 
-void Job::expect_right_by_plan(const Context& context, x86::Plan plan,
-                               x86::Multiply<x86::IntegerBlock> multiply) const {
-  SCOPED_TRACE(testing::Message() << plan.splits << " splits");
+void Job::expect_right_by_schedule(const Context& context, x86::Schedule schedule,
+                                   x86::Multiply<x86::IntegerBlock> multiply) const {
+  SCOPED_TRACE(testing::Message() << schedule.k_slices << " split-K slices");
   const Index panels = x86::panels_per_group(operands_.problem(operands_.fresh_c()));
-  plan.partial_sums_offset = round_up(
-      plan.slab_rows * blocks_in(test_.a.cols) * sizeof(x86::IntegerBlock), alignof(x86::SumRow));
-  plan.workspace_bytes =
-      plan.partial_sums_offset + plan.slab_rows * plan.splits * panels * sizeof(x86::SumRow);
-  expect_right(context, plan.workspace_bytes,
+  schedule.reduction_buffer_offset =
+      round_up(schedule.slab_rows * blocks_in(test_.a.cols) * sizeof(x86::IntegerBlock),
+               alignof(x86::AccumulatorRow));
+  schedule.workspace_bytes = schedule.reduction_buffer_offset + schedule.slab_rows *
+                                                                    schedule.k_slices * panels *
+                                                                    sizeof(x86::AccumulatorRow);
+  expect_right(context, schedule.workspace_bytes,
                [&](const GemmProblem& problem, const Context& with_scratch) {
-                 x86::run_plan(plan, multiply, problem, with_scratch);
+                 x86::run_schedule(schedule, multiply, problem, with_scratch);
                });
 }
 
-x86::Plan ragged_plan(Index splits) {
+x86::Schedule ragged_schedule(Index k_slices) {
   constexpr x86::Sharing sharing{.tasks = 3, .rounds = 4};
   return {.slab_rows = 20,
           .band_rows = 7,
           .decode_rows = 2,
-          .splits = splits,
-          .tile_sum_rows = 15,
+          .k_slices = k_slices,
+          .tile_accumulator_rows = 15,
           .chunk_a_blocks = 7 * 19,
           .staging = sharing,
           .multiplying = sharing,
-          .adding = sharing};
+          .reducing = sharing};
 }
 
 GemmCase layer_case(Index m, Index n, Index k, const std::vector<Index>& offsets,

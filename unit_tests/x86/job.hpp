@@ -10,7 +10,7 @@ namespace MXKernels::test {
 
 class Job {
  public:
-  // Is given a launch, to run it and to watch it.
+  // A watcher is given a launch, to run it and to watch it.
   using Watcher = std::function<void(const std::function<void()>&)>;
 
   Job(const GemmCase& test, const GemmForm& form)
@@ -22,9 +22,10 @@ class Job {
   void expect_every_kernel_right(
       const Context& context, const Watcher& watch = [](const auto& launch) { launch(); }) const;
 
-  // For a quantised A. The plan's workspace is filled in here.
-  void expect_right_by_plan(const Context& context, x86::Plan plan,
-                            x86::Multiply<x86::IntegerBlock> multiply = x86::multiply_avx2) const;
+  // Runs a schedule on a quantised A. The schedule's workspace is filled in here.
+  void expect_right_by_schedule(
+      const Context& context, x86::Schedule schedule,
+      x86::Multiply<x86::IntegerBlock> multiply = x86::multiply_avx2) const;
 
  private:
   // The workspace starts as NaN, and has an inaccessible page behind it.
@@ -36,11 +37,11 @@ class Job {
   Product expected_;
 };
 
-// Nothing divides evenly in it, and every pass has three tasks.
-x86::Plan ragged_plan(Index splits);
+// A schedule in which nothing divides evenly, and every pass has three tasks.
+x86::Schedule ragged_schedule(Index k_slices);
 
-// With a bias, and with beta unless it is gated, so that a cell that is stored twice shows. Any
-// offsets make it a grouped product of `n` columns.
+// A case with a bias, and with beta unless it is gated, so that a cell that is stored twice shows.
+// Any offsets make it a grouped product of `n` columns.
 GemmCase layer_case(Index m, Index n, Index k, const std::vector<Index>& offsets = {},
                     Activation activation = Activation::none);
 

@@ -23,13 +23,13 @@ TEST_F(X86, EveryKernelIsRightOnAnyNumberOfThreads) {
   }
 }
 
-// Splits begin inside the tiles of aiter's scales.
+// Split-K slices begin inside the tiles of aiter's scales.
 TEST_F(X86, SlabsBandsSplitsAndChunksMayAllBeRagged) {
   for (const Packing packing : packings) {
     const Job job(layer_case(47, 5 * x86::panel_width - 20, 61 * block_size - 5),
                   float_c_form(OperandKind::quantized, packing));
-    for (const Index splits : {1, 2, 7})
-      job.expect_right_by_plan(context_with(3), ragged_plan(splits));
+    for (const Index k_slices : {1, 2, 7})
+      job.expect_right_by_schedule(context_with(3), ragged_schedule(k_slices));
   }
 }
 

@@ -7,24 +7,25 @@
 namespace MXKernels::test {
 namespace {
 
-// That is every seam between the exponential's powers of two, and beyond both its limits.
+// The arguments cover every seam between the exponential's powers of two, and go beyond both its
+// limits.
 TEST_F(X86, ActivationsAreAccurateAtEveryFiniteBfloat16) {
   constexpr Index magnitudes = 0x7F80;
   const Table arguments(2 * magnitudes / x86::panel_width, x86::panel_width, [](Index i, Index j) {
     const Index index = i * x86::panel_width + j;
     return float{bfloat16::from_bits(index / 2 + index % 2 * 0x8000)};
   });
-  std::vector<x86::SumRow> sums(arguments.rows);
+  std::vector<x86::AccumulatorRow> accumulators(arguments.rows);
   for (Index i = 0; i < arguments.rows; ++i) {
     for (Index j = 0; j < arguments.cols; ++j)
-      sums[i].values[j] = static_cast<float>(arguments(i, j));
+      accumulators[i].values[j] = static_cast<float>(arguments(i, j));
   }
   const Product exact{.values = arguments, .tolerance = Table(arguments.rows, arguments.cols)};
   for (const Activation activation :
        {Activation::gelu, Activation::silu, Activation::tanh, Activation::sigmoid}) {
     const Epilogue epilogue{.activation = activation};
     const HostDense c(arguments.rows, arguments.cols, {.type = ScalarType::f32});
-    x86::update_rows(epilogue, sums.data(), 1, c.output());
+    x86::apply_epilogue(epilogue, accumulators.data(), 1, c.output());
     EXPECT_TRUE(keeps_contract(c.table(), ScalarType::f32, exact, epilogue))
         << "activation " << static_cast<int>(activation);
   }
@@ -46,8 +47,8 @@ TEST_F(X86, ADoubleCKeepsEveryBitOfItselfAndOfTheBias) {
   const GemmOperands operands(test,
                               {.c = {.type = ScalarType::f64}, .bias = {.type = ScalarType::f64}});
   const HostDense c = operands.fresh_c();
-  const x86::SumRow zeros{};
-  x86::update_rows(operands.problem(c).epilogue, &zeros, 1, c.output());
+  const x86::AccumulatorRow zeros{};
+  x86::apply_epilogue(operands.problem(c).epilogue, &zeros, 1, c.output());
   EXPECT_TRUE(same_values(c.table(), Table(1, 32, 2 + 0x1p-40 + 0x1p-45), ScalarType::f64));
 }
 

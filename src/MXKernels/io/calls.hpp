@@ -45,7 +45,7 @@ Shape view_extents(const Checkpoint& checkpoint, const std::string& name, const 
 void read_view(const Checkpoint& checkpoint, const std::string& name, const ViewRecord& view,
                void* data);
 
-// From a View's first byte to its last, which span() may overshoot. Throws if they are at null.
+// Counts from a View's first byte to its last, which span() may overshoot. Throws if it is null.
 Index bytes_to_add(const std::string& name, const ViewRecord& view, const void* data);
 
 // What a Writer has been given.

@@ -31,7 +31,7 @@ struct Header {
   std::optional<Metadata> metadata;
 };
 
-// 0 for a name that the format does not define.
+// A dtype's width, or 0 for a name that the format does not define.
 constexpr int bits_of(std::string_view dtype) {
   constexpr struct {
     std::string_view name;
@@ -48,7 +48,8 @@ constexpr int bits_of(std::string_view dtype) {
   return 0;
 }
 
-// Of the first `count` extents. The reader has made sure that no such product overflows.
+// The product of the first `count` extents. The reader has made sure that no such product
+// overflows.
 inline Index product(const Shape& shape, std::size_t count) {
   Index result = 1;
   for (std::size_t i = 0; i < count; ++i) result *= shape[i];

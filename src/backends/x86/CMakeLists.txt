@@ -5,7 +5,7 @@ mxkernels_add_part(mxkernels_x86
   dense_access.cpp
   gemm.cpp
   packed_access.cpp
-  plan.cpp
+  schedule.cpp
   sharing.cpp
   tile.cpp)
 
@@ -14,10 +14,10 @@ mxkernels_add_part(mxkernels_x86_simd
   simd/a_blocks.cpp
   simd/decode.cpp
   simd/encode.cpp
+  simd/epilogue.cpp
   simd/multiply_avx2.cpp
   simd/multiply_avx512.cpp
-  simd/transpose.cpp
-  simd/update.cpp)
+  simd/transpose.cpp)
 target_compile_options(mxkernels_x86_simd PRIVATE -mavx2 -mfma)
 set_source_files_properties(simd/multiply_avx512.cpp PROPERTIES
   COMPILE_OPTIONS "-mavx512f;-mavx512bw;-mavx512dq;-mavx512vl;-mavx512vnni")

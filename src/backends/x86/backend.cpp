@@ -8,28 +8,28 @@
 namespace MXKernels::detail::x86 {
 namespace {
 
-// One arithmetic on one instruction set.
+// The innermost loop: one arithmetic on one instruction set.
 template <class ABlock>
-struct Tile {
+struct Microkernel {
   Architecture needs;
   Multiply<ABlock> multiply;
-  TileCosts costs;
+  MicrokernelCosts costs;
 };
 
 // Cycles are counts of vector operations over the ports that take them: three, or two at 512 bits.
-constexpr Tile<IntegerBlock> avx2_int8{
+constexpr Microkernel<IntegerBlock> avx2_int8{
     .needs = Architecture::x86_avx2,
     .multiply = multiply_avx2,
     .costs = {sizeof(IntegerBlock), /*rows_at_once=*/4, /*decode_cycles=*/31, /*row_cycles=*/25}};
-constexpr Tile<IntegerBlock> avx512_int8{
+constexpr Microkernel<IntegerBlock> avx512_int8{
     .needs = Architecture::x86_avx512_vnni,
     .multiply = multiply_avx512,
     .costs = {sizeof(IntegerBlock), /*rows_at_once=*/4, /*decode_cycles=*/23, /*row_cycles=*/10}};
-constexpr Tile<FloatBlock> avx2_f32{
+constexpr Microkernel<FloatBlock> avx2_f32{
     .needs = Architecture::x86_avx2,
     .multiply = multiply_avx2,
     .costs = {sizeof(FloatBlock), /*rows_at_once=*/6, /*decode_cycles=*/213, /*row_cycles=*/64}};
-constexpr Tile<FloatBlock> avx512_f32{
+constexpr Microkernel<FloatBlock> avx512_f32{
     .needs = Architecture::x86_avx512_vnni,
     .multiply = multiply_avx512,
     .costs = {sizeof(FloatBlock), /*rows_at_once=*/12, /*decode_cycles=*/96, /*row_cycles=*/32}};
@@ -38,42 +38,43 @@ bool can_run(const Device& device, Architecture needed) {
   return device.architecture == needed || device.architecture == Architecture::x86_avx512_vnni;
 }
 
-bool takes_a(const Tile<IntegerBlock>& /*tile*/, const GemmProblem& problem) {
+bool takes_a(const Microkernel<IntegerBlock>& /*microkernel*/, const GemmProblem& problem) {
   return problem.a.kind == OperandKind::quantized ||
          (problem.a.kind == OperandKind::prequantized && is_accessible(problem.a.packed));
 }
 
-// A double would have to be rounded.
-bool takes_a(const Tile<FloatBlock>& /*tile*/, const GemmProblem& problem) {
+// A weight-only A of doubles would have to be rounded.
+bool takes_a(const Microkernel<FloatBlock>& /*microkernel*/, const GemmProblem& problem) {
   return problem.a.kind == OperandKind::weight_only && problem.a.dense.type != ScalarType::f64;
 }
 
-template <const auto& tile, Staging staging>
+template <const auto& microkernel, Staging staging>
 struct Gemm {
-  static Plan plan(const GemmProblem& problem, const Device& device) {
+  static Schedule schedule(const GemmProblem& problem, const Device& device) {
     const Shape shape{.rows = problem.m(),
                       .panels = panels_per_group(problem),
                       .blocks = blocks_in(problem.k()),
                       .groups = problem.groups.matrices()};
-    return make_plan(shape, tile.costs, staging, device.processors);
+    return make_schedule(shape, microkernel.costs, staging, device.processors);
   }
 
   static std::optional<Estimate> estimate(const GemmProblem& problem, const Device& device) {
-    if (!can_run(device, tile.needs) || !takes_a(tile, problem) || !is_accessible(problem.b)) {
+    if (!can_run(device, microkernel.needs) || !takes_a(microkernel, problem) ||
+        !is_accessible(problem.b)) {
       return std::nullopt;
     }
-    const Plan chosen = plan(problem, device);
+    const Schedule chosen = schedule(problem, device);
     return Estimate{.cost = chosen.cycles, .workspace_bytes = chosen.workspace_bytes};
   }
 
   static void launch(const GemmProblem& problem, const Context& context) {
-    run_plan(plan(problem, context.device), tile.multiply, problem, context);
+    run_schedule(schedule(problem, context.device), microkernel.multiply, problem, context);
   }
 };
 
-template <const auto& tile, Staging staging>
+template <const auto& microkernel, Staging staging>
 constexpr Kernel<GemmProblem> gemm_kernel(const char* name) {
-  using Functions = Gemm<tile, staging>;
+  using Functions = Gemm<microkernel, staging>;
   return {.name = name, .estimate = Functions::estimate, .launch = Functions::launch};
 }
 

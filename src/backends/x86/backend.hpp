@@ -4,7 +4,7 @@
 
 namespace MXKernels::detail::x86 {
 
-// The most that this processor and its operating system can run.
+// The widest instruction set that this processor and its operating system can run.
 Architecture detect_architecture();
 
 const Backend& backend();

@@ -15,7 +15,7 @@ struct Band {
   Interval b_rows;  // the group's weights, which may begin and end inside a panel
   Index place = 0;  // how many rows of the slab come before it
 
-  // Pieces are `height` rows each, but for the last.
+  // A band's pieces are `height` rows each, but for the last.
   constexpr Band piece(Index index, Index height) const {
     const Index skipped = index * height;
     return {.rows = overlap(rows, Interval{.begin = skipped, .end = skipped + height} + rows.begin),

@@ -16,7 +16,7 @@ void share_patches(const Context& context, Index rows, Index cols, const Visit& 
   const Index panels = ceil_div(rows, panel_width);
   const double cell_cycles = block_cycles * static_cast<double>(ceil_div(rows, panels));
   const Sharing sharing =
-      plan_sharing(panels * blocks, cell_cycles, context.device.processors, longest_run);
+      choose_sharing(panels * blocks, cell_cycles, context.device.processors, max_run_blocks);
   share_grids(context, sharing, [&](const auto& take) {
     take(Grid{.lines = panels, .line_length = blocks}, [&](Index panel, Interval part) {
       visit(Patch{.rows = rows_of_panel(panel, rows), .blocks = part});
@@ -51,7 +51,7 @@ void share_runs(const Context& context, const Dense<Void>& dense, const Visit& v
 
 void convert(const QuantizeProblem& problem, const Context& context) {
   const auto encode = [&](Index row, Interval blocks, const void* values) {
-    std::uint8_t scales[longest_run];
+    std::uint8_t scales[max_run_blocks];
     prefetch_next_panel(problem.to.elements, row, blocks);
     encode_blocks(problem.from.type, values, blocks.size(), problem.rule,
                   words_of(problem.to.elements, row, blocks.begin), scales);
@@ -62,7 +62,7 @@ void convert(const QuantizeProblem& problem, const Context& context) {
 
 void convert(const DequantizeProblem& problem, const Context& context) {
   const auto decode = [&](Index row, Interval blocks, void* values) {
-    std::uint8_t scales[longest_run];
+    std::uint8_t scales[max_run_blocks];
     prefetch_next_panel(problem.from.elements, row, blocks);
     read_row_scales(problem.from.scales, row, blocks, scales);
     decode_blocks(words_of(problem.from.elements, row, blocks.begin), scales, blocks.size(),
@@ -75,7 +75,7 @@ void convert(const RepackProblem& problem, const Context& context) {
   share_patches(context, problem.to.rows, problem.to.cols, [&](const Patch& patch) {
     const Index panel = patch.rows.begin / panel_width;
     PanelReader reader;
-    for_each_piece(patch.blocks, PanelReader::most_blocks, [&](Interval blocks) {
+    for_each_piece(patch.blocks, PanelReader::max_blocks, [&](Interval blocks) {
       write_panel(problem.to, panel, blocks, reader.read(problem.from, panel, blocks));
     });
   });

@@ -35,7 +35,7 @@ void transpose_square(const std::byte* from, Index from_step, std::byte* to, Ind
   for (int i = 0; i < side; ++i) std::memcpy(to + i * to_step, &lines[i], sizeof(__m128i));
 }
 
-// Column by column, which is along memory in a LayoutLeft matrix.
+// Copies column by column, which is along memory in a LayoutLeft matrix.
 template <int Size>
 void copy_values(DenseInput from, DenseOutput to, Index rows, Index cols) {
   constexpr int side = sizeof(__m128i) / Size;

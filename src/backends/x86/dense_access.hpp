@@ -33,7 +33,7 @@ Dense<To> as_dense(const Dense<From>& matrix) {
 // One block of a few rows. A part of a matrix lies in it from column `first` on.
 class BlockBuffer {
  public:
-  static constexpr int most_rows = 16;
+  static constexpr int max_rows = 16;
 
   DenseOutput as_matrix(ScalarType type, Index rows) {
     return {
@@ -48,7 +48,7 @@ class BlockBuffer {
     return part_of(as_matrix(part.type, part.rows), {0, part.rows}, {first, first + part.cols});
   }
 
-  alignas(64) std::byte bytes_[sizeof(double) * most_rows * block_size];
+  alignas(64) std::byte bytes_[sizeof(double) * max_rows * block_size];
 };
 
 enum class Access : std::uint8_t { read, write, update };
@@ -58,7 +58,7 @@ enum class Access : std::uint8_t { read, write, update };
 template <class Void, class Visit>
 void for_each_buffered(const Dense<Void>& part, Index first, Access access, const Visit& visit) {
   BlockBuffer buffer;
-  for_each_piece({.begin = 0, .end = part.rows}, BlockBuffer::most_rows, [&](Interval rows) {
+  for_each_piece({.begin = 0, .end = part.rows}, BlockBuffer::max_rows, [&](Interval rows) {
     const Dense<Void> piece = part_of(part, rows, {.begin = 0, .end = part.cols});
     if (access != Access::write) buffer.fill(as_dense<const void>(piece), first);
     visit(rows, as_dense<Void>(buffer.as_matrix(part.type, rows.size())));
@@ -66,7 +66,7 @@ void for_each_buffered(const Dense<Void>& part, Index first, Access access, cons
   });
 }
 
-// Covers the patch with calls of visit(row, at most longest_run blocks, their values).
+// Covers the patch with calls of visit(row, at most max_run_blocks blocks, their values).
 template <class Void, class Visit>
 void for_each_run(const Dense<Void>& matrix, const Patch& patch, const Visit& visit) {
   const auto part_with = [&](Interval blocks) {
@@ -82,7 +82,7 @@ void for_each_run(const Dense<Void>& matrix, const Patch& patch, const Visit& vi
   const auto [begin, end] = patch.blocks;
   const Index whole_end = matrix.col_stride == 1 ? matrix.cols / block_size : 0;
   const Index direct_end = std::clamp(whole_end, begin, end);
-  for_each_piece({.begin = begin, .end = direct_end}, longest_run,
+  for_each_piece({.begin = begin, .end = direct_end}, max_run_blocks,
                  [&](Interval blocks) { visit_rows(patch.rows.begin, blocks, part_with(blocks)); });
 
   constexpr Access access = std::is_const_v<Void> ? Access::read : Access::write;

@@ -40,7 +40,7 @@ void for_each_scale(Plane<Byte> scales, Index row, Interval blocks, Visit visit)
 }
 
 template <class Byte>
-BlockGrid<Byte> grid_of(const Plane<Byte>& elements, Index row, Index block) {
+StridedBlocks<Byte> strided_blocks(const Plane<Byte>& elements, Index row, Index block) {
   const RowWords<Byte> words = words_of(elements, row, block);
   return {.data = words.first,
           .half_step = words_of(elements, row + 16, block).first - words.first,
@@ -53,7 +53,7 @@ const std::uint8_t* read_elements(const Plane<const std::uint8_t>& elements, con
   const auto [rows, blocks] = patch;
   if (elements.packing == Packing::x86) return words_of(elements, rows.begin, blocks.begin).first;
   if (rows.size() == panel_width) {
-    gather_elements(grid_of(elements, rows.begin, blocks.begin), blocks.size(), buffer);
+    gather_elements(strided_blocks(elements, rows.begin, blocks.begin), blocks.size(), buffer);
     return buffer;
   }
   std::memset(buffer, 0, blocks.size() * panel_block_bytes);
@@ -102,7 +102,7 @@ void write_elements(const Plane<std::uint8_t>& elements, const Patch& patch,
     std::memcpy(words_of(elements, rows.begin, blocks.begin).first, from,
                 blocks.size() * panel_block_bytes);
   } else {
-    scatter_elements(from, blocks.size(), grid_of(elements, rows.begin, blocks.begin));
+    scatter_elements(from, blocks.size(), strided_blocks(elements, rows.begin, blocks.begin));
   }
 }
 
@@ -147,19 +147,19 @@ Panel PanelReader::read(const PackedInput& matrix, Index panel, Interval blocks)
   return {.elements = read_elements(matrix.elements, patch, elements_), .scales = scales};
 }
 
-Lookahead look_ahead(const PackedInput& matrix, Index panel, Index block) {
+Prefetch prefetch_from(const PackedInput& matrix, Index panel, Index block) {
   constexpr Index half = panel_block_bytes / 2;
   const Index row = panel * panel_width;
   const Index pitch = matrix.elements.pitch;
-  Lookahead next{.elements = words_of(matrix.elements, row, block).first,
-                 .step = 2 * half,
-                 .gap = half,
-                 .scales = &scale_at(matrix.scales, row, block)};
+  Prefetch next{.elements = words_of(matrix.elements, row, block).first,
+                .step = 2 * half,
+                .gap = half,
+                .scales = &scale_at(matrix.scales, row, block)};
   if (matrix.elements.packing == Packing::aiter) {  // a block of both tiles of 16 rows
     next.step = half;
     next.gap = 16 * pitch;
   } else if (matrix.elements.packing == Packing::row_major) {  // all the blocks of two rows
-    static_assert(PanelReader::most_blocks * block_bytes == half);
+    static_assert(PanelReader::max_blocks * block_bytes == half);
     next.step = 2 * pitch;
     next.gap = pitch;
   }

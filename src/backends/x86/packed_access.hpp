@@ -11,7 +11,7 @@ constexpr Interval rows_of_panel(Index panel, Index matrix_rows) {
   return {.begin = panel * panel_width, .end = std::min((panel + 1) * panel_width, matrix_rows)};
 }
 
-// What follows takes only such a matrix. A layout that is native to a GPU is not one.
+// The functions below take only accessible matrices. A layout that is native to a GPU is not one.
 template <class Byte>
 constexpr bool is_accessible(const Packed<Byte>& matrix) {
   const auto is_known = [](Packing packing) {
@@ -20,7 +20,7 @@ constexpr bool is_accessible(const Packed<Byte>& matrix) {
   return is_known(matrix.elements.packing) && is_known(matrix.scales.packing);
 }
 
-// One row, from `block` on. In an accessible layout its words are evenly spaced.
+// The words of one row, from `block` on. In an accessible layout its words are evenly spaced.
 template <class Byte>
 RowWords<Byte> words_of(const Plane<Byte>& elements, Index row, Index block) {
   return with_layout(elements.packing, [&](auto layout) {
@@ -31,7 +31,7 @@ RowWords<Byte> words_of(const Plane<Byte>& elements, Index row, Index block) {
   });
 }
 
-// Between one row's scales and contiguous bytes.
+// These copy between one row's scales and contiguous bytes.
 void read_row_scales(const Plane<const std::uint8_t>& scales, Index row, Interval blocks,
                      std::uint8_t* to);
 void write_row_scales(const Plane<std::uint8_t>& scales, Index row, Interval blocks,
@@ -40,21 +40,21 @@ void write_row_scales(const Plane<std::uint8_t>& scales, Index row, Interval blo
 // Gives a few blocks of any layout in the native order.
 class PanelReader {
  public:
-  static constexpr int most_blocks = 16;
+  static constexpr int max_blocks = 16;
 
   // The result lasts until the next read. Its rows beyond the matrix have scale byte 0.
   Panel read(const PackedInput& matrix, Index panel, Interval blocks);
 
  private:
-  alignas(64) std::uint8_t elements_[most_blocks * panel_block_bytes];
+  alignas(64) std::uint8_t elements_[max_blocks * panel_block_bytes];
   // Whole tiles of aiter's scales, which may begin before the blocks and end after them.
-  alignas(64) std::uint8_t scales_[(most_blocks + scale_tile_blocks) * panel_width];
+  alignas(64) std::uint8_t scales_[(max_blocks + scale_tile_blocks) * panel_width];
 };
 
-// What a read from that block on will touch.
-Lookahead look_ahead(const PackedInput& matrix, Index panel, Index block);
+// The bytes that a read from that block on will touch.
+Prefetch prefetch_from(const PackedInput& matrix, Index panel, Index block);
 
-// Leaves the padding alone.
+// Writes a few blocks of a panel, and leaves the matrix's padding alone.
 void write_panel(const PackedOutput& matrix, Index panel, Interval blocks, const Panel& from);
 
 }  // namespace MXKernels::detail::x86

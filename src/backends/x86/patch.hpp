@@ -30,16 +30,16 @@ constexpr Interval share_of(Index count, Index parts, Index part) {
   return {.begin = start(part), .end = start(part + 1)};
 }
 
-// The size of the fewest equal pieces of about `most` or less, a multiple of `step` if several.
-constexpr Index even_piece(Index total, Index most, Index step) {
-  return std::min(total, round_up(ceil_div(total, ceil_div(total, most)), step));
+// The size of the fewest equal pieces of about `max_size` or less, a multiple of `step` if several.
+constexpr Index even_piece(Index total, Index max_size, Index step) {
+  return std::min(total, round_up(ceil_div(total, ceil_div(total, max_size)), step));
 }
 
-// Calls visit(piece) for consecutive pieces of the interval, all but the last `longest` long.
+// Calls visit(piece) for consecutive pieces of the interval, all but the last `size` long.
 template <class Visit>
-void for_each_piece(Interval interval, Index longest, const Visit& visit) {
-  for (Index begin = interval.begin; begin < interval.end; begin += longest) {
-    visit(Interval{.begin = begin, .end = std::min(begin + longest, interval.end)});
+void for_each_piece(Interval interval, Index size, const Visit& visit) {
+  for (Index begin = interval.begin; begin < interval.end; begin += size) {
+    visit(Interval{.begin = begin, .end = std::min(begin + size, interval.end)});
   }
 }
 

@@ -10,9 +10,10 @@ Index place_in(const Patch& patch, Index row, Index block) {
   return (block - patch.blocks.begin) * patch.rows.size() + row - patch.rows.begin;
 }
 
-// For at most one panel of any strides. `c` and the bias stand for its lanes from `first_lane` on.
-void update_through_buffers(Epilogue epilogue, const SumRow* sums, float unit, const DenseOutput& c,
-                            Index first_lane) {
+// Stores at most one panel, into a C of any strides. `c` and the bias stand for its lanes from
+// `first_lane` on.
+void store_through_buffers(Epilogue epilogue, const AccumulatorRow* accumulators, float unit,
+                           const DenseOutput& c, Index first_lane) {
   static_assert(panel_width == block_size, "a panel of C or of the bias fits a BlockBuffer");
   BlockBuffer bias;
   if (epilogue.has_bias()) {
@@ -23,28 +24,28 @@ void update_through_buffers(Epilogue epilogue, const SumRow* sums, float unit, c
   const Access access = epilogue.beta == 0 ? Access::write : Access::update;
   for_each_buffered(c, first_lane / lanes_per_column, access, [&](Interval rows, DenseOutput copy) {
     copy.cols /= lanes_per_column;
-    update_rows(epilogue, sums + rows.begin, unit, copy);
+    apply_epilogue(epilogue, accumulators + rows.begin, unit, copy);
   });
 }
 
 }  // namespace
 
 void stage_a(const GemmProblem& problem, const Patch& patch, IntegerBlock* to) {
-  std::uint8_t scales[longest_run];
+  std::uint8_t scales[max_run_blocks];
   const auto expand = [&](Index row, Interval blocks, RowWords<const std::uint8_t> codes) {
     expand_blocks(codes, scales, blocks.size(), to + place_in(patch, row, blocks.begin),
                   patch.rows.size());
   };
   if (problem.a.kind == OperandKind::quantized) {
     for_each_run(problem.a.dense, patch, [&](Index row, Interval blocks, const void* values) {
-      alignas(block_bytes) std::uint8_t codes[longest_run * block_bytes];
+      alignas(block_bytes) std::uint8_t codes[max_run_blocks * block_bytes];
       encode_blocks(problem.a.dense.type, values, blocks.size(), problem.a.rule, {.first = codes},
                     scales);
       expand(row, blocks, {.first = codes});
     });
     return;
   }
-  for_each_piece(patch.blocks, longest_run, [&](Interval blocks) {
+  for_each_piece(patch.blocks, max_run_blocks, [&](Interval blocks) {
     for (Index row = patch.rows.begin; row < patch.rows.end; ++row) {
       read_row_scales(problem.a.packed.scales, row, blocks, scales);
       expand(row, blocks, words_of(problem.a.packed.elements, row, blocks.begin));
@@ -61,33 +62,33 @@ void stage_a(const GemmProblem& problem, const Patch& patch, FloatBlock* to) {
 
 template <class ABlock>
 void accumulate(Multiply<ABlock> multiply, const ABlock* a, const Patch& patch,
-                const PackedInput& b, Interval panels, SumRow* sums) {
+                const PackedInput& b, Interval panels, AccumulatorRow* accumulators) {
   const Index rows = patch.rows.size();
   const Index last_panel = (b.rows - 1) / panel_width;
   PanelReader reader;
-  for (Index panel = panels.begin; panel < panels.end; ++panel, sums += rows) {
-    for_each_piece(patch.blocks, PanelReader::most_blocks, [&](Interval blocks) {
-      const Lookahead next =
+  for (Index panel = panels.begin; panel < panels.end; ++panel, accumulators += rows) {
+    for_each_piece(patch.blocks, PanelReader::max_blocks, [&](Interval blocks) {
+      const Prefetch next =
           blocks.end < patch.blocks.end
-              ? look_ahead(b, panel, blocks.end)
-              : look_ahead(b, std::min(panel + 1, last_panel), patch.blocks.begin);
+              ? prefetch_from(b, panel, blocks.end)
+              : prefetch_from(b, std::min(panel + 1, last_panel), patch.blocks.begin);
       multiply({.a = a + place_in(patch, patch.rows.begin, blocks.begin),
                 .rows = static_cast<int>(rows),
                 .blocks = static_cast<int>(blocks.size()),
                 .b = reader.read(b, panel, blocks),
                 .next = next,
-                .sums = sums});
+                .accumulators = accumulators});
     });
   }
 }
 
 template void accumulate(Multiply<IntegerBlock>, const IntegerBlock*, const Patch&,
-                         const PackedInput&, Interval, SumRow*);
+                         const PackedInput&, Interval, AccumulatorRow*);
 template void accumulate(Multiply<FloatBlock>, const FloatBlock*, const Patch&, const PackedInput&,
-                         Interval, SumRow*);
+                         Interval, AccumulatorRow*);
 
-void store_sums(const GemmProblem& problem, const Band& band, Interval panels, const SumRow* sums,
-                float unit) {
+void store_tile(const GemmProblem& problem, const Band& band, Interval panels,
+                const AccumulatorRow* accumulators, float unit) {
   const DenseInput& bias = problem.epilogue.bias;
   const bool is_contiguous =
       problem.c.col_stride == 1 && (!problem.epilogue.has_bias() || bias.col_stride == 1);
@@ -106,11 +107,11 @@ void store_sums(const GemmProblem& problem, const Band& band, Interval panels, c
     Epilogue epilogue = problem.epilogue;
     if (epilogue.has_bias()) epilogue.bias = part_of(bias, {0, 1}, b_rows);
     if (is_direct) {
-      update_rows(epilogue, sums, unit, c);
+      apply_epilogue(epilogue, accumulators, unit, c);
     } else {
-      update_through_buffers(epilogue, sums, unit, c, b_rows.begin % panel_width);
+      store_through_buffers(epilogue, accumulators, unit, c, b_rows.begin % panel_width);
     }
-    sums += (next - panel) * band.rows.size();
+    accumulators += (next - panel) * band.rows.size();
     panel = next;
   }
 }

@@ -12,13 +12,14 @@ using Multiply = void (*)(const PanelProduct<ABlock>&);
 void stage_a(const GemmProblem& problem, const Patch& patch, IntegerBlock* to);
 void stage_a(const GemmProblem& problem, const Patch& patch, FloatBlock* to);
 
-// Adds a staged patch of A times the panels of B to `sums`: all rows of one panel, then the next.
+// Adds a staged patch of A times the panels of B to `accumulators`: all rows of one panel, then the
+// next.
 template <class ABlock>
 void accumulate(Multiply<ABlock> multiply, const ABlock* a, const Patch& patch,
-                const PackedInput& b, Interval panels, SumRow* sums);
+                const PackedInput& b, Interval panels, AccumulatorRow* accumulators);
 
-// The one way in which results reach C. A 1 in the sums stands for `unit`.
-void store_sums(const GemmProblem& problem, const Band& band, Interval panels, const SumRow* sums,
-                float unit);
+// The one way in which results reach C. A 1 in the accumulators stands for `unit`.
+void store_tile(const GemmProblem& problem, const Band& band, Interval panels,
+                const AccumulatorRow* accumulators, float unit);
 
 }  // namespace MXKernels::detail::x86

@@ -1,4 +1,4 @@
-// Puts blocks of A into the forms that the tiles read.
+// Puts blocks of A into the forms that the microkernels read.
 #include "kernels.hpp"
 #include "vectors.hpp"
 

@@ -10,7 +10,7 @@
 namespace MXKernels::detail::x86 {
 namespace {
 
-// By scale and code.
+// The top two bytes of each value, by scale and code.
 struct TopBits {
   std::uint8_t low[256][16];
   std::uint8_t high[256][16];

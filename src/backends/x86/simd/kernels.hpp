@@ -24,17 +24,17 @@ struct Panel {
   const std::uint8_t* scales;
 };
 
-// One row of C's sums under a panel.
-struct alignas(64) SumRow {
+// One row of C's accumulators under a panel.
+struct alignas(64) AccumulatorRow {
   float values[panel_width];
 };
 
-// A quantised block of A, as integer_tile.hpp wants it.
+// A quantised block of A, as integer_strip.hpp wants it.
 struct IntegerBlock {
   // Twice an element is an integer in -12..12. B's get this added, to make them unsigned.
   static constexpr int weight_offset = 12;
-  // What a 1 in the sums stands for.
-  static constexpr float sum_unit = 0x1p21F;
+  // What a 1 in the accumulators stands for.
+  static constexpr float accumulator_unit = 0x1p21F;
 
   std::int8_t doubled[block_size];  // the 16 even elements, then the 16 odd ones
   std::uint32_t start;              // the bits of `origin`, less weight_offset * sum of `doubled`
@@ -43,14 +43,14 @@ struct IntegerBlock {
 
 // A block of a weight-only A.
 struct FloatBlock {
-  static constexpr float sum_unit = 1;
+  static constexpr float accumulator_unit = 1;
 
   float values[block_size];
 };
 
 // The part of B that will be wanted next, to be prefetched a little with each block: the hardware's
 // prefetchers stop at the end of each page, and idle while a gathered copy is multiplied.
-struct Lookahead {
+struct Prefetch {
   // Step i takes half a block's bytes at elements + i * step, and as many at `gap` after them.
   const std::uint8_t* elements;
   Index step;
@@ -58,15 +58,15 @@ struct Lookahead {
   const std::uint8_t* scales;
 };
 
-// sums[i] += row i of A times the panel.
+// accumulators[i] += row i of A times the panel.
 template <class ABlock>
 struct PanelProduct {
   const ABlock* a;  // all rows of one block, then of the next
   int rows;
   int blocks;
   Panel b;
-  Lookahead next;
-  SumRow* sums;
+  Prefetch next;
+  AccumulatorRow* accumulators;
 };
 
 void multiply_avx2(const PanelProduct<IntegerBlock>& product);
@@ -74,9 +74,10 @@ void multiply_avx2(const PanelProduct<FloatBlock>& product);
 void multiply_avx512(const PanelProduct<IntegerBlock>& product);
 void multiply_avx512(const PanelProduct<FloatBlock>& product);
 
-// C = epilogue(unit * sums), from all rows of one panel and then of the next. The bias and the rows
-// of `c` are contiguous, and span whole panels: in a gated `c`, 16 columns for each.
-void update_rows(const Epilogue& epilogue, const SumRow* sums, float unit, const DenseOutput& c);
+// C = epilogue(unit * accumulators), from all rows of one panel and then of the next. The bias and
+// the rows of `c` are contiguous, and span whole panels: in a gated `c`, 16 columns for each.
+void apply_epilogue(const Epilogue& epilogue, const AccumulatorRow* accumulators, float unit,
+                    const DenseOutput& c);
 
 // The elements of consecutive blocks of one row. Word w of block b, which is 8 elements, is at
 // first + b * block_step + w * word_step.
@@ -88,9 +89,9 @@ struct RowWords {
 };
 
 // The functions below take at most this many blocks of a row.
-inline constexpr int longest_run = 64;
+inline constexpr int max_run_blocks = 64;
 
-// Between whole blocks and contiguous values. The scales are contiguous too.
+// These convert between whole blocks and contiguous values. The scales are contiguous too.
 void encode_blocks(ScalarType type, const void* values, int count, ScaleRule rule,
                    RowWords<std::uint8_t> codes, std::uint8_t* scales);
 void decode_blocks(RowWords<const std::uint8_t> codes, const std::uint8_t* scales, int count,
@@ -104,15 +105,16 @@ void widen_blocks(ScalarType type, const void* values, int count, FloatBlock* to
 // A whole panel's elements in a layout that keeps a block's 16 bytes together. Block b of row r
 // is at data + r / 16 * half_step + r % 16 * row_step + b * block_step.
 template <class Byte>
-struct BlockGrid {
+struct StridedBlocks {
   Byte* data;
   Index half_step;
   Index row_step;
   Index block_step;
 };
 
-void gather_elements(const BlockGrid<const std::uint8_t>& from, int blocks, std::uint8_t* panel);
-void scatter_elements(const std::uint8_t* panel, int blocks, const BlockGrid<std::uint8_t>& to);
+void gather_elements(const StridedBlocks<const std::uint8_t>& from, int blocks,
+                     std::uint8_t* panel);
+void scatter_elements(const std::uint8_t* panel, int blocks, const StridedBlocks<std::uint8_t>& to);
 
 // These fetch a whole panel's scales for this many blocks: one tile of aiter's layout.
 inline constexpr int scale_tile_blocks = 8;

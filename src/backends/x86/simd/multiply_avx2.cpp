@@ -1,6 +1,6 @@
-// The tiles in 16 registers of 256 bits. panel_walk.hpp has the tiling.
-#include "float_tile.hpp"
-#include "integer_tile.hpp"
+// The microkernels in 16 registers of 256 bits. panel_walk.hpp has the tiling.
+#include "float_strip.hpp"
+#include "integer_strip.hpp"
 
 namespace MXKernels::detail::x86 {
 namespace {
@@ -27,7 +27,8 @@ struct Avx2 {
   static Words add_to_dot(Words dot, Words unsigned_bytes, Words signed_bytes) {
     __m256i sum = _mm256_add_epi16(
         __m256i(dot), _mm256_maddubs_epi16(__m256i(unsigned_bytes), __m256i(signed_bytes)));
-    // Without this the compilers regroup the additions, and spill the products that wait for them.
+    // Without this barrier the compilers regroup the additions, and spill the products that wait
+    // for them.
     asm volatile("" : "+x"(sum));
     return Words(sum);
   }

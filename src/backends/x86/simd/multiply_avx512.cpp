@@ -1,12 +1,13 @@
-// The tiles in 32 registers of 512 bits, with VNNI. panel_walk.hpp has the tiling.
+// The microkernels in 32 registers of 512 bits, with VNNI. panel_walk.hpp has the tiling.
 
-// This pass gives each instance of add_products its own copy of the decoded strip, and spills them.
+// GCC's partial redundancy elimination gives each instance of add_products its own copy of the
+// decoded strip, and spills them.
 #if defined(__GNUC__) && !defined(__clang__)
 #pragma GCC optimize("no-tree-pre")
 #endif
 
-#include "float_tile.hpp"
-#include "integer_tile.hpp"
+#include "float_strip.hpp"
+#include "integer_strip.hpp"
 
 namespace MXKernels::detail::x86 {
 namespace {

@@ -1,13 +1,14 @@
-// What the integer and the float tile have in common. B stands still and A moves: a strip of a
-// panel's block is decoded once, and every row of A then passes over it. So B is never unpacked to
-// more than one block, and one loop serves every M. The sums stay in the first-level cache.
+// What the integer and the float microkernel have in common. B stands still and A moves: a strip of
+// a panel's block is decoded once, and every row of A then passes over it. So B is never unpacked
+// to more than one block, and one loop serves every M. The accumulators stay in the first-level
+// cache.
 //
 //                            one block of the panel, decoded
 //                          +-------------+-------------+
 //                     32 k | lane=column | lane=column |     a strip is two vectors: the whole
 //                          +-------------+-------------+     panel in AVX-512, half in AVX2
 //     a few rows of A,     +-------------+-------------+
-//     broadcast       -->  |  registers  |  registers  | --> sums
+//     broadcast       -->  |  registers  |  registers  | --> accumulators
 //                          +-------------+-------------+
 //     the next rows ...
 //
@@ -47,21 +48,21 @@ struct EncodedStrip {
 // Takes rows Rows at a time, and what is left in ever smaller powers of two.
 template <int Rows, class Strip, class ABlock>
 [[gnu::always_inline]] static inline void pass_rows(const Strip& strip, const ABlock* a, int rows,
-                                                    SumRow* sums, int column) {
-  for (; rows >= Rows; rows -= Rows, a += Rows, sums += Rows) {
+                                                    AccumulatorRow* accumulators, int column) {
+  for (; rows >= Rows; rows -= Rows, a += Rows, accumulators += Rows) {
     for (std::size_t line = 0; line < Rows * sizeof(ABlock); line += 64) {
       __builtin_prefetch(reinterpret_cast<const char*>(a) + a_prefetch_bytes + line);
     }
-    strip.template add_products<Rows>(a, sums, column);
+    strip.template add_products<Rows>(a, accumulators, column);
   }
   if constexpr (Rows > 1) {
     constexpr int fewer = Rows > 8 ? 8 : Rows > 4 ? 4 : Rows / 2;
-    if (rows > 0) pass_rows<fewer>(strip, a, rows, sums, column);
+    if (rows > 0) pass_rows<fewer>(strip, a, rows, accumulators, column);
   }
 }
 
-// Into the second-level cache.
-static inline void prefetch_step(Lookahead& next) {
+// Prefetches one step of B into the second-level cache.
+static inline void prefetch_step(Prefetch& next) {
   for (int line = 0; line < panel_block_bytes / 2; line += 64) {
     __builtin_prefetch(next.elements + line, 0, 2);
     __builtin_prefetch(next.elements + next.gap + line, 0, 2);
@@ -73,13 +74,13 @@ static inline void prefetch_step(Lookahead& next) {
 
 template <class Isa, class Strip, class ABlock>
 static void walk_panel(const PanelProduct<ABlock>& product) {
-  auto [a, rows, blocks, b, next, sums] = product;
+  auto [a, rows, blocks, b, next, accumulators] = product;
   for (int block = 0; block < blocks; ++block) {
     prefetch_step(next);
     for (int column = 0; column < panel_width; column += strip_vectors * Isa::lanes) {
       const Strip strip(
           {.elements = b.elements + word_bytes * column, .scales = b.scales + column});
-      pass_rows<Strip::rows_at_once>(strip, a, rows, sums, column);
+      pass_rows<Strip::rows_at_once>(strip, a, rows, accumulators, column);
     }
     a += rows;
     b.elements += panel_block_bytes;

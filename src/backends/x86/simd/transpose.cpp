@@ -1,4 +1,4 @@
-// Between a panel's order, where rows run along a vector, and the layouts where K does.
+// Transposes between a panel's order, where rows run along a vector, and the layouts where K does.
 //
 //   rows r and r + 4   | w0 w1 w2 w3 | w0 w1 w2 w3 |  <-->  word w   | r0 r1 r2 r3 | r4 r5 r6 r7 |
 #include "kernels.hpp"
@@ -7,7 +7,8 @@
 namespace MXKernels::detail::x86 {
 namespace {
 
-// Four by four words in each half: rows i and i + 4 in vector i, or word i of eight rows.
+// Transposes four by four words in each half: rows i and i + 4 in vector i, or word i of eight
+// rows.
 void transpose_words(__m256i (&v)[4]) {
   const __m256i low01 = _mm256_unpacklo_epi32(v[0], v[1]);
   const __m256i high01 = _mm256_unpackhi_epi32(v[0], v[1]);
@@ -19,14 +20,14 @@ void transpose_words(__m256i (&v)[4]) {
   v[3] = _mm256_unpackhi_epi64(high01, high23);
 }
 
-// Calls move(the first row's block in the grid, its offset in the panel) for each eight rows. Rows
+// Calls move(the first row's block in `strided`, its offset in the panel) for each eight rows. Rows
 // are the outer loop: a pitch that is a power of two puts them all in one set of the cache.
 template <class Byte, class Move>
-void for_each_eight_rows(BlockGrid<Byte> grid, int blocks, const Move& move) {
+void for_each_eight_rows(StridedBlocks<Byte> strided, int blocks, const Move& move) {
   for (int row = 0; row < panel_width; row += 8) {
-    Byte* first = grid.data + row / 16 * grid.half_step + row % 16 * grid.row_step;
+    Byte* first = strided.data + row / 16 * strided.half_step + row % 16 * strided.row_step;
     for (int block = 0; block < blocks; ++block) {
-      move(first + block * grid.block_step, block * panel_block_bytes + 4 * row);
+      move(first + block * strided.block_step, block * panel_block_bytes + 4 * row);
     }
   }
 }
@@ -43,7 +44,8 @@ void interleave_bytes(__m256i (&v)[8]) {
 
 }  // namespace
 
-void gather_elements(const BlockGrid<const std::uint8_t>& from, int blocks, std::uint8_t* panel) {
+void gather_elements(const StridedBlocks<const std::uint8_t>& from, int blocks,
+                     std::uint8_t* panel) {
   const Index step = from.row_step;
   for_each_eight_rows(from, blocks, [=](const std::uint8_t* rows, int offset) {
     __m256i v[4];
@@ -55,7 +57,8 @@ void gather_elements(const BlockGrid<const std::uint8_t>& from, int blocks, std:
   });
 }
 
-void scatter_elements(const std::uint8_t* panel, int blocks, const BlockGrid<std::uint8_t>& to) {
+void scatter_elements(const std::uint8_t* panel, int blocks,
+                      const StridedBlocks<std::uint8_t>& to) {
   const Index step = to.row_step;
   for_each_eight_rows(to, blocks, [=](std::uint8_t* rows, int offset) {
     __m256i v[4];

@@ -1,7 +1,7 @@
 // The epilogue of every x86 GEMM kernel, one row of a panel at a time. A lane is a column of the
 // product, and a gated activation makes each two lanes into one:
 //
-//   sums -> times alpha, plus bias and beta * C -> | g0 u0 g1 u1 ... g15 u15 | -> | c0 c1 ... c15 |
+//   alpha * accumulators + beta * C + bias = | g0 u0 g1 u1 ... g15 u15 | -> | c0 c1 ... c15 |
 //
 // A double C gets its linear part and ReLU in double, so that beta * C and the bias lose nothing.
 #include "activate.hpp"
@@ -56,7 +56,7 @@ template <class Vector>
   }
 }
 
-// As bfloat16's constructor does, into the low half of each lane.
+// Rounds as bfloat16's constructor does, into the low half of each lane.
 __m256i rounded(Floats values) {
   const auto bits = Words(values);
   const auto nearest = Floats(bits + 0x7FFFU + ((bits >> 16) & 1U));
@@ -95,7 +95,7 @@ Row<Floats> as_floats(const Row<Doubles>& row) {
   return read_row<Floats>(values);
 }
 
-// One copy serves every type of C.
+// Out of line, so that one copy serves every type of C.
 [[gnu::noinline]] void activate(Activation activation, bool is_gated, Row<Floats>& row) {
   if (!is_gated) {
     for (Floats& part : row.parts) part = Avx2Activations::apply(activation, part);
@@ -110,13 +110,13 @@ Row<Floats> as_floats(const Row<Doubles>& row) {
 
 // The records are copies, since the compiler must suppose that a store to C changes any other.
 template <class Vector, class Stored>
-void update(Epilogue epilogue, const SumRow* sums, float unit, DenseOutput c) {
+void update(Epilogue epilogue, const AccumulatorRow* accumulators, float unit, DenseOutput c) {
   const int width = epilogue.is_gated() ? panel_width / 2 : panel_width;
   for (Index panel = 0; panel * width < c.cols; ++panel) {
     const Row<Vector> bias = read_bias<Vector>(epilogue.bias, panel * panel_width);
-    for (Index i = 0; i < c.rows; ++i, ++sums) {
+    for (Index i = 0; i < c.rows; ++i, ++accumulators) {
       Stored* const to = static_cast<Stored*>(c.data) + i * c.row_stride + panel * width;
-      Row<Vector> row = read_row<Vector>(sums->values);
+      Row<Vector> row = read_row<Vector>(accumulators->values);
       for (int j = 0; j < row.size; ++j) {
         row.parts[j] = row.parts[j] * unit * epilogue.alpha + bias.parts[j];
       }
@@ -139,14 +139,15 @@ void update(Epilogue epilogue, const SumRow* sums, float unit, DenseOutput c) {
 
 }  // namespace
 
-void update_rows(const Epilogue& epilogue, const SumRow* sums, float unit, const DenseOutput& c) {
+void apply_epilogue(const Epilogue& epilogue, const AccumulatorRow* accumulators, float unit,
+                    const DenseOutput& c) {
   switch (c.type) {
     case ScalarType::bf16:
-      return update<Floats, bfloat16>(epilogue, sums, unit, c);
+      return update<Floats, bfloat16>(epilogue, accumulators, unit, c);
     case ScalarType::f32:
-      return update<Floats, float>(epilogue, sums, unit, c);
+      return update<Floats, float>(epilogue, accumulators, unit, c);
     case ScalarType::f64:
-      return update<Doubles, double>(epilogue, sums, unit, c);
+      return update<Doubles, double>(epilogue, accumulators, unit, c);
   }
 }
 

@@ -38,7 +38,8 @@ class IntegerStrip {
   }
 
   template <int Rows>
-  [[gnu::always_inline]] void add_products(const IntegerBlock* a, SumRow* sums, int column) const {
+  [[gnu::always_inline]] void add_products(const IntegerBlock* a, AccumulatorRow* accumulators,
+                                           int column) const {
     Words dots[Rows][strip_vectors];
 #pragma GCC unroll 4
     for (int i = 0; i < Rows; ++i) {
@@ -61,8 +62,8 @@ class IntegerStrip {
 #pragma GCC unroll 2
       for (int v = 0; v < strip_vectors; ++v) {
         const Floats product = bit_cast<Floats>(Isa::end_dot(dots[i][v], start)) - origin;
-        float* sum = sums[i].values + column + v * Isa::lanes;
-        store(sum, Isa::fma(product, scales_[v], load<Floats>(sum)));
+        float* accumulator = accumulators[i].values + column + v * Isa::lanes;
+        store(accumulator, Isa::fma(product, scales_[v], load<Floats>(accumulator)));
       }
     }
   }

@@ -2,7 +2,7 @@
 // with the scales applied, which is exact, so the result is that of a plain float GEMM.
 //
 //   word w of each column   | e7 ... e0 | e7 ... e0 | ...    nibble j becomes weights[8w + j]
-//   tile[i]                 |  column 0 |  column 1 | ...    += A(i, k), broadcast, * weights[k]
+//   registers[i]            |  column 0 |  column 1 | ...    += A(i, k), broadcast, * weights[k]
 #pragma once
 
 #include "panel_walk.hpp"
@@ -30,12 +30,13 @@ class FloatStrip {
   }
 
   template <int Rows>
-  [[gnu::always_inline]] void add_products(const FloatBlock* a, SumRow* sums, int column) const {
-    Floats tile[Rows][strip_vectors];
+  [[gnu::always_inline]] void add_products(const FloatBlock* a, AccumulatorRow* accumulators,
+                                           int column) const {
+    Floats registers[Rows][strip_vectors];
 #pragma GCC unroll 16
     for (int i = 0; i < Rows; ++i) {
       for (int v = 0; v < strip_vectors; ++v) {
-        tile[i][v] = load<Floats>(sums[i].values + column + v * Isa::lanes);
+        registers[i][v] = load<Floats>(accumulators[i].values + column + v * Isa::lanes);
       }
     }
 #pragma GCC unroll 4
@@ -44,14 +45,14 @@ class FloatStrip {
       for (int i = 0; i < Rows; ++i) {
         const Floats value = a[i].values[k] - Floats{};
         for (int v = 0; v < strip_vectors; ++v) {
-          tile[i][v] = Isa::fma(value, weights_[k][v], tile[i][v]);
+          registers[i][v] = Isa::fma(value, weights_[k][v], registers[i][v]);
         }
       }
     }
 #pragma GCC unroll 16
     for (int i = 0; i < Rows; ++i) {
       for (int v = 0; v < strip_vectors; ++v) {
-        store(sums[i].values + column + v * Isa::lanes, tile[i][v]);
+        store(accumulators[i].values + column + v * Isa::lanes, registers[i][v]);
       }
     }
   }
