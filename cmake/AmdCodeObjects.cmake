@@ -40,7 +40,7 @@ endif()
 set(src ${MXKernels_SOURCE_DIR}/src)
 file(GLOB headers ${src}/MXKernels/format/*.hpp ${src}/MXKernels/records/*.hpp
   ${src}/backends/activation.hpp ${src}/backends/epilogue.hpp ${src}/backends/hip/arguments.hpp
-  ${src}/backends/hip/entry_points.hpp ${src}/backends/hip/tile_shapes.hpp
+  ${src}/backends/hip/entry_points.hpp ${src}/backends/hip/*_shapes.hpp
   ${src}/backends/hip/device/*.hpp)
 
 # Sets `result` to the code objects.

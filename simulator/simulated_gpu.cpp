@@ -28,7 +28,7 @@ std::string kernel_name(const hip::Launch& launch) {
     case hip::Function::tile_gemm:
       return "tile_gemm" + variant;
     case hip::Function::large_gemm:
-      return "large_gemm";
+      return "large_gemm" + variant;
     case hip::Function::sum_partials:
       return "sum_partials";
     case hip::Function::quantize_rows:

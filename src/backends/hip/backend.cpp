@@ -40,7 +40,7 @@ const void* entry_point(const Launch& launch) {
     case Function::tile_gemm:
       return tile_gemm_entry(launch.variant);
     case Function::large_gemm:
-      return large_gemm_entry();
+      return large_gemm_entry(launch.variant);
     case Function::sum_partials:
       return sum_partials_entry();
     case Function::quantize_rows:

@@ -91,11 +91,12 @@ double tile_cost(const TileVariant& variant, const GemmWork& work, const Device&
   return gemm_cost(variant.shape, step_cycles(variant, work.rows, chip_of(device)), work, device);
 }
 
-double large_cost(const GemmWork& work, const Device& device) {
-  constexpr double fragments = large_shape.row_tiles();
-  constexpr StepCycles step{.loads = 2 * fragments * 1.25 * load_cycles,
-                            .arithmetic = fragments * fragments * fp4_cycles / simds};
-  return gemm_cost(large_shape, step, work, device);
+double large_cost(const TileVariant& variant, const GemmWork& work, const Device& device) {
+  const double a_fragments = variant.shape.row_tiles();
+  const double b_fragments = variant.shape.wave_col_tiles() * variant.shape.waves_n;
+  const StepCycles step{.loads = (a_fragments + b_fragments) * 1.25 * load_cycles,
+                        .arithmetic = a_fragments * b_fragments * fp4_cycles / simds};
+  return gemm_cost(variant.shape, step, work, device);
 }
 
 double pass_cost(Index bytes, const Device& device) {

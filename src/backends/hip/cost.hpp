@@ -17,7 +17,7 @@ struct GemmWork {
 };
 
 double tile_cost(const TileVariant& variant, const GemmWork& work, const Device& device);
-double large_cost(const GemmWork& work, const Device& device);
+double large_cost(const TileVariant& variant, const GemmWork& work, const Device& device);
 
 // A launch that only moves this many bytes.
 double pass_cost(Index bytes, const Device& device);

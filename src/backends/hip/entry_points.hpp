@@ -8,7 +8,7 @@
 namespace MXKernels::detail::hip {
 
 const void* tile_gemm_entry(int variant);
-const void* large_gemm_entry();
+const void* large_gemm_entry(int variant);
 const void* sum_partials_entry();
 const void* quantize_rows_entry(int element_bytes);
 const void* quantize_strided_entry(int element_bytes);

@@ -10,6 +10,7 @@
 
 #include "arguments.hpp"
 #include "backends/backend.hpp"
+#include "large_shapes.hpp"
 #include "tile_shapes.hpp"
 
 namespace MXKernels::detail::hip {
@@ -71,14 +72,13 @@ class Plan {
 
 // One of the named ways to run a GEMM.
 struct GemmRecipe {
-  static constexpr int large = -1;
-
-  int variant = large;    // or a row of tile_variants
+  bool is_large = false;
+  int variant = 0;        // a row of large_variants or of tile_variants
   bool two_pass = false;  // quantises A into the workspace first
   bool split_k = false;
 
   constexpr const TileVariant& kernel() const {
-    return variant == large ? large_variant : tile_variants.at(variant);
+    return is_large ? large_variants.at(variant) : tile_variants.at(variant);
   }
 };
 

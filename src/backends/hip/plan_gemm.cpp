@@ -2,194 +2,13 @@
 #include <algorithm>
 
 #include "MXKernels/format/aiter.hpp"
-#include "cost.hpp"
+#include "gemm_planner.hpp"
 #include "operands.hpp"
-#include "plan.hpp"
-#include "tile_shapes.hpp"
 
 namespace MXKernels::detail::hip {
 namespace {
 
-// The steps return false where the recipe does not fit the problem.
-class GemmPlanner {
- public:
-  GemmPlanner(const GemmProblem& problem, const Device& device, Plan& plan)
-      : problem_(problem), device_(device), plan_(plan), blocks_(blocks_in(problem.k())) {}
-
-  // Leaves a problem whose A is prequantised, in the layouts that every kernel reads best.
-  bool quantize_a() {
-    const Index pitch = blocks_ * block_bytes;
-    const PackedOutput a{.elements = {.data = plan_.reserve(problem_.m() * pitch), .pitch = pitch},
-                         .scales = reserve_aiter_scales(problem_.m()),
-                         .rows = problem_.m(),
-                         .cols = problem_.k()};
-    problem_.a.kind = OperandKind::prequantized;
-    problem_.a.packed = as_input(a);
-    return add_quantize(plan_, {.from = problem_.a.dense, .to = a, .rule = problem_.a.rule},
-                        device_);
-  }
-
-  bool add_large() {
-    // Its loop runs at least once, over `depth` stages.
-    if (ceil_div(blocks_, large_shape.chunk_blocks()) < large_shape.depth) return false;
-    if (!make_scale_words(problem_.a.packed) || !make_scale_words(problem_.b)) return false;
-    const std::optional<GemmArguments> arguments = gemm_arguments();
-    const Index tiles = most_row_tiles(large_tiling) * col_tiles(large_tiling);
-    if (!arguments || !fits_grid_x(tiles, large_shape.threads())) return false;
-    plan_.add({.function = Function::large_gemm,
-               .workgroups = {static_cast<std::uint32_t>(tiles), 1, 1},
-               .threads = large_shape.threads(),
-               .arguments = *arguments},
-              large_cost(work(large_tiling, *arguments, 1), device_));
-    return true;
-  }
-
-  bool add_tiles(int variant, bool split_k) {
-    const TileVariant& kernel = tile_variants.at(variant);
-    const Tiling tiling = kernel.tiling();
-    if (kernel.scale_loads == ScaleLoads::words && !has_scale_words(problem_.b)) return false;
-    std::optional<GemmArguments> arguments = gemm_arguments();
-    if (!arguments || !fits_grid(tiling)) return false;
-
-    std::optional<SumArguments> sum;
-    if (split_k) {
-      sum = split(tiling, *arguments);
-      if (!sum) return false;
-    }
-    const int splits = sum ? sum->splits : 1;
-    plan_.add({.function = Function::tile_gemm,
-               .variant = variant,
-               .workgroups = grid(tiling, splits),
-               .threads = tiling.shape.threads(),
-               .arguments = *arguments},
-              tile_cost(kernel, work(tiling, *arguments, splits), device_));
-    if (sum) {
-      plan_.add({.function = Function::sum_partials,
-                 .workgroups = grid(sum_tiling, 1),
-                 .threads = sum_tiling.shape.threads(),
-                 .arguments = *sum},
-                pass_cost(splits * problem_.m() * sum->pitch, device_));
-    }
-    return true;
-  }
-
- private:
-  static constexpr Tiling sum_tiling{.shape = {.rows = fragment_rows, .cols = fragment_rows}};
-
-  Plane<std::uint8_t> reserve_aiter_scales(Index rows) {
-    const Extents extents = AiterLayout::scale_extents(rows, blocks_);
-    return {.data = plan_.reserve(extents.rows * extents.bytes_per_row),
-            .pitch = extents.bytes_per_row,
-            .packing = Packing::aiter};
-  }
-
-  // Scales are a seventeenth of an operand, so a large product can afford to shuffle them first.
-  bool make_scale_words(PackedInput& matrix) {
-    if (has_scale_words(matrix)) return true;
-    const PackedOutput to{.elements = {},
-                          .scales = reserve_aiter_scales(matrix.rows),
-                          .rows = matrix.rows,
-                          .cols = matrix.cols};
-    if (!add_repack_of_scales(plan_, {.from = matrix, .to = to}, device_)) return false;
-    matrix.scales = as_input(to).scales;
-    return true;
-  }
-
-  std::optional<GemmArguments> gemm_arguments() const {
-    GemmArguments arguments;
-    if (problem_.a.kind == OperandKind::prequantized) {
-      const std::optional<PackedMatrix> a = as_packed_matrix(problem_.a.packed);
-      if (!a) return {};
-      arguments.a_packed = *a;
-    } else {
-      const std::optional<DenseRows> a = as_dense_rows(problem_.a.dense, problem_.a.rule);
-      if (!a || problem_.a.dense.type != ScalarType::bf16) return {};
-      arguments.a_dense = *a;
-    }
-    const std::optional<PackedMatrix> b = as_packed_matrix(problem_.b);
-    if (!b) return {};
-    // Each group's weights start on a tile of scales.
-    if (problem_.groups.count > 1 && problem_.n() % scale_tile_rows != 0) return {};
-    arguments.shape = {.groups = problem_.groups,
-                       .m = static_cast<int>(problem_.m()),
-                       .n = static_cast<int>(problem_.n())};
-    arguments.b = *b;
-    arguments.blocks = arguments.split_blocks = static_cast<int>(blocks_);
-    arguments.output = as_output(problem_.c, problem_.epilogue);
-    return arguments;
-  }
-
-  // Cuts K into whole chunks, about one workgroup for each compute unit, and points the product at
-  // fp32 partial sums in the workspace.
-  std::optional<SumArguments> split(const Tiling& tiling, GemmArguments& arguments) {
-    const TileShape& shape = tiling.shape;
-    const Index tiles = likely_row_tiles(tiling) * col_tiles(tiling);
-    const Index chunks = ceil_div(blocks_, shape.chunk_blocks());
-    if (chunks < 2 || tiles > device_.processors) return {};
-    const Index wanted = std::clamp<Index>(device_.processors / tiles, 2, most_splits);
-    const Index split_chunks = ceil_div(chunks, wanted);
-    const Index splits = ceil_div(chunks, split_chunks);
-
-    const Index cols = round_up(problem_.n(), 4);
-    std::uint8_t* partials = plan_.reserve(splits * problem_.m() * cols * 4);
-    const SumArguments sum{.output = arguments.output,
-                           .shape = arguments.shape,
-                           .partials = partials,
-                           .pitch = static_cast<std::uint32_t>(cols * 4),
-                           .splits = static_cast<int>(splits)};
-    arguments.split_blocks = static_cast<int>(split_chunks * shape.chunk_blocks());
-    arguments.output = as_output({.data = partials,
-                                  .type = ScalarType::f32,
-                                  .rows = splits * problem_.m(),
-                                  .cols = cols,
-                                  .row_stride = cols},
-                                 {});
-    return sum;
-  }
-
-  Index col_tiles(const Tiling& tiling) const { return ceil_div(problem_.n(), tiling.shape.cols); }
-
-  // Those that have rows, at most.
-  Index busy_groups() const { return std::min(problem_.groups.count, problem_.m()); }
-
-  // A group's tiles may start before it, and each holds at least one of its rows.
-  Index most_row_tiles(const Tiling& tiling) const {
-    const Index rows = problem_.m() + busy_groups() * (tiling.row_alignment - 1);
-    const Index ragged = std::max<Index>(busy_groups(), 1);
-    return std::min(ragged + (rows - ragged) / tiling.shape.rows, problem_.m());
-  }
-
-  // If the rows fall into groups at random, each group wastes half a tile.
-  Index likely_row_tiles(const Tiling& tiling) const {
-    const Index wasted = busy_groups() * (tiling.shape.rows + tiling.row_alignment - 2) / 2;
-    return std::clamp(ceil_div(problem_.m() + wasted, tiling.shape.rows), busy_groups(),
-                      most_row_tiles(tiling));
-  }
-
-  bool fits_grid(const Tiling& tiling) const {
-    return fits_grid_x(col_tiles(tiling), tiling.shape.threads()) &&
-           most_row_tiles(tiling) <= grid_limit;
-  }
-
-  std::array<std::uint32_t, 3> grid(const Tiling& tiling, int splits) const {
-    return {static_cast<std::uint32_t>(col_tiles(tiling)),
-            static_cast<std::uint32_t>(most_row_tiles(tiling)), static_cast<std::uint32_t>(splits)};
-  }
-
-  GemmWork work(const Tiling& tiling, const GemmArguments& arguments, int splits) const {
-    return {.tiles = likely_row_tiles(tiling) * col_tiles(tiling),
-            .rows = ceil_div(problem_.m(), std::max<Index>(busy_groups(), 1)),
-            .b_rows = std::max<Index>(busy_groups(), 1) * problem_.n(),
-            .blocks = arguments.split_blocks,
-            .splits = splits,
-            .output_bytes = size_of(arguments.output.c.type)};
-  }
-
-  GemmProblem problem_;
-  const Device& device_;
-  Plan& plan_;
-  Index blocks_;
-};
+constexpr Tiling sum_tiling{.shape = {.rows = fragment_rows, .cols = fragment_rows}};
 
 bool is_meant_for(const GemmRecipe& recipe, OperandKind a, const Device& device) {
   const bool has_fp4 = device.architecture == Architecture::gfx950;
@@ -199,13 +18,131 @@ bool is_meant_for(const GemmRecipe& recipe, OperandKind a, const Device& device)
 
 }  // namespace
 
+bool GemmPlanner::quantize_a() {
+  const Index pitch = blocks_ * block_bytes;
+  const PackedOutput a{.elements = {.data = plan_.reserve(problem_.m() * pitch), .pitch = pitch},
+                       .scales = reserve_aiter_scales(problem_.m()),
+                       .rows = problem_.m(),
+                       .cols = problem_.k()};
+  problem_.a.kind = OperandKind::prequantized;
+  problem_.a.packed = as_input(a);
+  return add_quantize(plan_, {.from = problem_.a.dense, .to = a, .rule = problem_.a.rule}, device_);
+}
+
+bool GemmPlanner::add_tiles(int variant, bool split_k) {
+  const TileVariant& kernel = tile_variants.at(variant);
+  const Tiling tiling = kernel.tiling();
+  if (kernel.scale_loads == ScaleLoads::words && !has_scale_words(problem_.b)) return false;
+  std::optional<GemmArguments> arguments = gemm_arguments();
+  if (!arguments || !fits_grid(tiling)) return false;
+
+  std::optional<SumArguments> sum;
+  if (split_k) {
+    sum = split(tiling, *arguments);
+    if (!sum) return false;
+  }
+  const int splits = sum ? sum->splits : 1;
+  plan_.add({.function = Function::tile_gemm,
+             .variant = variant,
+             .workgroups = grid(tiling, splits),
+             .threads = tiling.shape.threads(),
+             .arguments = *arguments},
+            tile_cost(kernel, work(tiling, *arguments, splits), device_));
+  if (sum) {
+    plan_.add({.function = Function::sum_partials,
+               .workgroups = grid(sum_tiling, 1),
+               .threads = sum_tiling.shape.threads(),
+               .arguments = *sum},
+              pass_cost(splits * problem_.m() * sum->pitch, device_));
+  }
+  return true;
+}
+
+Plane<std::uint8_t> GemmPlanner::reserve_aiter_scales(Index rows) {
+  const Extents extents = AiterLayout::scale_extents(rows, blocks_);
+  return {.data = plan_.reserve(extents.rows * extents.bytes_per_row),
+          .pitch = extents.bytes_per_row,
+          .packing = Packing::aiter};
+}
+
+std::optional<GemmArguments> GemmPlanner::gemm_arguments() const {
+  GemmArguments arguments;
+  if (problem_.a.kind == OperandKind::prequantized) {
+    const std::optional<PackedMatrix> a = as_packed_matrix(problem_.a.packed);
+    if (!a) return {};
+    arguments.a_packed = *a;
+  } else {
+    const std::optional<DenseRows> a = as_dense_rows(problem_.a.dense, problem_.a.rule);
+    if (!a || problem_.a.dense.type != ScalarType::bf16) return {};
+    arguments.a_dense = *a;
+  }
+  const std::optional<PackedMatrix> b = as_packed_matrix(problem_.b);
+  if (!b) return {};
+  // Each group's weights start on a tile of scales.
+  if (problem_.groups.count > 1 && problem_.n() % scale_tile_rows != 0) return {};
+  arguments.shape = {.groups = problem_.groups,
+                     .m = static_cast<int>(problem_.m()),
+                     .n = static_cast<int>(problem_.n())};
+  arguments.b = *b;
+  arguments.blocks = arguments.split_blocks = static_cast<int>(blocks_);
+  arguments.output = as_output(problem_.c, problem_.epilogue);
+  return arguments;
+}
+
+// Cuts K into whole chunks, about one workgroup for each compute unit, and points the product at
+// fp32 partial sums in the workspace.
+std::optional<SumArguments> GemmPlanner::split(const Tiling& tiling, GemmArguments& arguments) {
+  const TileShape& shape = tiling.shape;
+  const Index tiles = likely_row_tiles(tiling) * col_tiles(tiling);
+  const Index chunks = ceil_div(blocks_, shape.chunk_blocks());
+  if (chunks < 2 || tiles > device_.processors) return {};
+  const Index wanted = std::clamp<Index>(device_.processors / tiles, 2, most_splits);
+  const Index split_chunks = ceil_div(chunks, wanted);
+  const Index splits = ceil_div(chunks, split_chunks);
+
+  const Index cols = round_up(problem_.n(), 4);
+  std::uint8_t* partials = plan_.reserve(splits * problem_.m() * cols * 4);
+  const SumArguments sum{.output = arguments.output,
+                         .shape = arguments.shape,
+                         .partials = partials,
+                         .pitch = static_cast<std::uint32_t>(cols * 4),
+                         .splits = static_cast<int>(splits)};
+  arguments.split_blocks = static_cast<int>(split_chunks * shape.chunk_blocks());
+  arguments.output = as_output({.data = partials,
+                                .type = ScalarType::f32,
+                                .rows = splits * problem_.m(),
+                                .cols = cols,
+                                .row_stride = cols},
+                               {});
+  return sum;
+}
+
+bool GemmPlanner::fits_grid(const Tiling& tiling) const {
+  return fits_grid_x(col_tiles(tiling), tiling.shape.threads()) &&
+         max_row_tiles(tiling) <= grid_limit;
+}
+
+std::array<std::uint32_t, 3> GemmPlanner::grid(const Tiling& tiling, int splits) const {
+  return {static_cast<std::uint32_t>(col_tiles(tiling)),
+          static_cast<std::uint32_t>(max_row_tiles(tiling)), static_cast<std::uint32_t>(splits)};
+}
+
+GemmWork GemmPlanner::work(const Tiling& tiling, const GemmArguments& arguments, int splits) const {
+  return {.tiles = likely_row_tiles(tiling) * col_tiles(tiling),
+          .rows = ceil_div(problem_.m(), std::max<Index>(busy_groups(), 1)),
+          .b_rows = std::max<Index>(busy_groups(), 1) * problem_.n(),
+          .blocks = arguments.split_blocks,
+          .splits = splits,
+          .output_bytes = size_of(arguments.output.c.type)};
+}
+
 bool add_gemm(Plan& plan, const GemmRecipe& recipe, const GemmProblem& problem,
               const Device& device) {
   if (!is_meant_for(recipe, problem.a.kind, device)) return false;
   GemmPlanner planner(problem, device, plan);
   if (recipe.two_pass && !planner.quantize_a()) return false;
-  return recipe.variant == GemmRecipe::large ? planner.add_large()
-                                             : planner.add_tiles(recipe.variant, recipe.split_k);
+  return recipe.is_large ? planner.add_large(recipe.variant)
+                         : planner.add_tiles(recipe.variant, recipe.split_k);
 }
 
 }  // namespace MXKernels::detail::hip

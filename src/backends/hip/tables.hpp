@@ -23,8 +23,10 @@ constexpr void for_each_gemm_recipe(const Visitor& visit) {
       visit(GemmRecipe{.variant = variant, .two_pass = two_pass, .split_k = true});
     }
   }
-  visit(GemmRecipe{});
-  visit(GemmRecipe{.two_pass = true});
+  for (int variant = 0; std::cmp_less(variant, large_variants.size()); ++variant) {
+    visit(GemmRecipe{.is_large = true, .variant = variant});
+    visit(GemmRecipe{.is_large = true, .variant = variant, .two_pass = true});
+  }
 }
 
 // Like gfx950_fp4_16x64_fused_split_k.

@@ -110,12 +110,4 @@ MXKERNELS_INLINE constexpr bool is_built(const TileVariant& variant, bool has_fp
   return variant.a == OperandKind::weight_only || !has_fp4;
 }
 
-// The large kernel's one shape.
-inline constexpr TileShape large_shape{
-    .rows = 256, .cols = 256, .waves_n = 4, .steps = 2, .depth = 3};
-inline constexpr TileVariant large_variant{Mfma::fp4, OperandKind::prequantized, ScaleLoads::words,
-                                           large_shape};
-// It reads A's scales by the word too.
-inline constexpr Tiling large_tiling{.shape = large_shape, .row_alignment = scale_tile_rows};
-
 }  // namespace MXKernels::detail::hip

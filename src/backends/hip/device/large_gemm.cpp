@@ -34,23 +34,30 @@ struct Tile {
 
 // NOLINTBEGIN(misc-use-internal-linkage): profilers and the simulator find kernels by name
 
-MXKERNELS_KERNEL(large_shape.threads())
+template <int Number>
+MXKERNELS_KERNEL(large_variants[Number].shape.threads())
 void large_gemm([[maybe_unused]] const GemmArguments arguments) {
 #if defined(__gfx950__)
-  constexpr u32 edge = large_shape.rows;
-  using Rows = RowTiles<edge, large_tiling.row_alignment>;
+  constexpr TileShape tile_shape = large_variants[Number].shape;
+  constexpr u32 edge = tile_shape.rows;
+  using Rows = RowTiles<edge, large_row_alignment>;
   const ProductShape& shape = arguments.shape;
   // The grid allows for the most tiles that groups can have. Only the real ones are shared out.
   const u32 rows = Rows::count(shape);
   const u32 cols = (shape.n + edge - 1) / edge;
   if (static_cast<u32>(workgroup_x()) >= rows * cols) end_wave();
   const Tile tile = tile_of(workgroup_x(), rows, cols);
-  LargeProduct(arguments, Rows::at(shape, tile.row), tile.col * edge).run();
+  LargeProduct<tile_shape>(arguments, Rows::at(shape, tile.row), tile.col * edge).run();
 #endif
 }
 
 // NOLINTEND(misc-use-internal-linkage)
 
-const void* large_gemm_entry() { return reinterpret_cast<const void*>(&large_gemm); }
+const void* large_gemm_entry(int variant) {
+  return []<int... Number>(int wanted, std::integer_sequence<int, Number...>) {
+    const std::array entries{&large_gemm<Number>...};
+    return reinterpret_cast<const void*>(entries.at(wanted));
+  }(variant, std::make_integer_sequence<int, large_variants.size()>{});
+}
 
 }  // namespace MXKernels::detail::hip

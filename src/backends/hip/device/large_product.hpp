@@ -17,21 +17,22 @@
 // must be at least three stages.
 #pragma once
 
-#include "backends/hip/tile_shapes.hpp"
+#include "backends/hip/large_shapes.hpp"
 #include "mfma.hpp"
 #include "panels.hpp"
 #include "store.hpp"
 
 namespace MXKernels::detail::hip {
 
+template <TileShape Shape>
 class LargeProduct {
-  static constexpr int depth = large_shape.depth;
-  static constexpr int row_tiles = large_shape.row_tiles();
-  static constexpr int col_tiles = large_shape.wave_col_tiles();
-  static constexpr int share = row_tiles / large_shape.waves_n;  // row tiles that a wave loads
+  static constexpr int depth = Shape.depth;
+  static constexpr int row_tiles = Shape.row_tiles();
+  static constexpr int col_tiles = Shape.wave_col_tiles();
+  static constexpr int share = row_tiles / Shape.waves_n;  // row tiles that a wave loads
   static constexpr int loads_per_operand = 2 * share + share / 2;
   static constexpr int loads = 2 * loads_per_operand;
-  static constexpr int stage_blocks = large_shape.chunk_blocks();
+  static constexpr int stage_blocks = Shape.chunk_blocks();
   static constexpr int read_ahead = 2;
   static_assert(share == col_tiles, "a wave loads A and B alike");
 
@@ -231,7 +232,7 @@ class LargeProduct {
   Offsets b_offsets_;
   Fragments<4> a_window_;
   Fragments<col_tiles> b_ring_[depth];
-  AgprSums<large_shape.waves()> sums_;
+  AgprSums<Shape.waves()> sums_;
 };
 
 }  // namespace MXKernels::detail::hip
