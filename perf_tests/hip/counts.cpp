@@ -68,7 +68,7 @@ void add_call(Tables& tables, const Gpu& gpu, const Shape& shape, const Call& ca
        {"B KiB", kib(counts.bytes_read("B"))},
        {"least B", kib(bytes_of_b(call))},
        {"workspace", kib(counts.bytes_read("workspace"))},
-       {"one group", kib(counts.most_bytes_read_by_a_workgroup())}});
+       {"one group", kib(counts.max_bytes_read_by_a_workgroup())}});
   Row& row = tables.instructions.emplace_back(key);
   row["least MFMA"] = least_mfmas_per_wave(gpu, call, counts.product().waves);
   add_instructions(row, counts.product().longest_wave);
@@ -120,8 +120,7 @@ void add_main_loops(Tables& tables, const Gpu& gpu) {
     const LoopCounts loop = count_main_loop(gpu, a);
     Row row{{"GPU", gpu.name}, {"kernel", loop.kernel}};
     add_instructions(row, loop);
-    row.update(
-        {{"conflicts", loop.bank_conflicts}, {"over a load", loop.fewest_mfmas_over_a_load}});
+    row.update({{"conflicts", loop.bank_conflicts}, {"over a load", loop.min_mfmas_over_a_load}});
     tables.main_loops.push_back(row);
   }
 }

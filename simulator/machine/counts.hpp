@@ -38,7 +38,7 @@ struct LaunchCounts {
   Index workgroups = 0;
   Index waves = 0;
   std::map<std::string, Index> bytes_read;  // by region, as the lanes ask for them
-  Index most_bytes_read_by_a_workgroup = 0;
+  Index max_bytes_read_by_a_workgroup = 0;
   InstructionCounts longest_wave;
 
   // The longest chain of global accesses, each issued after a wait for the one before, that ends
@@ -50,7 +50,7 @@ struct LaunchCounts {
 
   // Of the loads that a wave both issues and waits for between MFMAs, the fewest MFMAs that one
   // stays in flight across.
-  std::optional<Index> fewest_mfmas_over_a_load;
+  std::optional<Index> min_mfmas_over_a_load;
 };
 
 }  // namespace MXKernels::simulator

@@ -7,7 +7,7 @@
 namespace MXKernels::simulator {
 namespace {
 
-constexpr Index most_instructions = 10'000'000;  // of one wave
+constexpr Index max_instructions = 10'000'000;  // of one wave
 
 Index sum(const std::vector<Index>& values) {
   return std::accumulate(values.begin(), values.end(), Index{0});
@@ -18,9 +18,9 @@ void check_launch(const KernelCode& kernel, Architecture architecture, int threa
   const auto require = [&](bool holds, const char* complaint) {
     if (!holds) fail(Rule::unsupported, kernel.name, ": ", complaint);
   };
-  const Index most_threads = kernel.property("max_flat_workgroup_size");
+  const Index max_threads = kernel.property("max_flat_workgroup_size");
   const Index lds_kib = architecture == Architecture::gfx950 ? 160 : 64;
-  require(threads > 0 && threads <= (most_threads > 0 ? most_threads : most_waves * wave_size),
+  require(threads > 0 && threads <= (max_threads > 0 ? max_threads : most_waves * wave_size),
           "the launch has more threads than the kernel allows");
   require(kernel.property("group_segment_fixed_size") <= lds_kib * 1024, "too much LDS");
   require(kernel.property("private_segment_fixed_size") == 0, "scratch memory is not modelled");
@@ -59,7 +59,7 @@ void start_wave(Wave& wave, const KernelCode& kernel, std::array<u32, 3> id, int
 }
 
 void run_for_a_while(Wave& wave, const KernelCode& kernel, std::array<u32, 3> id, u32 steps) {
-  if (wave.executed.total() > most_instructions) fail(Rule::hang, kernel.name, " does not end");
+  if (wave.executed.total() > max_instructions) fail(Rule::hang, kernel.name, " does not end");
   for (; steps > 0 && wave.state == Wave::State::running; --steps) {
     const std::size_t place = wave.next;
     if (place >= kernel.instructions.size()) fail(Rule::hang, kernel.name, " runs off its end");
@@ -110,8 +110,8 @@ LaunchCounts Machine::run(const KernelCode& kernel, std::array<u32, 3> workgroup
     const Index read_before = sum(memory_.bytes_read());
     for (Wave& wave : waves) start_wave(wave, kernel, id, threads);
     run_workgroup(kernel, id, waves);
-    counts.most_bytes_read_by_a_workgroup =
-        std::max(counts.most_bytes_read_by_a_workgroup, sum(memory_.bytes_read()) - read_before);
+    counts.max_bytes_read_by_a_workgroup =
+        std::max(counts.max_bytes_read_by_a_workgroup, sum(memory_.bytes_read()) - read_before);
     for (const Wave& wave : waves) {
       if (wave.executed.total() > counts.longest_wave.total()) counts.longest_wave = wave.executed;
     }

@@ -52,7 +52,7 @@ void Wave::execute(const Instruction& instruction) {
   ++clock_;
   ++executed[instruction.opcode->unit];
   if (instruction.opcode->unit == Unit::matrix && mfmas_over_last_wait_) {
-    keep_smaller(shared_.counts.fewest_mfmas_over_a_load, *mfmas_over_last_wait_);
+    keep_smaller(shared_.counts.min_mfmas_over_a_load, *mfmas_over_last_wait_);
     mfmas_over_last_wait_.reset();
   }
 }
@@ -63,7 +63,7 @@ void Wave::check_loaded(int index) const {
   }
 }
 
-void Wave::check_settled(int index) const {
+void Wave::check_mfma_done(int index) const {
   if (clock_ < vectors_[index].readable) {
     fail(Rule::wait_states, name_of(index), " needs ", vectors_[index].readable - clock_,
          " more wait states after an MFMA");
@@ -74,7 +74,7 @@ Vector Wave::read_vector(const Operand& operand, int word) const {
   if (operand.kind == Operand::Kind::vector) {
     const int index = vector_index(operand, word);
     check_loaded(index);
-    check_settled(index);
+    check_mfma_done(index);
     if (clock_ < vectors_[index].forwardable && running_->unit == Unit::vector &&
         !running_->is_transcendental) {
       fail(Rule::wait_states, name_of(index), " needs a wait state after a transcendental");
@@ -103,7 +103,7 @@ void Wave::write_vector(const Operand& operand, int word, const Vector& value, M
   constexpr int wait_states_before_sharing = 2;
   const int index = vector_index(operand, word);
   check_loaded(index);
-  check_settled(index);
+  check_mfma_done(index);
   merge(index, value, lanes);
   vectors_[index].shareable = clock_ + 1 + wait_states_before_sharing;
 }
@@ -163,7 +163,7 @@ void Wave::write_loaded(const Operand& operand, int word, const Vector& value,
                         const Access& access) {
   const int index = vector_index(operand, word);
   if (vectors_[index].load.queue != access.queue) check_loaded(index);
-  check_settled(index);
+  check_mfma_done(index);
   merge(index, value);
   vectors_[index].load = access;
 }
@@ -190,11 +190,11 @@ void Wave::wait_for(Queue queue, u32 in_flight) {
   }
 }
 
-Vector Wave::read_for_mfma(const Operand& operand, int word, bool is_sums) const {
+Vector Wave::read_for_mfma(const Operand& operand, int word, bool is_accumulator) const {
   if (operand.kind != Operand::Kind::vector) return read_vector(operand);
   const int index = vector_index(operand, word);
   check_loaded(index);
-  if (!is_sums) check_settled(index);
+  if (!is_accumulator) check_mfma_done(index);
   check_movable(operand, word);
   return vectors_[index].value;
 }

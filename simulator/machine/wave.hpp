@@ -57,8 +57,9 @@ class Wave {
   void write_loaded_scalar(const Operand& operand, int word, Scalar value);
   void wait_for(Queue queue, u32 in_flight);
 
-  // An MFMA's registers, which need wait states. Only the next MFMA may take its sums at once.
-  Vector read_for_mfma(const Operand& operand, int word, bool is_sums) const;
+  // An MFMA's registers, which need wait states. Only the next MFMA may take its accumulators at
+  // once.
+  Vector read_for_mfma(const Operand& operand, int word, bool is_accumulator) const;
   void write_from_mfma(const Operand& operand, int word, const Vector& value, int wait_states);
   // A conversion into part of a register, which must not come straight after another.
   void write_converted(const Operand& operand, const Vector& value);
@@ -99,7 +100,7 @@ class Wave {
   };
 
   void check_loaded(int index) const;
-  void check_settled(int index) const;
+  void check_mfma_done(int index) const;
   void merge(int index, const Vector& value, Mask lanes = all_lanes);
 
   int number_;

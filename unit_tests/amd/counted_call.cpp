@@ -68,9 +68,9 @@ Index CallCounts::bytes_read(const std::string& region) const {
   return sum_over(launches, [&](const auto& launch) { return launch.bytes_read.at(region); });
 }
 
-Index CallCounts::most_bytes_read_by_a_workgroup() const {
-  return std::ranges::max(launches, {}, &LaunchCounts::most_bytes_read_by_a_workgroup)
-      .most_bytes_read_by_a_workgroup;
+Index CallCounts::max_bytes_read_by_a_workgroup() const {
+  return std::ranges::max(launches, {}, &LaunchCounts::max_bytes_read_by_a_workgroup)
+      .max_bytes_read_by_a_workgroup;
 }
 
 Index CallCounts::round_trips() const {
@@ -125,7 +125,7 @@ LoopCounts count_main_loop(const Gpu& gpu, OperandKind a) {
   LoopCounts loop{.kernel = kernel,
                   .per_256 = {},
                   .bank_conflicts = longer.bank_conflicts,
-                  .fewest_mfmas_over_a_load = longer.fewest_mfmas_over_a_load.value_or(0)};
+                  .min_mfmas_over_a_load = longer.min_mfmas_over_a_load.value_or(0)};
   for (int i = 0; i < unit_count; ++i) {
     const auto unit = static_cast<Unit>(i);
     loop.per_256.at(i) =

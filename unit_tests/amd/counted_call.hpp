@@ -31,7 +31,7 @@ struct CallCounts {
 
   const LaunchCounts& product() const;  // the launch that multiplies
   Index bytes_read(const std::string& region) const;
-  Index most_bytes_read_by_a_workgroup() const;
+  Index max_bytes_read_by_a_workgroup() const;
   Index round_trips() const;  // over all launches
   Index bank_conflicts() const;
   Index instructions() const;  // of the longest wave of each launch
@@ -50,7 +50,7 @@ struct LoopCounts {
   std::string kernel;
   std::array<double, unit_count> per_256;  // instructions of the longest wave, for 256 of K
   Index bank_conflicts = 0;
-  Index fewest_mfmas_over_a_load = 0;
+  Index min_mfmas_over_a_load = 0;
 
   double operator[](Unit unit) const { return per_256.at(static_cast<int>(unit)); }
 };

@@ -95,7 +95,7 @@ TEST_P(Gfx950Budgets, HeadlineShapes) {
     const CallCounts counts = count(gfx950, call, kernel);
     EXPECT_LE(counts.launches.size(), call.k == 7168 || call.m == 256 ? 2 : 1);
     EXPECT_GE(counts.product().workgroups, 128);
-    EXPECT_LE(counts.most_bytes_read_by_a_workgroup(), 256 * 1024);
+    EXPECT_LE(counts.max_bytes_read_by_a_workgroup(), 256 * 1024);
     EXPECT_LE(counts.round_trips(), call.k == 512 ? 2 : 8);
     if (call.m <= 32) {
       EXPECT_EQ(counts.bytes_read("B"), bytes_of_b(call));
@@ -119,7 +119,7 @@ TEST_P(Gfx950Budgets, LargeMainLoop) {
     EXPECT_LE(loop[Unit::lds_read], 40);
     EXPECT_LE(loop[Unit::global_load], 20);
     EXPECT_LE(loop[Unit::vector] + loop[Unit::lds_write], 8);
-    EXPECT_GE(loop.fewest_mfmas_over_a_load, 128);
+    EXPECT_GE(loop.min_mfmas_over_a_load, 128);
   }
 }
 

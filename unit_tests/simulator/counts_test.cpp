@@ -20,7 +20,7 @@ TEST(Counts, BytesAndInstructions) {
                                    .workgroups = 3})
                                   .counts;
   EXPECT_EQ(counts.workgroups, 3);
-  EXPECT_EQ(counts.most_bytes_read_by_a_workgroup, 256 + 128);  // lanes out of range read nothing
+  EXPECT_EQ(counts.max_bytes_read_by_a_workgroup, 256 + 128);  // lanes out of range read nothing
   EXPECT_EQ(counts.bytes_read.at("input"), 3 * (256 + 128));
   EXPECT_EQ(counts.longest_wave[Unit::global_load], 2);
   EXPECT_EQ(counts.longest_wave[Unit::lds_write], 1);
@@ -62,7 +62,7 @@ TEST(Counts, MfmasThatALoadStaysInFlightAcross) {
   const std::string mfma = "v_mfma_f32_16x16x16_bf16 v[8:11], v[4:5], v[4:5], v[8:11]\n";
   const std::string load = "global_load_dword v2, v1, s[4:5]\n";
   const Assembly kernel{mfma + load + mfma + mfma + load + mfma + "s_waitcnt vmcnt(1)\n" + mfma};
-  EXPECT_EQ(run(kernel).counts.fewest_mfmas_over_a_load, 3);
+  EXPECT_EQ(run(kernel).counts.min_mfmas_over_a_load, 3);
 }
 
 TEST(Counts, BankConflictsOfAFragmentInRowsOfEachPitch) {

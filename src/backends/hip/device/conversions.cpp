@@ -108,7 +108,7 @@ void quantize_strided(const ConvertArguments arguments) {
       values[j] = *next;
       next += j + 1 < length ? from.col_stride : 0;
     });
-    keep_order();
+    sched_barrier();
     unrolled<block_size>([&](auto j) { values[j] = j < length ? values[j] : 0; });
     write(arguments, place, quantize_alone(values, arguments.rule));
   }

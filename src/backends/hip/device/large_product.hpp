@@ -5,7 +5,8 @@
 //     B, registers    | 64 cols|        |        |        |
 //     +---------+     +--------+--------+--------+--------+
 //     | A, LDS  |     | 16 x 4 |        |        |        |     A wave has a SIMD to itself, and
-//     | 256 rows|     | tiles  |        |        |        |     256 sums in each lane's AGPRs.
+//     | 256 rows|     | tiles  |        |        |        |     256 accumulators in each lane's
+//     AGPRs.
 //     +---------+     +--------+--------+--------+--------+
 //
 // A stage is 256 of K: 128 MFMAs a wave, in 16 slots of one row tile each. Between them go the 20
@@ -36,7 +37,7 @@ class LargeProduct {
   static constexpr int read_ahead = 2;
   static_assert(share == col_tiles, "a wave loads A and B alike");
 
-  struct Image {
+  struct LdsTile {
     u32x4 codes[row_tiles][2 * wave_size];
     u32 scales[row_tiles / 2][wave_size];
   };
@@ -91,7 +92,7 @@ class LargeProduct {
     store.load_bias();
     multiply();
     finish_loads();
-    store.put(sums_);
+    store.put(accumulators_);
   }
 
  private:
@@ -117,8 +118,8 @@ class LargeProduct {
 
   // Separate variables, so that the compiler sees that a load into one leaves the others readable.
   template <int Index>
-  MXKERNELS_DEVICE static Image& image() {
-    MXKERNELS_SHARED Image storage;
+  MXKERNELS_DEVICE static LdsTile& lds_tile() {
+    MXKERNELS_SHARED LdsTile storage;
     return storage;
   }
 
@@ -142,10 +143,10 @@ class LargeProduct {
     constexpr int i = Load % loads_per_operand;
     constexpr bool is_a = Load < loads_per_operand;
     if constexpr (is_a && i < 2 * share) {
-      a_.elements().load_to_lds(&image<Ring>().codes[wave_ * share + i / 2][i % 2 * wave_size],
+      a_.elements().load_to_lds(&lds_tile<Ring>().codes[wave_ * share + i / 2][i % 2 * wave_size],
                                 a_offsets_.codes[i / 2][i % 2], a_.element_offset(0, 2 * stage));
     } else if constexpr (is_a) {
-      a_.scales().load_to_lds(image<Ring>().scales[wave_ * share / 2 + i % 2],
+      a_.scales().load_to_lds(lds_tile<Ring>().scales[wave_ * share / 2 + i % 2],
                               a_offsets_.scales[i % 2], a_.scale_word_offset(0, stage));
     } else if constexpr (i < 2 * share) {
       b_ring_[Ring].codes[i / 2][i % 2] =
@@ -170,16 +171,17 @@ class LargeProduct {
       a.scales[pair] = a_.load_scale_word(pair, last_stage_);
       b_ring_[0].scales[pair] = b_.load_scale_word(pair, last_stage_);
     });
-    keep_order();
+    sched_barrier();
     unrolled<loads>([&](auto i) { load<1, i>(0); });
-    unrolled<row_tiles>([&](auto row) { settle_in_agprs(sums_.at[row]); });
-    keep_order();
+    unrolled<row_tiles>([&](auto row) { s_nop_for_mfma(accumulators_.at[row]); });
+    sched_barrier();
 
     unrolled<2 * share>([&](auto i) {
-      image<0>().codes[wave_ * share + i / 2][i % 2 * wave_size + lane()] = a.codes[i / 2][i % 2];
+      lds_tile<0>().codes[wave_ * share + i / 2][i % 2 * wave_size + lane()] =
+          a.codes[i / 2][i % 2];
     });
     unrolled<share / 2>([&](auto pair) {
-      image<0>().scales[wave_ * share / 2 + pair][lane()] =
+      lds_tile<0>().scales[wave_ * share / 2 + pair][lane()] =
           a_.without_padding(a.scales[pair], last_stage_);
       b_ring_[0].scales[pair] = b_.without_padding(b_ring_[0].scales[pair], last_stage_);
     });
@@ -189,10 +191,10 @@ class LargeProduct {
 
   template <int Ring, int Row>
   MXKERNELS_DEVICE void read_a() {
-    const Image& from = image<Ring>();
-    if constexpr (Row % 2 == 0) a_window_.scales[Row / 2 % 2] = from.scales[Row / 2][lane()];
+    const LdsTile& from = lds_tile<Ring>();
+    if constexpr (Row % 2 == 0) a_fragments_.scales[Row / 2 % 2] = from.scales[Row / 2][lane()];
     for (int step = 0; step < 2; ++step) {
-      a_window_.codes[Row % 4][step] = from.codes[Row][a_read_index(step)];
+      a_fragments_.codes[Row % 4][step] = from.codes[Row][a_read_index(step)];
     }
   }
 
@@ -207,16 +209,16 @@ class LargeProduct {
         read_a<(Ring + ahead / row_tiles) % depth, ahead % row_tiles>();
       }
       if constexpr (Loads && i < loads) load<(Ring + 2) % depth, i>(stage_to_load);
-      keep_order();
+      sched_barrier();
       const auto& b = b_ring_[Ring];
       unrolled<col_tiles>([&](auto col) {
-        mfma_fp4_in_agprs<PackedPanel::scale_byte(col, step), PackedPanel::scale_byte(row, step)>(
-            b.codes[col][step], b.scales[col / 2], a_window_.codes[row % 4][step],
-            a_window_.scales[row / 2 % 2], sums_.at[row][col]);
+        mfma_scale_in_agprs<PackedPanel::scale_byte(col, step), PackedPanel::scale_byte(row, step)>(
+            b.codes[col][step], b.scales[col / 2], a_fragments_.codes[row % 4][step],
+            a_fragments_.scales[row / 2 % 2], accumulators_.at[row][col]);
       });
-      keep_order();
+      sched_barrier();
     });
-    if constexpr (!Loads || Ring == depth - 1) settle_in_agprs(sums_.at[row_tiles - 1]);
+    if constexpr (!Loads || Ring == depth - 1) s_nop_for_mfma(accumulators_.at[row_tiles - 1]);
   }
 
   u32 wave_;
@@ -230,9 +232,9 @@ class LargeProduct {
   PackedPanel b_;
   Offsets a_offsets_;
   Offsets b_offsets_;
-  Fragments<4> a_window_;
+  Fragments<4> a_fragments_;
   Fragments<col_tiles> b_ring_[depth];
-  AgprSums<Shape.waves()> sums_;
+  AgprAccumulators<Shape.waves()> accumulators_;
 };
 
 }  // namespace MXKernels::detail::hip

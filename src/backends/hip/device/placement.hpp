@@ -6,7 +6,7 @@
 namespace MXKernels::detail::hip {
 
 // The compiler moves no instruction across this point.
-MXKERNELS_DEVICE void keep_order() { __builtin_amdgcn_sched_barrier(0); }
+MXKERNELS_DEVICE void sched_barrier() { __builtin_amdgcn_sched_barrier(0); }
 
 // What follows from the result is computed after this point, and in this branch. Copies with
 // different tags are never merged.
@@ -16,8 +16,11 @@ MXKERNELS_DEVICE Value used_from_here(Value value) {
   return value;
 }
 
-// `keep_order` holds only what is already before it, and an MFMA may drift to the end of its block.
-MXKERNELS_DEVICE void computed_by_here(f32x4 sums) { asm volatile("" : : "v"(sums)); }
+// `sched_barrier` holds only what is already before it, and an MFMA may drift to the end of its
+// block.
+MXKERNELS_DEVICE void computed_by_here(f32x4 accumulators) {
+  asm volatile("" : : "v"(accumulators));
+}
 
 // Part of the arguments, loaded by this point. The compiler would load it after the last branch
 // before its use, and that may be another trip to memory.

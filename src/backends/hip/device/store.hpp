@@ -7,9 +7,9 @@
 // A kernel makes its Store and calls load_bias() while its last operands are still on their way.
 #pragma once
 
+#include "accumulators.hpp"
+#include "output_tile.hpp"
 #include "placement.hpp"
-#include "sums.hpp"
-#include "window.hpp"
 
 namespace MXKernels::detail::hip {
 
@@ -28,7 +28,7 @@ struct VectorMath {
   }
 };
 
-// In LDS, for the waves that store one window.
+// In LDS, for the waves that store one output tile.
 struct SharedBias {
   f32x4 quads[wave_size / 4];
 };
@@ -41,17 +41,17 @@ class Store {
   // For at most 64 columns from `first_col`, which is `cols` from the product's edge.
   MXKERNELS_DEVICE Store(const TileRows& rows, u32 first_col, int cols)
       : output_(loaded_from_here<Output>()),
-        window_{.fast = loaded_by_here(output_.fast),
-                .rows = rows,
-                .first_col = first_col,
-                .cols = cols} {}
+        tile_{.fast = loaded_by_here(output_.fast),
+              .rows = rows,
+              .first_col = first_col,
+              .cols = cols} {}
 
   // Lane l takes column l, in halves, so that bfloat16 and float need no branch.
   MXKERNELS_DEVICE void load_bias() {
     if (!has(StoreSteps::bias_and_floor)) return;
     const auto [data, step, lower, upper] = output_.bias;
-    const Buffer bias(data + Index{window_.rows.first_of_b + window_.first_col} * step);
-    const u32 offset = Buffer::if_below(lane(), window_.cols, lane() * step);
+    const Buffer bias(data + Index{tile_.rows.first_of_b + tile_.first_col} * step);
+    const u32 offset = Buffer::if_below(lane(), tile_.cols, lane() * step);
     bias_halves_ = {bias.load_half(offset | lower, 0), bias.load_half(offset | upper, 0)};
   }
 
@@ -61,54 +61,56 @@ class Store {
     __builtin_memcpy(reinterpret_cast<u32*>(to.quads) + lane(), &bits, 4);
   }
 
-  // The whole window, with the bias that this wave loaded.
-  template <class AnySums>
-  MXKERNELS_DEVICE void put(AnySums& sums) const {
-    f32x4 bias[AnySums::cols];
+  // The whole output tile, with the bias that this wave loaded.
+  template <class AnyAccumulators>
+  MXKERNELS_DEVICE void put(AnyAccumulators& accumulators) const {
+    f32x4 bias[AnyAccumulators::cols];
     if (has(StoreSteps::bias_and_floor)) {
       const u32 bits = bias_bits();
-      unrolled<4 * AnySums::cols>([&](auto i) {
-        bias[i / 4][i % 4] = bit_cast<float>(gather(bits, Window::col_of(i / 4) + i % 4));
+      unrolled<4 * AnyAccumulators::cols>([&](auto i) {
+        bias[i / 4][i % 4] = bit_cast<float>(gather(bits, OutputTile::col_of(i / 4) + i % 4));
       });
     }
-    finish(sums, {}, bias);
+    finish(accumulators, {}, bias);
   }
 
   // Part of one column of tiles, with the bias that another wave shared.
   template <int Rows>
-  MXKERNELS_DEVICE void put(Sums<Rows, 1>& sums, TilePlace first, const SharedBias& shared) const {
-    const f32x4 bias[] = {shared.quads[Window::col_of(first.col) / 4]};
-    finish(sums, first, bias);
+  MXKERNELS_DEVICE void put(Accumulators<Rows, 1>& accumulators, TilePlace first,
+                            const SharedBias& shared) const {
+    const f32x4 bias[] = {shared.quads[OutputTile::col_of(first.col) / 4]};
+    finish(accumulators, first, bias);
   }
 
  private:
-  MXKERNELS_DEVICE bool has(u32 steps) const { return window_.fast.steps.has(steps); }
+  MXKERNELS_DEVICE bool has(u32 steps) const { return tile_.fast.steps.has(steps); }
 
   MXKERNELS_DEVICE u32 bias_bits() const {
     return used_from_here(bias_halves_.y) << 16 | used_from_here(bias_halves_.x);
   }
 
-  template <class AnySums, int Tiles>
-  MXKERNELS_DEVICE void finish(AnySums& sums, TilePlace first, const f32x4 (&bias)[Tiles]) const {
+  template <class AnyAccumulators, int Tiles>
+  MXKERNELS_DEVICE void finish(AnyAccumulators& accumulators, TilePlace first,
+                               const f32x4 (&bias)[Tiles]) const {
     if (has(StoreSteps::in_a_loop)) [[unlikely]] {
 #pragma nounroll
-      for (int row = 0; row < AnySums::rows; ++row) {
+      for (int row = 0; row < AnyAccumulators::rows; ++row) {
         f32x4 values[Tiles];
-        sums.pick(row, values);
+        accumulators.pick(row, values);
         finish_row({.row = first.row + row, .col = first.col}, values, bias);
       }
       end_wave();
     }
-    unrolled<AnySums::rows>([&](auto row) {
+    unrolled<AnyAccumulators::rows>([&](auto row) {
       f32x4 values[Tiles];
-      sums.take(row, values);
-      for (f32x4& value : values) value *= window_.fast.alpha;
+      accumulators.take(row, values);
+      for (f32x4& value : values) value *= tile_.fast.alpha;
       if (has(StoreSteps::bias_and_floor)) {
         for (int tile = 0; tile < Tiles; ++tile) {
-          values[tile] = at_least(used_from_here(values[tile]) + bias[tile], window_.fast.floor);
+          values[tile] = at_least(used_from_here(values[tile]) + bias[tile], tile_.fast.floor);
         }
       }
-      window_.write({.row = first.row + row, .col = first.col}, values);
+      tile_.write({.row = first.row + row, .col = first.col}, values);
     });
   }
 
@@ -118,33 +120,33 @@ class Store {
     // Both afresh, or the compiler would prepare every path ahead of the loop, and spill.
     const Output& output = loaded_from_here<Output>();
     first.col = used_from_here(first.col);
-    Window window = window_;
-    window.fast = output.fast;
-    if (!window.fast.steps.has(StoreSteps::any_fast_store)) {
-      return window.finish_one_by_one(output, first, values);
+    OutputTile output_tile = tile_;
+    output_tile.fast = output.fast;
+    if (!output_tile.fast.steps.has(StoreSteps::any_fast_store)) {
+      return output_tile.finish_one_by_one(output, first, values);
     }
 
     // The row is one vector, so that there is one switch. Gate and up are neighbours in it.
     for (int tile = 0; tile < Tiles; ++tile) {
-      values[tile] = values[tile] * window.fast.alpha + bias[tile];
+      values[tile] = values[tile] * output_tile.fast.alpha + bias[tile];
     }
     const Activation activation = output.epilogue.activation;
     auto row = bit_cast<typename VectorMath<4 * Tiles>::Floats>(values);
     if (output.epilogue.is_gated()) {
       const auto half = VectorMath<2 * Tiles>::Functions::apply(activation, row.even, row.odd);
       for (int tile = 0; tile < Tiles; ++tile) {
-        window.write_gated({.row = first.row, .col = first.col + tile},
-                           {half[2 * tile], half[2 * tile + 1]});
+        output_tile.write_gated({.row = first.row, .col = first.col + tile},
+                                {half[2 * tile], half[2 * tile + 1]});
       }
     } else {
       row = VectorMath<4 * Tiles>::Functions::apply(activation, row);
       __builtin_memcpy(values, &row, sizeof(row));
-      window.write(first, values);
+      output_tile.write(first, values);
     }
   }
 
   const Output& output_;
-  Window window_;
+  OutputTile tile_;
   u32x2 bias_halves_;
 };
 

@@ -52,9 +52,9 @@ MXKERNELS_KERNEL(wave_size) void sum_partials(const SumArguments arguments) {
                                       split * (shape.m * arguments.pitch));
     });
     Store store(rows, first_col, shape.n - first_col);
-    keep_order();
+    sched_barrier();
     store.load_bias();
-    Sums<1, 1> total{{{bit_cast<f32x4>(parts[0])}}};
+    Accumulators<1, 1> total{{{bit_cast<f32x4>(parts[0])}}};
     for (int split = 1; split < most_splits; ++split) {
       total.at[0][0] += bit_cast<f32x4>(parts[split]);
     }

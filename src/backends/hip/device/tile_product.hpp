@@ -113,7 +113,7 @@ class TileProduct {
 
     // What the store needs travels with the last chunks.
     Store store(work_.rows.moved_down(rows_before), first_col_, cols_);
-    keep_order();
+    sched_barrier();
     if (loads_bias()) store.load_bias();
     unrolled<depth>([&](auto slot) {
       if (slot == 0 || blocks_left > slot * chunk_blocks) consume(slot);
@@ -152,12 +152,12 @@ class TileProduct {
         chunk.b_scales[step / 2][col / 2] = b_.load_scale_word(col / 2, (first_step + step) / 2);
       }
     });
-    keep_order();
+    sched_barrier();
     unrolled<a_share>([&](auto i) {
       const u32 fragment = staged_fragment(i);
       chunk.a[i] = a_.load(fragment % row_tiles, first_step + fragment / row_tiles);
     });
-    keep_order();
+    sched_barrier();
   }
 
   MXKERNELS_DEVICE void stage_a(const Chunk& chunk, Image& image) const {
@@ -198,8 +198,8 @@ class TileProduct {
       unrolled<col_tiles>([&](auto col) {
         constexpr int b_byte = has_scale_words ? PackedPanel::scale_byte(col, step) : 0;
         const u32 b_scales = b_scale_word(chunk, first_step, step, col);
-        sums_.at[row][col] =
-            mfma_fp4<b_byte, a_byte>(chunk.b[step][col], b_scales, a, a_scales, sums_.at[row][col]);
+        sums_.at[row][col] = mfma_scale<b_byte, a_byte>(chunk.b[step][col], b_scales, a, a_scales,
+                                                        sums_.at[row][col]);
       });
     });
   }
@@ -240,7 +240,7 @@ class TileProduct {
     const u32 col = team_ % col_tiles;
     const u32 first_row = team_ / col_tiles * share;
     if (row_tiles * col_tiles < shape.waves_k && first_row >= row_tiles) end_wave();
-    Sums<share, 1> totals;
+    Accumulators<share, 1> totals;
     unrolled<share>([&](auto row) {
       const auto& parts = partials[member_][col][first_row + row];
       totals.at[row][0] = parts[0][lane()];
@@ -256,7 +256,7 @@ class TileProduct {
   int cols_;
   APanel a_;
   PackedPanel b_;
-  Sums<row_tiles, col_tiles> sums_;
+  Accumulators<row_tiles, col_tiles> sums_;
 };
 
 }  // namespace MXKernels::detail::hip

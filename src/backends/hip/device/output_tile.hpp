@@ -17,13 +17,13 @@ MXKERNELS_DEVICE u32 round_to_bf16_pair(f32x2 values) {
   return bit_cast<u32>(__builtin_convertvector(values, bf16x2));
 }
 
-// Counted in tiles, from a window's corner.
+// Counted in tiles, from the output tile's corner.
 struct TilePlace {
   u32 row = 0;
   u32 col = 0;
 };
 
-struct Window {
+struct OutputTile {
   FastOutput fast;
   TileRows rows;
   u32 first_col;  // of the product
@@ -52,10 +52,10 @@ struct Window {
   }
 
   // Any epilogue into any C, an entry at a time. Double serves every type with one copy of the
-  // code, and the sums queue up because registers cannot be indexed.
+  // code, and the accumulators queue up because registers cannot be indexed.
   template <int Tiles>
   MXKERNELS_DEVICE void finish_one_by_one(const Output& output, TilePlace first,
-                                          const f32x4 (&sums)[Tiles]) const {
+                                          const f32x4 (&accumulators)[Tiles]) const {
     constexpr int count = 4 * Tiles;
     Epilogue epilogue = output.epilogue.from_row_of_b(rows.first_of_b);
     epilogue.bias.data = in_global_memory(epilogue.bias.data);
@@ -64,7 +64,7 @@ struct Window {
     const int row = row_of(first.row);
     const u32 c_row = rows.first + row;
     float queue[count];
-    for (int i = 0; i < count; ++i) queue[i] = sums[i / 4][i % 4];
+    for (int i = 0; i < count; ++i) queue[i] = accumulators[i / 4][i % 4];
 #pragma nounroll
     for (int i = 0; i < count; ++i) {
       const int col = col_of(first.col + i / 4) + i % 4;

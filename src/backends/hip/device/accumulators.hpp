@@ -1,6 +1,6 @@
-// A wave's tiles of sums as the store step takes them, a row of tiles at a time: `take` for a row
-// that is known when compiling, and `pick` for one that is not. Registers cannot be indexed, so
-// `pick` has a branch for each row.
+// A wave's tiles of accumulators as the store step takes them, a row of tiles at a time: `take` for
+// a row that is known when compiling, and `pick` for one that is not. Registers cannot be indexed,
+// so `pick` has a branch for each row.
 #pragma once
 
 #include "mfma.hpp"
@@ -9,7 +9,7 @@
 namespace MXKernels::detail::hip {
 
 template <int Rows, int Cols>
-struct Sums {
+struct Accumulators {
   static constexpr int rows = Rows;
   static constexpr int cols = Cols;
 
@@ -29,14 +29,14 @@ struct Sums {
 
 // These fill the AGPRs. Left to itself, the compiler would copy them all at once, and spill.
 template <int Waves>
-struct AgprSums {
+struct AgprAccumulators {
   static constexpr int rows = 16;
   static constexpr int cols = 4;
 
   f32x4 at[rows][cols] = {};
 
   MXKERNELS_DEVICE void take(int row, f32x4 (&to)[cols]) {
-    settle_in_agprs(at[row]);
+    s_nop_for_mfma(at[row]);
     for (int col = 0; col < cols; ++col) to[col] = at[row][col];
   }
 
@@ -45,7 +45,7 @@ struct AgprSums {
     auto& own = passage[wave()];
     unrolled<rows>([&](auto row) {
       if (row != wanted) return;
-      unrolled<cols>([&](auto col) { write_agprs_to_lds<row>(at[row][col], own[col][lane()]); });
+      unrolled<cols>([&](auto col) { ds_write_b128<row>(at[row][col], own[col][lane()]); });
     });
     for (int col = 0; col < cols; ++col) to[col] = own[col][lane()];
   }
