@@ -16,6 +16,13 @@ MXKERNELS_DEVICE Value used_from_here(Value value) {
   return value;
 }
 
+// Every float that a record holds becomes a vector through this function. ROCm's optimiser would
+// widen the float's load to cover its neighbours, and the record would then stay in scratch.
+MXKERNELS_DEVICE f32x4 splat(float uniform) {
+  asm("" : "+s"(uniform));
+  return f32x4(uniform);
+}
+
 // `sched_barrier` holds only what is already before it, and an MFMA may drift to the end of its
 // block.
 MXKERNELS_DEVICE void computed_by_here(f32x4 accumulators) {

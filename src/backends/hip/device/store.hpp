@@ -104,10 +104,11 @@ class Store {
     unrolled<AnyAccumulators::rows>([&](auto row) {
       f32x4 values[Tiles];
       accumulators.take(row, values);
-      for (f32x4& value : values) value *= tile_.fast.alpha;
+      for (f32x4& value : values) value *= splat(tile_.fast.alpha);
       if (has(StoreSteps::bias_and_floor)) {
         for (int tile = 0; tile < Tiles; ++tile) {
-          values[tile] = at_least(used_from_here(values[tile]) + bias[tile], tile_.fast.floor);
+          values[tile] =
+              at_least(used_from_here(values[tile]) + bias[tile], splat(tile_.fast.floor));
         }
       }
       tile_.write({.row = first.row + row, .col = first.col}, values);
@@ -128,7 +129,7 @@ class Store {
 
     // The row is one vector, so that there is one switch. Gate and up are neighbours in it.
     for (int tile = 0; tile < Tiles; ++tile) {
-      values[tile] = values[tile] * output_tile.fast.alpha + bias[tile];
+      values[tile] = values[tile] * splat(output_tile.fast.alpha) + bias[tile];
     }
     const Activation activation = output.epilogue.activation;
     auto row = bit_cast<typename VectorMath<4 * Tiles>::Floats>(values);

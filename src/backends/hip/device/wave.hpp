@@ -138,11 +138,11 @@ MXKERNELS_DEVICE u32 upper_halves(u32 first, u32 second) {
 }
 
 // NaN if `value` is.
-MXKERNELS_DEVICE f32x4 at_least(f32x4 value, float floor) {
+MXKERNELS_DEVICE f32x4 at_least(f32x4 value, f32x4 floor) {
 #if defined(__gfx950__)
-  return __builtin_elementwise_maximum(value, f32x4(floor));
+  return __builtin_elementwise_maximum(value, floor);
 #else
-  return value < floor ? f32x4(floor) : value;
+  return value < floor ? floor : value;
 #endif
 }
 
