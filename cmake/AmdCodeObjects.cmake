@@ -38,47 +38,60 @@ endif()
 
 # clang writes no dependency file for device code alone.
 set(src ${MXKernels_SOURCE_DIR}/src)
-file(GLOB headers ${src}/MXKernels/format/*.hpp ${src}/MXKernels/records/*.hpp
+file(GLOB headers CONFIGURE_DEPENDS ${src}/MXKernels/format/*.hpp ${src}/MXKernels/records/*.hpp
   ${src}/backends/activation.hpp ${src}/backends/epilogue.hpp ${src}/backends/hip/arguments.hpp
   ${src}/backends/hip/entry_points.hpp ${src}/backends/hip/*_shapes.hpp
   ${src}/backends/hip/device/*.hpp)
 
-# Sets `result` to the code objects.
-function(mxkernels_compile_device_code architecture result)
+# Adds to `target` the command that writes `listing`. The rest are AmdListing.cmake's inputs.
+function(mxkernels_add_listing target listing dependencies)
+  file(RELATIVE_PATH name ${CMAKE_CURRENT_BINARY_DIR} ${listing})
+  add_custom_command(OUTPUT ${listing}
+    COMMAND ${CMAKE_COMMAND} ${ARGN} -DLISTING=${listing} -DOBJDUMP=${MXKERNELS_LLVM_OBJDUMP}
+      -DREADELF=${MXKERNELS_LLVM_READELF} -P ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/AmdListing.cmake
+    DEPENDS ${dependencies} ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/AmdListing.cmake
+    COMMENT "Disassembling into ${name}"
+    VERBATIM)
+  target_sources(${target} PRIVATE ${listing})
+endfunction()
+
+# Adds to `target` a listing of the device code, as the clang command in the rest compiles it.
+function(mxkernels_add_compiled_listing target folder architecture)
+  file(MAKE_DIRECTORY ${folder})
   set(objects)
   foreach(source IN LISTS mxkernels_amd_device_sources)
     get_filename_component(name ${source} NAME_WE)
-    set(object ${mxkernels_amd_listings_folder}/${name}.${architecture}.co)
+    set(object ${folder}/${name}.${architecture}.co)
     add_custom_command(OUTPUT ${object}
-      COMMAND ${MXKERNELS_AMD_CLANG} -x hip --offload-arch=${architecture} -nogpulib -nogpuinc
-        --offload-device-only --no-gpu-bundle-output ${options} -I${MXKernels_SOURCE_DIR}/src
-        ${source} -o ${object}
+      COMMAND ${ARGN} -x hip --offload-arch=${architecture} -nogpulib -nogpuinc
+        --offload-device-only --no-gpu-bundle-output ${options} -I${src} ${source} -o ${object}
       DEPENDS ${source} ${headers}
-      COMMENT "Building ${name}.${architecture}.co"
       VERBATIM)
     list(APPEND objects ${object})
   endforeach()
-  set(${result} ${objects} PARENT_SCOPE)
+  string(REPLACE ";" "$<SEMICOLON>" inputs "-DOBJECTS=${objects}")
+  mxkernels_add_listing(${target} ${folder}/${architecture}.listing "${objects}" ${inputs})
 endfunction()
 
 file(MAKE_DIRECTORY ${mxkernels_amd_listings_folder})
 foreach(architecture gfx950 gfx942 gfx90a)
-  set(listing ${mxkernels_amd_listings_folder}/${architecture}.listing)
   if(Kokkos_ENABLE_HIP)
     string(JOIN "," kokkos_architectures ${Kokkos_ARCH})
-    set(inputs -DLIBRARY=$<TARGET_FILE:MXKernels> -DAR=${CMAKE_AR}
+    mxkernels_add_listing(mxkernels_amd_listings
+      ${mxkernels_amd_listings_folder}/${architecture}.listing MXKernels
+      -DLIBRARY=$<TARGET_FILE:MXKernels> -DAR=${CMAKE_AR} -DARCHITECTURE=${architecture}
       -DKOKKOS_ARCHITECTURES=${kokkos_architectures})
-    set(dependencies MXKernels)
-  else()
-    mxkernels_compile_device_code(${architecture} dependencies)
-    string(REPLACE ";" "$<SEMICOLON>" inputs "-DOBJECTS=${dependencies}")
+    continue()
   endif()
-  add_custom_command(OUTPUT ${listing}
-    COMMAND ${CMAKE_COMMAND} ${inputs} -DARCHITECTURE=${architecture} -DLISTING=${listing}
-      -DOBJDUMP=${MXKERNELS_LLVM_OBJDUMP} -DREADELF=${MXKERNELS_LLVM_READELF}
-      -P ${CMAKE_CURRENT_LIST_DIR}/AmdListing.cmake
-    DEPENDS ${dependencies} ${CMAKE_CURRENT_LIST_DIR}/AmdListing.cmake
-    COMMENT "Disassembling the ${architecture} kernels"
-    VERBATIM)
-  target_sources(mxkernels_amd_listings PRIVATE ${listing})
+  mxkernels_add_compiled_listing(mxkernels_amd_listings
+    ${mxkernels_amd_listings_folder} ${architecture} ${MXKERNELS_AMD_CLANG})
+
+  # scripts/test-rocm sets these variables, and builds these targets.
+  if(MXKERNELS_ROCM_VERSION)
+    add_custom_target(rocm_${architecture})
+    mxkernels_add_compiled_listing(rocm_${architecture}
+      ${CMAKE_CURRENT_BINARY_DIR}/rocm-${MXKERNELS_ROCM_VERSION} ${architecture}
+      python3 ${MXKernels_SOURCE_DIR}/scripts/rocm_compile.py
+      ${MXKERNELS_ROCM_LLVM} ${MXKERNELS_AMD_LLD} ${MXKERNELS_ROCM_CLANG})
+  endif()
 endforeach()
