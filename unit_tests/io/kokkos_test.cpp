@@ -120,6 +120,33 @@ TEST_F(WithKokkos, WritesTheSameBytesForEver) {
             memory_of(weights.elements()));
 }
 
+// The header is one that release 1.0 wrote. Whatever is loaded and saved again is the same file.
+TEST_F(WithKokkos, LoadsAFileOfRelease1Whole) {
+  const Exec exec;
+  const std::string header =
+      R"({"__metadata__":{"format":"pt"},)"
+      R"("values":{"dtype":"F64","shape":[20,96],"data_offsets":[0,15360]},)"
+      R"("aiter_elements":{"dtype":"U8","shape":[32,64],"data_offsets":[15360,17408]},)"
+      R"("aiter_scales":{"dtype":"U8","shape":[256,8],"data_offsets":[17408,19456]},)"
+      R"("w.weight":{"dtype":"U8","shape":[20,48],"data_offsets":[19456,20416]},)"
+      R"("w.weight_scale":{"dtype":"U8","shape":[20,3],"data_offsets":[20416,20476]}}   )";
+  const std::string released = safetensors(header, counting(20476));
+  const io::Checkpoint file(put("released", released));
+  ASSERT_EQ(file.matrices().size(), 1U);
+  const io::MatrixInfo& info = file.matrices().at("w.weight");
+  EXPECT_TRUE(info.format == "mxfp4" && info.groups == 1 && info.rows == 20 && info.cols == 96);
+
+  io::Writer writer;
+  writer.add(exec, "w.weight", io::load<Weights>(exec, file, "w.weight"));
+  writer.add(exec, "values", io::load<View<double**>>(exec, file, "values"));
+  for (const char* name : {"aiter_elements", "aiter_scales"}) {
+    writer.add(exec, name, io::load<View<std::uint8_t**>>(exec, file, name));
+  }
+  for (const auto& [key, value] : file.metadata()) writer.set_metadata(key, value);
+  writer.save(path("again"));
+  EXPECT_TRUE(contents("again") == released);
+}
+
 TEST_F(WithKokkos, WriterReadsNoFurtherThanASubviewReaches) {
   const Exec exec;
   const View<float**, Kokkos::LayoutRight> whole("whole", 10, 10);

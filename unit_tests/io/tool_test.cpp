@@ -70,6 +70,12 @@ void expect_quantized(const io::Checkpoint& file, const std::string& report,
       << name;
 }
 
+std::uint64_t fnv1a(const std::string& bytes) {
+  std::uint64_t hash = 0xCBF29CE484222325;
+  for (const unsigned char byte : bytes) hash = (hash ^ byte) * 0x100000001B3;
+  return hash;
+}
+
 std::string small_model() { return safetensors({floats(std::vector(32, 1.F)).stored("x.weight")}); }
 
 // Its one tensor is a hole.
@@ -126,6 +132,24 @@ TEST_F(Tool, QuantisesAsTheReferenceDoes) {
     expect_outcome(outcome, 0, {"137.5 KiB   18.3 KiB  f32.weight", "7 of 8 tensors", "saving"});
     const io::Checkpoint out(path("out"));
     for (const auto& [name, weights] : all) expect_quantized(out, outcome.out, name, weights, rule);
+  }
+}
+
+// The digests are those of the files that release 1.0's tool wrote for this input.
+TEST_F(Tool, WritesTheBytesOfRelease1) {
+  put("in", safetensors({{"a.weight", "F32", "[20,96]", counting(7680)},
+                         {"b.weight", "F16", "[3,2080]", counting(12480, 1)},
+                         {"b.bias", "F16", "[3]", counting(6)},
+                         {"c.weight", "BF16", "[65,64]", counting(8320, 2)}},
+                        R"(,"__metadata__":{"format":"pt"})"));
+  const std::pair<const char*, std::uint64_t> digests[] = {
+      {"--rule=even", 0x2C3FCE8F33C4F473},
+      {"--rule=floor", 0x69F99F1458E89019},
+      {"--rule=ratio_ceil", 0xBDCA53F25A8DC35D},
+      {"--rule=ceil", 0x612314550302AB1A}};
+  for (const auto& [rule, digest] : digests) {
+    EXPECT_EQ(mxk({"quantize", rule, "in", "out"}).status, 0);
+    EXPECT_EQ(fnv1a(contents("out")), digest) << rule;
   }
 }
 
