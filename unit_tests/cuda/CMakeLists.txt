@@ -2,8 +2,8 @@
 mxkernels_add_test_library(mxkernels_hopper_plan_tests OBJECT plan_test.cpp)
 if(NOT Kokkos_ENABLE_CUDA)
   target_sources(mxkernels_hopper_plan_tests PRIVATE
-    ${MXKernels_SOURCE_DIR}/src/backends/cuda/cost.cpp
-    ${MXKernels_SOURCE_DIR}/src/backends/cuda/plan.cpp)
+    ${MXKernels_SOURCE_DIR}/src/backends/cuda/sm90_cost.cpp
+    ${MXKernels_SOURCE_DIR}/src/backends/cuda/sm90_plan.cpp)
 endif()
 mxkernels_add_test(hopper_test $<TARGET_OBJECTS:mxkernels_hopper_plan_tests>)
 

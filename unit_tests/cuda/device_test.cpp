@@ -7,8 +7,8 @@
 #include <random>
 
 #include "api/gpu_stream.hpp"
-#include "backends/cuda/launch.hpp"
-#include "backends/cuda/plan.hpp"
+#include "backends/cuda/sm90_launch.hpp"
+#include "backends/cuda/sm90_plan.hpp"
 #include "kokkos/context.hpp"
 #include "support/gemm_case.hpp"
 #include "support/target.hpp"
@@ -20,28 +20,29 @@ using detail::cuda::Method;
 using detail::cuda::Residency;
 using detail::cuda::Tiling;
 
-// Each width with each shape of thread block and cluster, and with the fewest and the most stages.
-std::vector<Tiling> tilings_for(Method method, const std::vector<int>& widths,
+// Each block_m with each shape of thread block and cluster, and with the fewest and the most
+// stages.
+std::vector<Tiling> tilings_for(Method method, const std::vector<int>& block_ms,
                                 const GemmProblem& problem) {
-  constexpr Tiling shapes[] = {{.slabs = 1},
-                               {.slabs = 4},
-                               {.teams = 2},
-                               {.teams = 3},
-                               {.slabs = 2, .teams = 2},
-                               {.slabs = 2, .splits = 2},
-                               {.slabs = 3, .splits = 5},
-                               {.teams = 2, .splits = 3},
-                               {.teams = 4, .splits = 8},
-                               {.slabs = 2, .residency = Residency::paired},
-                               {.slabs = 1, .residency = Residency::persistent},
-                               {.slabs = 3, .residency = Residency::persistent}};
+  constexpr Tiling shapes[] = {{.warpgroup_tiles = 1},
+                               {.warpgroup_tiles = 4},
+                               {.cta_slices = 2},
+                               {.cta_slices = 3},
+                               {.warpgroup_tiles = 2, .cta_slices = 2},
+                               {.warpgroup_tiles = 2, .cluster_size = 2},
+                               {.warpgroup_tiles = 3, .cluster_size = 5},
+                               {.cta_slices = 2, .cluster_size = 3},
+                               {.cta_slices = 4, .cluster_size = 8},
+                               {.warpgroup_tiles = 2, .residency = Residency::paired},
+                               {.warpgroup_tiles = 1, .residency = Residency::persistent},
+                               {.warpgroup_tiles = 3, .residency = Residency::persistent}};
   std::vector<Tiling> tilings;
-  for (const int tokens : widths) {
-    if (!is_compiled(method, tokens)) continue;
+  for (const int block_m : block_ms) {
+    if (!is_compiled(method, block_m)) continue;
     for (Tiling shape : shapes) {
       shape.method = method;
-      shape.tokens = tokens;
-      if (shape.warpgroups() > detail::cuda::most_warpgroups(tokens)) continue;
+      shape.block_m = block_m;
+      if (shape.warpgroups() > detail::cuda::max_warpgroups(block_m)) continue;
       auto tiling = with_stages(shape, problem);
       if (!tiling) continue;
       tilings.push_back(*tiling);
@@ -62,7 +63,7 @@ class Hopper : public Api {
     if (context_.device.architecture != Architecture::hopper) GTEST_SKIP() << "not a Hopper GPU";
   }
 
-  // The sums must be exact, so that all tilings give the same bytes.
+  // The products must be exact, so that all tilings give the same bytes.
   void expect_every_tiling(const GemmCase& test, const std::vector<GemmForm>& forms,
                            const std::vector<Method>& methods = {Method::fused, Method::staged,
                                                                  Method::int8}) {
@@ -76,15 +77,15 @@ class Hopper : public Api {
       std::vector<char> right;
       for (const Method method : methods) {
         if (!plan_gemm(method, problem, context_.device)) continue;
-        for (const Tiling& tiling : tilings_for(method, widths_, problem)) {
+        for (const Tiling& tiling : tilings_for(method, block_ms_, problem)) {
           std::vector<char> result = result_of(problem, tiling);
           if (result == right) continue;
           std::memcpy(c.output().data, result.data(), result.size());
           ASSERT_TRUE(keeps_contract(c.table(), form.c.type, expected, test))
-              << form << "; method " << static_cast<int>(method) << ", " << tiling.tokens
-              << " tokens, " << tiling.slabs << " slabs, " << tiling.teams << " teams, "
-              << tiling.splits << " splits, " << tiling.stages << " stages, residency "
-              << static_cast<int>(tiling.residency);
+              << form << "; method " << static_cast<int>(method) << ", block_m " << tiling.block_m
+              << ", block_n " << tiling.block_n() << ", " << tiling.cta_slices
+              << " slices in each of " << tiling.cluster_size << " thread blocks, " << tiling.stages
+              << " stages, residency " << static_cast<int>(tiling.residency);
           right = std::move(result);
         }
       }
@@ -95,7 +96,7 @@ class Hopper : public Api {
   // The GPU then reads a dense A slowly, across the bus.
   void keep_a_on_the_host() { is_a_on_the_host_ = true; }
 
-  void try_only_widths(const std::vector<int>& widths) { widths_ = widths; }
+  void try_only_block_ms(const std::vector<int>& block_ms) { block_ms_ = block_ms; }
 
  private:
   // Copies each operand to an allocation of just its size.
@@ -138,7 +139,8 @@ class Hopper : public Api {
   }
 
   Context context_;
-  std::vector<int> widths_{detail::cuda::tile_widths.begin(), detail::cuda::tile_widths.end()};
+  std::vector<int> block_ms_{detail::cuda::block_m_choices.begin(),
+                             detail::cuda::block_m_choices.end()};
   bool is_a_on_the_host_ = false;
   std::shared_ptr<void> workspace_;
   std::vector<std::shared_ptr<void>> operands_;
@@ -148,10 +150,10 @@ constexpr PackedForm hopper = packed_as(Packing::hopper);
 constexpr DenseForm floats{.type = ScalarType::f32};
 constexpr DenseForm left_floats{.type = ScalarType::f32, .order = Order::left};
 
-// Ragged everywhere, with two of the widest tiles, and fewer steps than 4 x 8 parts. A is the same
+// Ragged everywhere, with two of the widest tiles, and fewer steps than 4 x 8 slices. A is the same
 // whether it is quantised or not.
 GemmCase ragged_case(Index rows_of_b) {
-  GemmCase test = normal_case(detail::cuda::tile_widths.back() + 11, rows_of_b, 1624);
+  GemmCase test = normal_case(detail::cuda::block_m_choices.back() + 11, rows_of_b, 1624);
   test.a = round_trip(test.a);
   test.bias = normal_table(1, rows_of_b, 3);
   return test;
@@ -248,7 +250,7 @@ TEST_F(Hopper, Int8FindsEveryBlockOfAThatDoesNotFit) {
 }
 
 TEST_F(Hopper, Int8HoldsItsLargestSums) {
-  constexpr Index k = Index{detail::cuda::most_int8_steps} * detail::cuda::step_size;
+  constexpr Index k = Index{detail::cuda::max_int8_steps} * detail::cuda::step_size;
   const Table sixes(9, k, [](Index row, Index /*col*/) { return row % 2 == 0 ? 6 : -6; });
   expect_every_tiling({.a = sixes, .b = quantize_table(sixes)}, int8_forms, {Method::int8});
 }
@@ -257,7 +259,7 @@ TEST_F(Hopper, Int8HoldsItsLargestSums) {
 class HopperRaces : public Hopper {
  protected:
   void expect_every_tiling_of(Method method) {
-    try_only_widths({8, 64, 96});
+    try_only_block_ms({8, 64, 96});
     GemmCase test = normal_case(20, 208, 648);
     test.b(150, 12).scale += 4;  // so that only some thread blocks can use int8
     expect_every_tiling(test, {{.b = hopper}}, {method});

@@ -1,5 +1,5 @@
 // The choice of Hopper kernel and tiling, and the native layout. None of this needs a GPU.
-#include "backends/cuda/plan.hpp"
+#include "backends/cuda/sm90_plan.hpp"
 
 #include <gtest/gtest.h>
 
@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "MXKernels/format/native_hopper.hpp"
-#include "backends/cuda/batch.hpp"
+#include "backends/cuda/sm90_batch.hpp"
 
 namespace MXKernels::detail::cuda {
 namespace {
@@ -44,20 +44,20 @@ void expect_launchable(Method method, const GemmProblem& problem, const Device& 
   SCOPED_TRACE(testing::Message() << problem.m() << 'x' << problem.n() << 'x' << problem.k());
   const auto [tiling, estimate] = plan_of(method, problem, device);
   EXPECT_EQ(tiling.method, method);
-  EXPECT_TRUE(is_compiled(method, tiling.tokens));
-  EXPECT_LE(tiling.least_shared_bytes(), most_shared_bytes);
-  EXPECT_LE(tiling.warpgroups(), most_warpgroups(tiling.tokens));
-  EXPECT_LE(tiling.splits, most_splits);
+  EXPECT_TRUE(is_compiled(method, tiling.block_m));
+  EXPECT_LE(tiling.min_shared_bytes(), max_shared_bytes);
+  EXPECT_LE(tiling.warpgroups(), max_warpgroups(tiling.block_m));
+  EXPECT_LE(tiling.cluster_size, max_cluster_size);
   if (method == Method::fused) {
-    EXPECT_EQ(tiling.stages, tiling.team_steps(problem.k()));
+    EXPECT_EQ(tiling.stages, tiling.slice_steps(problem.k()));
     EXPECT_EQ(estimate.workspace_bytes, 0U);
   } else {
     // With fewer stages, the ring would wait for a tile that it has not asked for.
-    EXPECT_GE(tiling.stages, smaller<Index>(tiling.team_steps(problem.k()), 2));
+    EXPECT_GE(tiling.stages, smaller<Index>(tiling.slice_steps(problem.k()), 2));
     for_each_batch(problem, tiling, [&](const Batch& batch) {
-      const Index bytes_per_token =
+      const Index bytes_per_row =
           (method == Method::int8 ? 3 : 2) * round_up(problem.k(), step_size);
-      EXPECT_GE(estimate.workspace_bytes, batch.staged_tokens(tiling.tokens) * bytes_per_token);
+      EXPECT_GE(estimate.workspace_bytes, batch.staged_rows(tiling.block_m) * bytes_per_row);
     });
     EXPECT_LE(estimate.workspace_bytes, std::size_t{64} << 20);
   }
@@ -100,7 +100,7 @@ TEST(HopperPlan, MoreRowsNeverCostMuchLess) {
 
 TEST(HopperPlan, FewRowsAndALongKStillFillTheDevice) {
   const Tiling tiling = plan_of(Method::fused, main_job(8, 1024, 16384)).tiling;
-  EXPECT_GE(1024 / tiling.rows() * tiling.splits, h100.processors / 2);
+  EXPECT_GE(1024 / tiling.rows() * tiling.cluster_size, h100.processors / 2);
 }
 
 TEST(HopperPlan, RefusesWhatTheKernelsWouldGetWrong) {
@@ -132,39 +132,39 @@ TEST(HopperPlan, Int8NeedsAQuantizedAANativeBAndRowsThatOneThreadBlockCanStage) 
 }
 
 // Counts how often each row is in a tile, and checks that the tiles fit the grid and the workspace.
-void count_rows(const Batch& batch, int width, std::vector<int>& visits) {
+void count_rows(const Batch& batch, int block_m, std::vector<int>& visits) {
   Index tiles = 0;
   for (int group = 0; group < batch.groups.count; ++group) {
-    const auto [first_token, begin, end, count] = batch.tiles_of(group, width);
-    for (int start = first_token; start < first_token + count * width; start += width, ++tiles) {
+    const auto [first_row, begin, end, count] = batch.tiles_of(group, block_m);
+    for (int start = first_row; start < first_row + count * block_m; start += block_m, ++tiles) {
       EXPECT_EQ(start % batch.alignment, 0);
-      EXPECT_LT(begin - start, strip_tokens);
-      EXPECT_LE(start + width, batch.staged_tokens(width) + strip_tokens - batch.alignment);
-      for (int row = std::max(start, begin); row < std::min(start + width, end); ++row) {
+      EXPECT_LT(begin - start, strip_rows);
+      EXPECT_LE(start + block_m, batch.staged_rows(block_m) + strip_rows - batch.alignment);
+      for (int row = std::max(start, begin); row < std::min(start + block_m, end); ++row) {
         ++visits.at(batch.first + row);
       }
     }
   }
-  EXPECT_LE(tiles, batch.most_tiles(width));
+  EXPECT_LE(tiles, batch.max_tiles(block_m));
 }
 
 TEST(HopperBatch, EachRowOfAGroupIsInOneTile) {
   std::mt19937 random(1);
   for (int trial = 0; trial < 3000; ++trial) {
-    const auto up_to = [&](int most) { return std::uniform_int_distribution(1, most)(random); };
+    const auto up_to = [&](int limit) { return std::uniform_int_distribution(1, limit)(random); };
     const int m = up_to(trial % 2 == 0 ? 20 : 600);
     std::vector<int> offsets(1 + up_to(40));
     for (int& offset : offsets) offset = up_to(m + 4) - 3;
     std::sort(offsets.begin(), offsets.end());
-    const int width = tile_widths.at(trial % tile_widths.size());
+    const int block_m = block_m_choices.at(trial % block_m_choices.size());
 
     std::vector<int> visits(m);
     for (Batch batch{.groups = {.offsets = offsets.data(), .count = std::ssize(offsets) - 1},
-                     .count = width * up_to(8),
-                     .alignment = up_to(2) == 1 ? 1 : strip_tokens};
+                     .count = block_m * up_to(8),
+                     .alignment = up_to(2) == 1 ? 1 : strip_rows};
          batch.first < m; batch.first += batch.count) {
       batch.count = std::min(batch.count, m - batch.first);
-      count_rows(batch, width, visits);
+      count_rows(batch, block_m, visits);
     }
     for (int row = 0; row < m; ++row) {
       ASSERT_EQ(visits[row], row >= offsets.front() && row < offsets.back() ? 1 : 0) << trial;

@@ -25,7 +25,7 @@ inline bool is_whole_bf16_vectors(const DenseInput& matrix) {
   return matrix.type == ScalarType::bf16 && has_vectors_of(8, matrix) && matrix.cols % 8 == 0;
 }
 
-// Whether it is short enough to be unrolled over all of a lane's sums.
+// Whether the epilogue is short enough to be unrolled over all of a lane's accumulators.
 inline bool has_simple_epilogue(const GemmProblem& problem) {
   const Epilogue& epilogue = problem.epilogue;
   const DenseOutput& c = problem.c;

@@ -1,7 +1,7 @@
 #include "backend.hpp"
 
-#include "launch.hpp"
-#include "plan.hpp"
+#include "sm90_launch.hpp"
+#include "sm90_plan.hpp"
 
 namespace MXKernels::detail::cuda {
 namespace {

@@ -3,19 +3,19 @@
 // unit.
 #pragma once
 
-#include "backends/cuda/tiling.hpp"
-#include "e2m1.hpp"
+#include "backends/cuda/sm90_tiling.hpp"
+#include "sm90_e2m1.hpp"
 
 namespace MXKernels::detail::cuda {
 
 // The scales that a row's integers can have. Byte 0 counts as a block of zeros.
-struct Window {
-  static constexpr int least_base = 2;                   // the unit is a normal float
-  static constexpr int most_base = scale_bias + 60 - 3;  // the lopsided gain does not overflow
+struct Int8Scaling {
+  static constexpr int min_base = 2;                    // the unit is a normal float
+  static constexpr int max_base = scale_bias + 60 - 3;  // the lopsided gain does not overflow
 
   // `lowest` is the least scale byte above 0, or more than 255 if there is none.
-  __device__ Window(int lowest, int highest)
-      : base(smaller(larger(highest - 3, least_base), most_base)) {
+  __device__ Int8Scaling(int lowest, int highest)
+      : base(smaller(larger(highest - 3, min_base), max_base)) {
     if (highest == nan_scale) {
       unit = __uint_as_float(0x7FC00000);
     } else if (lowest >= base && highest <= base + 3) {
@@ -28,16 +28,17 @@ struct Window {
     return power_of(scale_bias + exponent - base);
   }
 
-  int base;        // the scale byte under which code 1 is the integer 1
-  float unit = 0;  // 0 if the row does not fit. NaN makes its sums NaN, whatever the integers are.
+  int base;  // the scale byte under which code 1 is the integer 1
+  float unit =
+      0;  // 0 if the row does not fit. NaN makes its products NaN, whatever the integers are.
 };
 
 // Four integers, from two pairs times `factor` in units of 2^-133. Up to 2^-125 a bfloat16's bits
 // count those units, so adding 128 of them leaves each integer in a byte, in excess of 128.
 __device__ inline Word to_int8(Word first, Word second, Word factor) {
   constexpr Word excess = 0x00800080;
-  return __byte_perm(multiply_add_pairs(first, factor, excess),
-                     multiply_add_pairs(second, factor, excess), 0x6420) ^
+  return __byte_perm(fma_bf16x2(first, factor, excess), fma_bf16x2(second, factor, excess),
+                     0x6420) ^
          0x80808080;
 }
 

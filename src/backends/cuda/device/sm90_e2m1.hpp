@@ -5,7 +5,7 @@
 #include "MXKernels/format/native_hopper.hpp"
 #include "MXKernels/records/problem.hpp"
 #include "backends/cuda/access.hpp"
-#include "ptx.hpp"
+#include "sm90_ptx.hpp"
 
 namespace MXKernels::detail::cuda {
 
@@ -21,7 +21,7 @@ __device__ inline Word power_of(Word scale) { return scale * 0x00800080; }
 
 __device__ inline Word scale_factor(Word scale) {
   const Word power = power_of(scale);
-  return multiply_add_pairs(power, 0, power);  // turns byte 255 from Inf into NaN
+  return fma_bf16x2(power, 0, power);  // turns byte 255 from Inf into NaN
 }
 
 // Like HopperLayout::pair_in, for codes i and i + 4 of a word in the standard order. One
@@ -34,7 +34,7 @@ __device__ inline Word standard_pair_in(Word codes, int i) {
 
 // The exact values of such a pair. The two factors together could overflow.
 __device__ inline Word scaled_pair(Word pair, Word factor) {
-  return multiply_pairs(multiply_pairs(pair, both(0x1p126F)), factor);
+  return mul_bf16x2(mul_bf16x2(pair, both(0x1p126F)), factor);
 }
 
 // Saves one of those multiplications. The weights come out too small by this factor, and A is made
@@ -60,19 +60,19 @@ inline Word gain_of_a(const GemmProblem& problem) {
 // a value from it leaves just one bit of its mantissa. Below `knee`, which is 1.5 times the scale,
 // the codes are evenly spaced, and the knee stands in for the value.
 __device__ inline Word round_to_codes(Word values, Word knee) {
-  const Word floored = larger_magnitudes(values, knee);
-  return multiply_add_pairs(floored, both(64), multiply_add_pairs(floored, both(-64), values));
+  const Word floored = max_xorsign_abs_bf16x2(values, knee);
+  return fma_bf16x2(floored, both(64), fma_bf16x2(floored, both(-64), values));
 }
 
 // The largest magnitude of a block, in both halves.
 __device__ inline Word largest_of(const uint4 (&pieces)[4]) {
   const auto of_four = [](const uint4& words) {
-    return larger_magnitudes(larger_magnitudes(words.x, words.y),
-                             larger_magnitudes(words.z, words.w));
+    return max_xorsign_abs_bf16x2(max_xorsign_abs_bf16x2(words.x, words.y),
+                                  max_xorsign_abs_bf16x2(words.z, words.w));
   };
   const Word of_halves =
       of_four({of_four(pieces[0]), of_four(pieces[1]), of_four(pieces[2]), of_four(pieces[3])});
-  return larger_magnitudes(of_halves, __byte_perm(of_halves, 0, 0x1032)) & magnitude_bits;
+  return max_xorsign_abs_bf16x2(of_halves, __byte_perm(of_halves, 0, 0x1032)) & magnitude_bits;
 }
 
 // What `rule` adds to a bfloat16 magnitude before its exponent is taken.

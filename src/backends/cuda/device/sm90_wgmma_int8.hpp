@@ -1,15 +1,16 @@
-// wgmma.hpp's instruction for int8 operands and int32 sums. It takes 32 of K, four in each word.
+// sm90_wgmma.hpp's instruction for int8 operands and int32 accumulators. It takes 32 of K, four in
+// each word.
 #pragma once
 
-#include "wgmma.hpp"
+#include "sm90_wgmma.hpp"
 
 namespace MXKernels::detail::cuda {
 
 template <int Count>
-__device__ inline void wait_for_sums(int (&sums)[Count]) {
-  wait_for_wgmma_groups<0>();
+__device__ inline void wait_for_accumulators(int (&accumulators)[Count]) {
+  wgmma_wait_group<0>();
 #pragma unroll
-  for (int i = 0; i < Count; ++i) asm volatile("" : "+r"(sums[i])::"memory");
+  for (int i = 0; i < Count; ++i) asm volatile("" : "+r"(accumulators[i])::"memory");
 }
 
 __device__ inline void wgmma(int (&d)[16], const uint4& weights, std::uint64_t tile) {
@@ -58,7 +59,7 @@ __device__ inline void wgmma(int (&d)[64], const uint4& weights, std::uint64_t t
       : "r"(weights.x), "r"(weights.y), "r"(weights.z), "r"(weights.w), "l"(tile));
 }
 
-// Other widths take two instructions.
+// Other values of block_m take two instructions.
 template <int Count>
 __device__ inline void wgmma(int (&d)[Count], const uint4& weights, std::uint64_t tile) {
   constexpr int first = Count > 64 ? 64 : 32;

@@ -2,12 +2,12 @@
 #pragma once
 
 #include "backends/backend.hpp"
-#include "batch.hpp"
-#include "tiling.hpp"
+#include "sm90_batch.hpp"
+#include "sm90_tiling.hpp"
 
 namespace MXKernels::detail::cuda {
 
-// One for each Method. The workspace must hold workspace_bytes.
+// There is a launcher for each Method. The workspace must hold workspace_bytes.
 void launch_fused_gemm(const GemmProblem& problem, const Tiling& tiling, const Context& context);
 void launch_staged_gemm(const GemmProblem& problem, const Tiling& tiling, const Context& context);
 void launch_int8_gemm(const GemmProblem& problem, const Tiling& tiling, const Context& context);
@@ -28,7 +28,7 @@ struct Staged {
   std::byte* tiles = nullptr;
   std::byte* int8_tiles = nullptr;  // null, like the units, unless the method is int8
   float* units = nullptr;
-  int tokens = 0;  // from one step to the next
+  int rows = 0;  // from one step to the next
 };
 
 Staged launch_staging(const GemmProblem& problem, const Tiling& tiling, const Batch& batch,

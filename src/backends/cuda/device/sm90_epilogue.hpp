@@ -1,14 +1,14 @@
-// The epilogue of every GEMM kernel: from a lane's finished sums to C.
+// The epilogue of every GEMM kernel: from a lane's finished accumulators to C.
 //
-// They come in quads, one for every 8 tokens: two adjacent rows of B by two adjacent tokens. So a
-// lane needs two entries of the bias, and holds both the gate and the up of a gated activation.
+// They come in fragments, one for every 8 rows of C: two adjacent rows by two adjacent columns. So
+// a lane needs two entries of the bias, and holds both the gate and the up of a gated activation.
 #pragma once
 
 #include "backends/cuda/access.hpp"
 #include "backends/epilogue.hpp"
-#include "e2m1.hpp"
-#include "ptx.hpp"
-#include "schedule.hpp"
+#include "sm90_e2m1.hpp"
+#include "sm90_ptx.hpp"
+#include "sm90_schedule.hpp"
 
 namespace MXKernels::detail::cuda {
 
@@ -31,22 +31,22 @@ struct Output {
   Index bias_stride;  // in bytes
   bool is_simple;
   Word simple_row_bytes;
-  DenseOutput matrix;  // from the batch's first token
+  DenseOutput matrix;  // from the batch's first row
   Epilogue epilogue;
 };
 
-// The choice is made once for all quads, so that the long latencies of their values overlap. A
+// The activation is chosen once for all fragments, so that their long latencies overlap. A
 // gated activation leaves its results in the first two of each.
 template <int Count>
-__device__ inline void activate(Activation chosen, float (&quads)[Count][4]) {
+__device__ inline void activate(Activation chosen, float (&fragments)[Count][4]) {
   const auto apply = [&](Activation activation) {
 #pragma unroll
-    for (auto& quad : quads) {
+    for (auto& fragment : fragments) {
       if (Epilogue{.activation = activation}.is_gated()) {
         for (int e = 0; e < 2; ++e)
-          quad[e] = Activations<>::apply(activation, quad[e], quad[2 + e]);
+          fragment[e] = Activations<>::apply(activation, fragment[e], fragment[2 + e]);
       } else {
-        for (float& value : quad) value = Activations<>::apply(activation, value);
+        for (float& value : fragment) value = Activations<>::apply(activation, value);
       }
     }
   };
@@ -70,24 +70,24 @@ __device__ inline void activate(Activation chosen, float (&quads)[Count][4]) {
   }
 }
 
-class QuadWriter {
+class FragmentWriter {
  public:
-  // Reads nothing yet.
-  __device__ QuadWriter(const Output& output, const Schedule& schedule, const Share& share,
-                        const Tile& tile)
-      : output_(output), cols_(schedule.rows) {
+  // The constructor reads no memory.
+  __device__ FragmentWriter(const Output& output, const Schedule& schedule, const WarpWork& work,
+                            const Tile& tile)
+      : output_(output), cols_(schedule.n) {
     const int lane = threadIdx.x % 32;
-    token_ = tile.first_token + lane % 4 * 2;
-    col_ = schedule.first_col(share, tile) + lane / 4 * 2;
-    first_row_ = tile.group * cols_;
+    row_ = tile.first_row + lane % 4 * 2;
+    col_ = schedule.first_col(work, tile) + lane / 4 * 2;
+    first_b_row_ = tile.group * cols_;
     skipped_ = tile.skipped - lane % 4 * 2;
-    tokens_ = col_ < cols_ ? tile.tokens - lane % 4 * 2 : 0;
-    pairs_ = static_cast<bfloat16*>(output.matrix.data) + token_ * output.matrix.row_stride + col_;
+    rows_ = col_ < cols_ ? tile.rows - lane % 4 * 2 : 0;
+    pairs_ = static_cast<bfloat16*>(output.matrix.data) + row_ * output.matrix.row_stride + col_;
     const DenseInput& bias = output.epilogue.bias;
     bias_from_ = static_cast<const std::byte*>(bias.data) +
-                 (first_row_ + smaller(col_, cols_ - 1)) * output.bias_stride;
-    settle(pairs_);
-    settle(bias_from_);
+                 (first_b_row_ + smaller(col_, cols_ - 1)) * output.bias_stride;
+    materialize(pairs_);
+    materialize(bias_from_);
   }
 
   // Only starts the loads, so that the product hides them.
@@ -100,9 +100,9 @@ class QuadWriter {
       bias_[1] = load(second);
     };
     if (type == ScalarType::bf16) {
-      load_as([](const void* from) { return load_global_half(from); });
+      load_as([](const void* from) { return ld_global_u16(from); });
     } else if (type == ScalarType::f32) {
-      load_as([](const void* from) { return load_global_word(from); });
+      load_as([](const void* from) { return ld_global_u32(from); });
     } else {
       load_as([](const void* from) {
         return __float_as_uint(static_cast<float>(*static_cast<const double*>(from)));
@@ -110,26 +110,26 @@ class QuadWriter {
     }
   }
 
-  __device__ void write_simple(int j, const float4& quad) const {
+  __device__ void write_simple(int j, const float4& fragment) const {
     const float alpha = output_.epilogue.alpha;
     const auto pair = [&](float low, float high) {
-      return larger_of_pairs(round_to_pair(fmaf(alpha, low, bias(0)), fmaf(alpha, high, bias(1))),
-                             output_.floor);
+      return max_bf16x2(cvt_bf16x2(fmaf(alpha, low, bias(0)), fmaf(alpha, high, bias(1))),
+                        output_.floor);
     };
-    write_pair(j, 0, pair(quad.x, quad.z));
-    write_pair(j, 1, pair(quad.y, quad.w));
+    write_pair(j, 0, pair(fragment.x, fragment.z));
+    write_pair(j, 1, pair(fragment.y, fragment.w));
   }
 
-  // Quads `first`, `first + stride` and so on, to a C of bfloat16 or floats.
+  // Writes fragments `first`, `first + stride` and so on, to a C of bfloat16 or floats.
   template <int Count>
-  __device__ void write_any(int first, int stride, const float4 (&quads)[Count]) const {
+  __device__ void write_any(int first, int stride, const float4 (&fragments)[Count]) const {
     const Epilogue& epilogue = output_.epilogue;
     float values[Count][4];
 #pragma unroll
     for (int q = 0; q < Count; ++q) {
-      const float sums[] = {quads[q].x, quads[q].y, quads[q].z, quads[q].w};
+      const float products[] = {fragments[q].x, fragments[q].y, fragments[q].z, fragments[q].w};
 #pragma unroll
-      for (int i = 0; i < 4; ++i) values[q][i] = fmaf(epilogue.alpha, sums[i], bias(i / 2));
+      for (int i = 0; i < 4; ++i) values[q][i] = fmaf(epilogue.alpha, products[i], bias(i / 2));
     }
     if (epilogue.beta != 0) {
       for_each_entry(first, stride, values, [&](float& value, const auto& entry) {
@@ -141,21 +141,22 @@ class QuadWriter {
       if constexpr (sizeof(Stored) == sizeof(float)) {
         entry = value;
       } else {
-        entry.bits = static_cast<std::uint16_t>(round_to_pair(value, 0));
+        entry.bits = static_cast<std::uint16_t>(cvt_bf16x2(value, 0));
       }
     });
   }
 
-  __device__ void write_doubles(int j, float4 quad) const {
-    const Epilogue epilogue = output_.epilogue.from_row_of_b(first_row_);
+  __device__ void write_doubles(int j, float4 fragment) const {
+    const Epilogue epilogue = output_.epilogue.from_row_of_b(first_b_row_);
 #pragma unroll 1
-    for (int i = 0; i < (epilogue.is_gated() ? 2 : 4); ++i, quad = {quad.y, quad.z, quad.w, 0}) {
-      if (!has_token(j, i % 2) || col_ + i / 2 >= cols_) continue;
-      const int token = token_ + 8 * j + i % 2;
+    for (int i = 0; i < (epilogue.is_gated() ? 2 : 4);
+         ++i, fragment = {fragment.y, fragment.z, fragment.w, 0}) {
+      if (!has_row(j, i % 2) || col_ + i / 2 >= cols_) continue;
+      const int row = row_ + 8 * j + i % 2;
       if (epilogue.is_gated()) {
-        store_gated_result(epilogue, output_.matrix, token, col_ / 2, quad.x, quad.z);
+        store_gated_result(epilogue, output_.matrix, row, col_ / 2, fragment.x, fragment.z);
       } else {
-        store_result_as<double>(epilogue, output_.matrix, token, col_ + i / 2, quad.x);
+        store_result_as<double>(epilogue, output_.matrix, row, col_ + i / 2, fragment.x);
       }
     }
   }
@@ -163,8 +164,8 @@ class QuadWriter {
  private:
   __device__ float bias(int h) const { return __uint_as_float(bias_[h] << output_.bias_shift); }
 
-  __device__ bool has_token(int j, int e) const {
-    return 8 * j + e < tokens_ && (j > 0 || e >= skipped_);
+  __device__ bool has_row(int j, int e) const {
+    return 8 * j + e < rows_ && (j > 0 || e >= skipped_);
   }
 
   // Calls `function` with each value that C has a place for, and that place.
@@ -175,14 +176,14 @@ class QuadWriter {
     const bool is_gated = output_.epilogue.is_gated();
     const bool has_second_col = !is_gated && col_ + 1 < cols_;
     const auto visit = [&](auto* data) {
-      auto* corner = data + c.offset(token_, is_gated ? col_ / 2 : col_);
+      auto* corner = data + c.offset(row_, is_gated ? col_ / 2 : col_);
 #pragma unroll
       for (int i = 0; i < 2 * Count; ++i) {
         const int j = first + i / 2 * stride;
         const int e = i % 2;
         auto* entry = corner + (8 * j + e) * c.row_stride;
-        if (has_token(j, e)) function(values[i / 2][e], entry[0]);
-        if (has_token(j, e) && has_second_col) function(values[i / 2][2 + e], entry[c.col_stride]);
+        if (has_row(j, e)) function(values[i / 2][e], entry[0]);
+        if (has_row(j, e) && has_second_col) function(values[i / 2][2 + e], entry[c.col_stride]);
       }
     };
     if (c.type == ScalarType::bf16) return visit(static_cast<bfloat16*>(c.data));
@@ -192,16 +193,16 @@ class QuadWriter {
   __device__ void write_pair(int j, int e, Word pair) const {
     std::byte* to = reinterpret_cast<std::byte*>(pairs_) +
                     std::uint64_t{output_.simple_row_bytes} * static_cast<Word>(8 * j + e);
-    if (has_token(j, e)) *reinterpret_cast<Word*>(to) = pair;
+    if (has_row(j, e)) *reinterpret_cast<Word*>(to) = pair;
   }
 
   const Output& output_;
   int cols_;  // of the product
-  int token_;
+  int row_;
   int col_;
-  int first_row_;  // of the group's in B
-  int skipped_;    // these two count from token_
-  int tokens_;
+  int first_b_row_;  // of the group
+  int skipped_;      // these two count from row_
+  int rows_;
   bfloat16* pairs_;
   const std::byte* bias_from_;
   Word bias_[2] = {0x80000000, 0x80000000};  // adding -0 changes nothing

@@ -6,9 +6,9 @@
 #include "MXKernels/format/packed_blocks.hpp"
 #include "access.hpp"
 #include "device/dense_reader.hpp"
-#include "device/e2m1.hpp"
-#include "device/runtime.hpp"
-#include "launch.hpp"
+#include "device/sm90_e2m1.hpp"
+#include "device/sm90_runtime.hpp"
+#include "sm90_launch.hpp"
 
 namespace MXKernels::detail::cuda {
 namespace {
@@ -28,8 +28,8 @@ __device__ Word encode_eight(const uint4& values, Word inverse) {
 #pragma unroll
   for (int i = 0; i < 4; ++i) {
     const Word rounded =
-        smaller_magnitudes(round_to_codes(multiply_pairs(pairs[i], inverse), both(1.5F)), both(6));
-    const Word tiny = multiply_pairs(rounded, both(0x1p-126F));
+        min_xorsign_abs_bf16x2(round_to_codes(mul_bf16x2(pairs[i], inverse), both(1.5F)), both(6));
+    const Word tiny = mul_bf16x2(rounded, both(0x1p-126F));
     const Word nibbles = (tiny >> 6 & 0x00070007) | (pairs[i] >> 12 & 0x00080008);
     bytes[i] = nibbles | nibbles >> 12;
   }
@@ -57,8 +57,8 @@ __global__ void __launch_bounds__(threads, ReadsVectors ? 6 : 3)
       Index{blockIdx.x / patches.across} * patches.rows + (is_flat ? thread / 8 % 8 : thread % 32);
   const Index block = Index{blockIdx.x % patches.across} * (is_flat ? 32 : 8) +
                       (is_flat ? thread / 64 * 8 + thread % 8 : thread / 32);
-  wait_for_earlier_kernels();
-  let_next_kernel_start();
+  griddepcontrol_wait();
+  griddepcontrol_launch_dependents();
   const Index col = block * block_size;
   if (row >= from.rows || col >= from.cols) return;
 

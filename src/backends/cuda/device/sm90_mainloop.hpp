@@ -1,9 +1,9 @@
 // The inner loop: expands weights in registers, and feeds them to wgmma.
 #pragma once
 
-#include "weights.hpp"
-#include "wgmma.hpp"
-#include "wgmma_int8.hpp"
+#include "sm90_weights.hpp"
+#include "sm90_wgmma.hpp"
+#include "sm90_wgmma_int8.hpp"
 
 namespace MXKernels::detail::cuda {
 
@@ -33,14 +33,15 @@ __device__ inline Word word_of(const uint4& codes, int word) {
   return words[word];
 }
 
-// Adds `steps` steps to the sums. `take_tile(step)` gives a step's tile of A, and
+// Adds `steps` steps to the accumulators. `take_tile(step)` gives a step's tile of A, and
 // `release_previous(step)` is called once in each step, when the one before is done with its tile.
 //
 // Words are expanded while the tensor cores work on the group of words before. wgmma takes many of
 // the register file's cycles, so on a narrow tile every other instruction here adds to the time.
-template <class Sum, int Count, class Operands, class Stream, class Take, class Release>
-__device__ inline void multiply(Sum (&sums)[Count], const Operands& kind, Stream& weights,
-                                int steps, const Take& take_tile, const Release& release_previous) {
+template <class Accumulator, int Count, class Operands, class Stream, class Take, class Release>
+__device__ inline void mainloop(Accumulator (&accumulators)[Count], const Operands& kind,
+                                Stream& weights, int steps, const Take& take_tile,
+                                const Release& release_previous) {
   // One word's instructions on a narrow tile are too short to hide the expansion of the next.
   constexpr int group_words = Count * Operands::per_word <= 128 ? 2 : 1;
   constexpr int group_size = group_words * Operands::per_word;
@@ -51,7 +52,7 @@ __device__ inline void multiply(Sum (&sums)[Count], const Operands& kind, Stream
     factors[0] = kind.factor(held, 0);
     factors[1] = kind.factor(held, 1);
   };
-  wait_for_sums(sums);
+  wait_for_accumulators(accumulators);
   take_weights();
 #pragma unroll 1
   for (int step = 0; step < steps; ++step) {
@@ -64,23 +65,24 @@ __device__ inline void multiply(Sum (&sums)[Count], const Operands& kind, Stream
         const int word = group * group_words + i / Operands::per_word;
         operands[i] = Operands::expand({word_of(held.codes[0], word), word_of(held.codes[1], word)},
                                        factors, i % Operands::per_word);
-        settle(operands[i]);
+        materialize(operands[i]);
       }
       if (group == 4 / group_words - 1) take_weights();
-      open_wgmma_group();
+      wgmma_fence();
 #pragma unroll
       for (int i = 0; i < group_size; ++i) {
-        wgmma(sums, operands[i], descriptor + Operands::tile_offset(group * group_size + i) / 16);
+        wgmma(accumulators, operands[i],
+              descriptor + Operands::tile_offset(group * group_size + i) / 16);
       }
-      close_wgmma_group();
+      wgmma_commit_group();
       if (group == 0) weights.request();
       // The first group's wait has seen the previous step out. If this branched before the second
       // group is closed, ptxas would wait for every wgmma by itself.
       if (group == 1) release_previous(step);
-      wait_for_wgmma_groups<1>();
+      wgmma_wait_group<1>();
     }
   }
-  wait_for_sums(sums);
+  wait_for_accumulators(accumulators);
 }
 
 }  // namespace MXKernels::detail::cuda

@@ -8,8 +8,8 @@
 
 #include "MXKernels/format/packed_blocks.hpp"
 #include "backends/cuda/access.hpp"
-#include "backends/cuda/tiling.hpp"
-#include "e2m1.hpp"
+#include "backends/cuda/sm90_tiling.hpp"
+#include "sm90_e2m1.hpp"
 
 namespace MXKernels::detail::cuda {
 
@@ -39,7 +39,7 @@ inline constexpr int slot_scales_offset = 2 * slot_row_bytes;
 // Each of the two readers walks along K for one lane. `request` starts to copy the next step to the
 // slot at `slot` bytes into the ring, with zeros for any blocks after the first `blocks`. `read`
 // takes the steps in the same order. Rows past the end repeat earlier ones or are padding; their
-// sums are never stored. `expand` gives pair i of a word of codes as bfloat16.
+// products are never stored. `expand` gives pair i of a word of codes as bfloat16.
 
 template <bool Lopsided>
 class NativeReader {
@@ -58,11 +58,11 @@ class NativeReader {
     scales_place_ = ring + slot_scales_offset + lane * 4;
     own_scales_ = scales_place_ + lane % 2 * 2;
     lane_block_ = static_cast<int>(lane % 4);
-    settle(own_scales_);
-    settle(codes_);
-    settle(scales_);
-    settle(codes_place_);
-    settle(scales_place_);
+    materialize(own_scales_);
+    materialize(codes_);
+    materialize(scales_);
+    materialize(codes_place_);
+    materialize(scales_place_);
   }
 
   __device__ static Word factor(Word scale, const uint4& codes) {
@@ -71,21 +71,21 @@ class NativeReader {
 
   __device__ static Word expand(Word codes, int i, Word factor) {
     const Word pair = HopperLayout::pair_in(codes, i);
-    return Lopsided ? multiply_pairs(pair, factor) : scaled_pair(pair, factor);
+    return Lopsided ? mul_bf16x2(pair, factor) : scaled_pair(pair, factor);
   }
 
   __device__ void prefetch(int steps) const {
     if (threadIdx.x % 32 != 0) return;
-    prefetch_to_l2(codes_, steps * HopperLayout::tile_scales * block_bytes);
-    prefetch_to_l2(scales_, steps * HopperLayout::tile_scales);
+    cp_async_bulk_prefetch_l2(codes_, steps * HopperLayout::tile_scales * block_bytes);
+    cp_async_bulk_prefetch_l2(scales_, steps * HopperLayout::tile_scales);
   }
 
   __device__ void request(int slot, int blocks) {
     if (blocks > 0) {
       const bool wanted = lane_block_ < blocks;
-      copy_16_async(codes_place_ + slot, codes_, wanted);
-      copy_16_async(codes_place_ + slot + slot_row_bytes, codes_ + slot_row_bytes, wanted);
-      copy_4_async(scales_place_ + slot, scales_, wanted);
+      cp_async_16(codes_place_ + slot, codes_, wanted);
+      cp_async_16(codes_place_ + slot + slot_row_bytes, codes_ + slot_row_bytes, wanted);
+      cp_async_4(scales_place_ + slot, scales_, wanted);
     }
     codes_ += HopperLayout::tile_scales * block_bytes;
     scales_ += HopperLayout::tile_scales;
@@ -95,8 +95,8 @@ class NativeReader {
     WeightStep step;
 #pragma unroll
     for (int h = 0; h < 2; ++h) {
-      step.codes[h] = load_shared(codes_place_ + slot + h * slot_row_bytes);
-      step.scales[h] = load_shared_byte(own_scales_ + slot + h);
+      step.codes[h] = ld_shared_v4(codes_place_ + slot + h * slot_row_bytes);
+      step.scales[h] = ld_shared_u8(own_scales_ + slot + h);
     }
     return step;
   }
@@ -141,8 +141,8 @@ class StandardReader {
           is_aiter ? aiter_place(own_row, lane % 4) : copy_place_ + h * slot_row_bytes;
       scales_[h] = scales.data + scale_offset(scales, row_at(own_row), first_block + lane % 4);
       scale_bytes_ |= byte_in_word(scales_[h]) << (8 * h);
-      settle(codes_[h]);
-      settle(scales_[h]);
+      materialize(codes_[h]);
+      materialize(scales_[h]);
     }
     scales_place_ = ring + slot_scales_offset + lane * 4;
     // Scales advance by two distances in turn.
@@ -170,17 +170,17 @@ class StandardReader {
     if (wide_) {
 #pragma unroll
       for (int h = 0; h < 2; ++h) {
-        copy_16_async(codes_to[h], codes_[h], has_codes[h]);
-        copy_4_async(scales_to[h], scales_[h] - byte_in_word(scales_[h]), has_scales);
+        cp_async_16(codes_to[h], codes_[h], has_codes[h]);
+        cp_async_4(scales_to[h], scales_[h] - byte_in_word(scales_[h]), has_scales);
       }
     } else {
 #pragma unroll
       for (int h = 0; h < 2; ++h) {
 #pragma unroll 1
         for (int j = 0; j < block_bytes; ++j) {
-          store_shared_byte(codes_to[h] + j, has_codes[h] ? codes_[h][j] : 0);
+          st_shared_u8(codes_to[h] + j, has_codes[h] ? codes_[h][j] : 0);
         }
-        store_shared_word(scales_to[h], has_scales ? *scales_[h] * 0x01010101U : 0);
+        st_shared_b32(scales_to[h], has_scales ? *scales_[h] * 0x01010101U : 0);
       }
     }
 #pragma unroll
@@ -197,8 +197,8 @@ class StandardReader {
 #pragma unroll
     for (int h = 0; h < 2; ++h) {
       const Word byte = scale_bytes_ >> (8 * h) & 3;
-      step.codes[h] = load_shared(read_places_[h] + slot);
-      step.scales[h] = load_shared_byte(scales_place_ + slot + h * 32 * 4 + byte);
+      step.codes[h] = ld_shared_v4(read_places_[h] + slot);
+      step.scales[h] = ld_shared_u8(scales_place_ + slot + h * 32 * 4 + byte);
     }
     scale_bytes_ ^= scale_bytes_toggle_;
     return step;
@@ -242,7 +242,7 @@ class StandardReader {
 template <class Reader, int Slots>
 class WeightStream {
  public:
-  // Reads nothing yet.
+  // The constructor reads no memory.
   __device__ WeightStream(const Weights& weights, int first_row, int first_step, int steps,
                           SharedAddress ring)
       : blocks_left_(smaller(weights.blocks - first_step * step_blocks, steps * step_blocks)),
@@ -261,16 +261,16 @@ class WeightStream {
     for (int slot = first; slot < end; ++slot) request();
   }
 
-  // The oldest step. Call `request` before taking the next.
+  // Returns the oldest step. Call `request` before taking the next.
   __device__ WeightStep take() {
-    wait_for_copy_groups<Slots - 1>();
+    cp_async_wait_group<Slots - 1>();
     return reader_.read(slot_);
   }
 
   // Refills the slot that was taken last.
   __device__ void request() {
     reader_.request(slot_, blocks_left_);
-    close_copy_group();
+    cp_async_commit_group();
     blocks_left_ -= step_blocks;
     slot_ = slot_ == (Slots - 1) * weight_slot_bytes ? 0 : slot_ + weight_slot_bytes;
   }

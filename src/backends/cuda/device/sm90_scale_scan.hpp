@@ -1,43 +1,43 @@
-// Finds the Windows of a lane's two rows of a native B, over its team's steps.
+// Finds the Int8Scaling of a lane's two rows of a native B, over its slice's steps.
 //
 // A step has 8 bytes for those rows, which alternate. Lane 4g + t reads every fourth step.
 #pragma once
 
-#include "gemm_arguments.hpp"
-#include "int8.hpp"
+#include "sm90_gemm_arguments.hpp"
+#include "sm90_int8.hpp"
 
 namespace MXKernels::detail::cuda {
 
-struct RowWindows {
+struct RowScalings {
   __device__ bool fit() const { return of[0].unit != 0 && of[1].unit != 0; }
 
-  Window of[2];
+  Int8Scaling of[2];
 };
 
 class ScaleScan {
  public:
   // Starts the first loads.
-  __device__ ScaleScan(const GemmArguments& arguments, const Share& share, const Tile& tile)
+  __device__ ScaleScan(const GemmArguments& arguments, const WarpWork& work, const Tile& tile)
       : blocks_(arguments.weights.blocks),
-        step_(share.first_step),
-        end_(share.first_step + share.steps) {
+        step_(work.first_step),
+        end_(work.first_step + work.steps) {
     const auto& [weights, schedule, output] = arguments;
     const int lane = threadIdx.x % 32;
-    const unsigned row = smaller(schedule.first_row(share, tile), weights.last_tile_row);
+    const unsigned row = smaller(schedule.first_b_row(work, tile), weights.last_tile_row);
     scales_ = weights.matrix.scales.data + row * weights.matrix.scales.pitch +
               lane % 4 * HopperLayout::tile_scales + lane / 4 * 8;
-    rows_ = schedule.rows - schedule.first_col(share, tile) - lane / 4 * 2;
+    rows_ = schedule.n - schedule.first_col(work, tile) - lane / 4 * 2;
     load();
   }
 
-  __device__ RowWindows finish() {
+  __device__ RowScalings finish() {
     compare();
 #pragma unroll 1
     while ((step_ += 4 * at_once) < end_) {
       load();
       compare();
     }
-    return {{window(0), window(1)}};
+    return {{scaling(0), scaling(1)}};
   }
 
  private:
@@ -49,7 +49,7 @@ class ScaleScan {
     const std::uint8_t* first = scales_ + step_ * HopperLayout::tile_scales;
 #pragma unroll
     for (int i = 0; i < at_once; ++i) {
-      bytes_[i] = load_global_eight(first + 4 * i * HopperLayout::tile_scales, own_step(i) < end_);
+      bytes_[i] = ld_global_b64(first + 4 * i * HopperLayout::tile_scales, own_step(i) < end_);
     }
   }
 
@@ -70,13 +70,13 @@ class ScaleScan {
     }
   }
 
-  __device__ Window window(int h) const {
+  __device__ Int8Scaling scaling(int h) const {
     Word extremes =
         __vmaxu2(low_halves(~lowest_[h], highest_[h]), high_halves(~lowest_[h], highest_[h]));
     extremes = __vmaxu2(extremes, __shfl_xor_sync(~0U, extremes, 1));
     extremes = __vmaxu2(extremes, __shfl_xor_sync(~0U, extremes, 2));
     if (h >= rows_) extremes = 0;  // padding has no say
-    return Window(256 - (extremes >> 8 & 0xFF), extremes >> 24);
+    return Int8Scaling(256 - (extremes >> 8 & 0xFF), extremes >> 24);
   }
 
   const std::uint8_t* scales_;

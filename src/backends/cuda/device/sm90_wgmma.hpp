@@ -1,22 +1,24 @@
-// The warpgroup matrix instruction: sums[64, Tokens] += weights[64, 16] * tile[Tokens, 16]^T, with
-// bf16 weights in registers and the tile in shared memory. Of a warp's 16 rows, lane 4g + t holds
+// The warpgroup matrix instruction: d[64, block_m] += weights[64, 16] * tile[block_m, 16]^T, with
+// bf16 weights in registers and the tile of A in shared memory. Of a warp's 16 rows, lane 4g + t
+// holds
 //
 //   weights  x: row g, k = 2t, 2t + 1        z: row g, k = 2t + 8, 2t + 9
 //            y: row g + 8, the same k        w: row g + 8, the same k
-//   sums     [4j + 2h + e]: row g + 8h, token 8j + 2t + e
+//   d        [4j + 2h + e]: row g + 8h of the weights, row 8j + 2t + e of A
 //
 // The kernels put rows 2g and 2g + 1 of B in those two places, so a lane holds neighbours in C.
-// PTX names every register, so each width has its own overload.
+// PTX names every register, so each block_m has its own overload.
 #pragma once
 
 #include <cstdint>
 
-#include "backends/cuda/tiling.hpp"
-#include "ptx.hpp"
+#include "backends/cuda/sm90_tiling.hpp"
+#include "sm90_ptx.hpp"
 
 namespace MXKernels::detail::cuda {
 
-// In units of 16 bytes, from the start of the thread block's own shared memory.
+// The address of a tile, in units of 16 bytes, from the start of the thread block's own shared
+// memory.
 using TileAddress = Word;
 
 __device__ inline TileAddress tile_address(SharedAddress tile) {
@@ -29,26 +31,24 @@ __device__ inline std::uint64_t tile_descriptor(TileAddress tile, int strip_stri
   return swizzle | static_cast<std::uint64_t>(strip_stride / 16) << 32 | tile;
 }
 
-__device__ inline void open_wgmma_group() {
-  asm volatile("wgmma.fence.sync.aligned;" ::: "memory");
-}
+__device__ inline void wgmma_fence() { asm volatile("wgmma.fence.sync.aligned;" ::: "memory"); }
 
-__device__ inline void close_wgmma_group() {
+__device__ inline void wgmma_commit_group() {
   asm volatile("wgmma.commit_group.sync.aligned;" ::: "memory");
 }
 
 template <int Pending>
-__device__ inline void wait_for_wgmma_groups() {
+__device__ inline void wgmma_wait_group() {
   asm volatile("wgmma.wait_group.sync.aligned %0;" ::"n"(Pending) : "memory");
 }
 
-// The compiler takes wgmma for synchronous. This keeps other accesses to the sums from moving in
-// among the instructions in flight, so it also follows their initialisation.
+// The compiler takes wgmma for synchronous. This keeps other accesses to the accumulators from
+// moving in among the instructions in flight, so it also follows their initialisation.
 template <int Count>
-__device__ inline void wait_for_sums(float (&sums)[Count]) {
-  wait_for_wgmma_groups<0>();
+__device__ inline void wait_for_accumulators(float (&accumulators)[Count]) {
+  wgmma_wait_group<0>();
 #pragma unroll
-  for (int i = 0; i < Count; ++i) asm volatile("" : "+f"(sums[i])::"memory");
+  for (int i = 0; i < Count; ++i) asm volatile("" : "+f"(accumulators[i])::"memory");
 }
 
 __device__ inline void wgmma(float (&d)[4], const uint4& weights, std::uint64_t tile) {

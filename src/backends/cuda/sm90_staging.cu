@@ -1,32 +1,32 @@
 // The staged GEMMs' first launch: any A, to tiles in the workspace.
 //
-// A thread takes one block, and a warp 8 "spans" of one token by one step, with lane 4g + t on
+// A thread takes one block, and a warp 8 "spans" of one row by one step, with lane 4g + t on
 // block t of span g. The spans follow A's contiguous direction:
 //
-//   rows contiguous:     1 token  x 8 steps
-//   columns contiguous:  8 tokens x 1 step
+//   rows contiguous:     1 row  x 8 steps
+//   columns contiguous:  8 rows x 1 step
 //
-// or have a shape in between. For int8 tiles, a thread block takes its tokens' whole rows.
+// or have a shape in between. For int8 tiles, a thread block takes whole rows.
 #include "MXKernels/format/packed_blocks.hpp"
 #include "access.hpp"
-#include "device/a_tiles.hpp"
 #include "device/dense_reader.hpp"
-#include "device/int8.hpp"
-#include "device/runtime.hpp"
-#include "launch.hpp"
+#include "device/sm90_a_tiles.hpp"
+#include "device/sm90_int8.hpp"
+#include "device/sm90_runtime.hpp"
+#include "sm90_launch.hpp"
 
 namespace MXKernels::detail::cuda {
 namespace {
 
-constexpr int most_threads = most_int8_steps * step_blocks;
+constexpr int max_threads = max_int8_steps * step_blocks;
 constexpr int warp_buffer_bytes = 8 * line_bytes;
 
 struct Staging {
   Staged to;
-  Index first_token;
+  Index first_row;
   unsigned steps;
-  unsigned token_shift;  // the logarithm of a thread block's tokens
-  unsigned token_groups;
+  unsigned row_shift;  // the logarithm of a thread block's rows
+  unsigned row_groups;
   bool is_b_native;
 };
 
@@ -52,13 +52,13 @@ class VectorSource {
     const Index col = block * block_size;
     first_ = static_cast<const bfloat16*>(a.matrix.data) + row * a.matrix.row_stride + col;
     cols_ = row < a.matrix.rows ? static_cast<Word>(larger<Index>(a.matrix.cols - col, 0)) : 0;
-    settle(first_);
-    settle(cols_);
+    materialize(first_);
+    materialize(cols_);
   }
 
   __device__ Word read(uint4 (&pieces)[4]) const {
 #pragma unroll
-    for (unsigned w = 0; w < 4; ++w) pieces[w] = load_global(first_ + 8 * w, 8 * w < cols_);
+    for (unsigned w = 0; w < 4; ++w) pieces[w] = ld_global_v4(first_ + 8 * w, 8 * w < cols_);
     return quantizer_.apply(pieces);
   }
 
@@ -91,8 +91,7 @@ struct PackedSource {
 #pragma unroll
     for (int w = 0; w < 4; ++w) {
       const auto pair = [&](int i) {
-        return multiply_pairs(scaled_pair(standard_pair_in(packed.codes.words[w], i), factor),
-                              a.gain);
+        return mul_bf16x2(scaled_pair(standard_pair_in(packed.codes.words[w], i), factor), a.gain);
       };
       pieces[w] = {low_halves(pair(0), pair(1)), low_halves(pair(2), pair(3)),
                    high_halves(pair(0), pair(1)), high_halves(pair(2), pair(3))};
@@ -105,18 +104,18 @@ struct PackedSource {
   Index block;
 };
 
-// Of span g of this warp, counted from the batch's first token.
+// The place of this warp's span g. Rows count from the batch's first.
 struct Span {
   __device__ Span(const Staging& staging, unsigned g) {
-    const unsigned shift = staging.token_shift;
-    const unsigned warp = blockIdx.x / staging.token_groups * blockDim.y + threadIdx.y;
-    own_token = g & ((1U << shift) - 1);
-    token = (blockIdx.x % staging.token_groups << shift) + own_token;
+    const unsigned shift = staging.row_shift;
+    const unsigned warp = blockIdx.x / staging.row_groups * blockDim.y + threadIdx.y;
+    own_row = g & ((1U << shift) - 1);
+    row = (blockIdx.x % staging.row_groups << shift) + own_row;
     step = (8 * warp + g) >> shift;
   }
 
-  unsigned own_token;  // in the thread block
-  unsigned token;
+  unsigned own_row;  // in the thread block
+  unsigned row;
   unsigned step;
 };
 
@@ -126,25 +125,25 @@ class LineWriter {
  public:
   __device__ explicit LineWriter(const Staging& staging) {
     extern __shared__ __align__(128) std::byte buffers[];
-    const SharedAddress buffer = shared_address(buffers) + threadIdx.y * warp_buffer_bytes;
+    const SharedAddress buffer = cvta_shared(buffers) + threadIdx.y * warp_buffer_bytes;
     const unsigned lane = threadIdx.x;
     write_place_ = chunk_place(buffer, lane);
 #pragma unroll
     for (int i = 0; i < 2; ++i) {
       const unsigned g = 4 * i + lane / 8;
       const Span span(staging, g);
-      const unsigned in_strip = span.token % strip_tokens;
+      const unsigned in_strip = span.row % strip_rows;
       read_places_[i] = buffer + g * line_bytes + (lane % 8 ^ in_strip ^ g) * 16;
-      const Index strip = (Index{span.step} * staging.to.tokens + span.token) / strip_tokens;
+      const Index strip = (Index{span.step} * staging.to.rows + span.row) / strip_rows;
       const unsigned offset = in_strip * line_bytes + lane % 8 * 16;
       bf16_lines_[i] = staging.to.tiles + strip * strip_bytes + offset;
-      int8_lines_[i] = staging.to.int8_tiles + strip * int8_tile_bytes(strip_tokens) + offset;
+      int8_lines_[i] = staging.to.int8_tiles + strip * int8_tile_bytes(strip_rows) + offset;
       is_inside_[i] = span.step < staging.steps;
-      settle(read_places_[i]);
-      settle(bf16_lines_[i]);
-      settle(int8_lines_[i]);
+      materialize(read_places_[i]);
+      materialize(bf16_lines_[i]);
+      materialize(int8_lines_[i]);
     }
-    settle(write_place_);
+    materialize(write_place_);
   }
 
   // The words of a lane are its block's part of the chunks.
@@ -161,10 +160,10 @@ class LineWriter {
   __device__ void write(std::byte* const (&lines)[2], int offset, const uint4& first,
                         const uint4& second) const {
     __syncwarp();
-    store_matrices(write_place_, first);
-    store_matrices(write_place_ ^ 64, second);
+    stmatrix_x4(write_place_, first);
+    stmatrix_x4(write_place_ ^ 64, second);
     __syncwarp();
-    const uint4 chunks[] = {load_shared(read_places_[0]), load_shared(read_places_[1])};
+    const uint4 chunks[] = {ld_shared_v4(read_places_[0]), ld_shared_v4(read_places_[1])};
 #pragma unroll
     for (int i = 0; i < 2; ++i) {
       if (is_inside_[i]) *reinterpret_cast<uint4*>(lines[i] + offset) = chunks[i];
@@ -178,14 +177,14 @@ class LineWriter {
   bool is_inside_[2];
 };
 
-// Finds each token's Window from the scale bytes of its blocks. All threads take part.
-class WindowFinder {
+// Finds each row's Int8Scaling from the scale bytes of its blocks. All threads take part.
+class ScalingFinder {
  public:
-  __device__ explicit WindowFinder(const Span& span) {
-    __shared__ uint2 extremes[strip_tokens];
-    extremes_ = &extremes[span.own_token];
-    lanes_ = __match_any_sync(~0U, span.own_token);
-    is_first_ = threadIdx.x == 4 * span.own_token;
+  __device__ explicit ScalingFinder(const Span& span) {
+    __shared__ uint2 extremes[strip_rows];
+    extremes_ = &extremes[span.own_row];
+    lanes_ = __match_any_sync(~0U, span.own_row);
+    is_first_ = threadIdx.x == 4 * span.own_row;
     if (is_first_ && threadIdx.y == 0) *extremes_ = {256, 0};
     __syncthreads();
   }
@@ -198,34 +197,33 @@ class WindowFinder {
     atomicMax(&extremes_->y, highest);
   }
 
-  __device__ Window window() const {
+  __device__ Int8Scaling scaling() const {
     __syncthreads();
-    return Window(extremes_->x, extremes_->y);
+    return Int8Scaling(extremes_->x, extremes_->y);
   }
 
-  // True in one thread for each token.
+  // True in one thread for each row.
   __device__ bool leads() const { return is_first_ && threadIdx.y == 0; }
 
  private:
   uint2* extremes_;
-  Word lanes_;  // that have the same token
+  Word lanes_;  // that have the same row
   bool is_first_;
 };
 
 template <class Source>
-__global__ void __launch_bounds__(most_threads, 1)
+__global__ void __launch_bounds__(max_threads, 1)
     hopper_stage(const __grid_constant__ typename Source::Operand a,
                  const __grid_constant__ Staging staging) {
   const Staged& to = staging.to;
   const Span span(staging, threadIdx.x / 4);
-  const Source source{a, staging.first_token + span.token,
-                      span.step * step_blocks + threadIdx.x % 4};
+  const Source source{a, staging.first_row + span.row, span.step * step_blocks + threadIdx.x % 4};
   const LineWriter writer(staging);
-  const WindowFinder finder(span);
+  const ScalingFinder finder(span);
 
   // In this order, because the GEMM reads B before it waits.
-  wait_for_earlier_kernels();
-  let_next_kernel_start();
+  griddepcontrol_wait();
+  griddepcontrol_launch_dependents();
 
   uint4 pieces[4];
   const Word scale = source.read(pieces);
@@ -239,16 +237,15 @@ __global__ void __launch_bounds__(most_threads, 1)
   pair_up(true);
   if (!to.units) return;
 
-  const Window window = finder.window();
-  if (finder.leads()) to.units[span.token] = window.unit;
+  const Int8Scaling scaling = finder.scaling();
+  if (finder.leads()) to.units[span.row] = scaling.unit;
   // The values carry the lopsided gain, so to_int8 needs them times 2^(-69 - base). That is too
   // small for bfloat16, and is applied as 2^(64 - base) and then 2^-133.
   static_assert(lopsided_gain == 0x1p64F);
-  const Word to_integers = window.power_over_base(64);
+  const Word to_integers = scaling.power_over_base(64);
   const auto four = [&](Word first, Word second) {
-    constexpr Word least_subnormal = 0x00010001;
-    return to_int8(multiply_pairs(first, to_integers), multiply_pairs(second, to_integers),
-                   least_subnormal);
+    constexpr Word min_subnormal = 0x00010001;
+    return to_int8(mul_bf16x2(first, to_integers), mul_bf16x2(second, to_integers), min_subnormal);
   };
   const auto words_of = [&](const uint4& first, const uint4& second) {
     return uint4{four(first.x, first.y), four(first.z, first.w), four(second.x, second.y),
@@ -264,11 +261,11 @@ Staged launch_staging(const GemmProblem& problem, const Tiling& tiling, const Ba
   const auto steps = static_cast<int>(ceil_div(problem.k(), step_size));
   const bool has_int8 = tiling.method == Method::int8;
   Staged staged{.tiles = context.scratch.data,
-                .tokens = static_cast<int>(batch.staged_tokens(tiling.tokens))};
+                .rows = static_cast<int>(batch.staged_rows(tiling.block_m))};
   if (has_int8) {
-    staged.int8_tiles = staged.tiles + Index{steps} * tile_bytes(staged.tokens);
+    staged.int8_tiles = staged.tiles + Index{steps} * tile_bytes(staged.rows);
     staged.units =
-        reinterpret_cast<float*>(staged.int8_tiles + Index{steps} * int8_tile_bytes(staged.tokens));
+        reinterpret_cast<float*>(staged.int8_tiles + Index{steps} * int8_tile_bytes(staged.rows));
   }
 
   const bool is_packed = problem.a.kind == OperandKind::prequantized;
@@ -276,20 +273,19 @@ Staged launch_staging(const GemmProblem& problem, const Tiling& tiling, const Ba
   const bool has_vectors = is_whole_bf16_vectors(dense);
   const bool runs_down = !is_packed && !has_vectors && dense.row_stride < dense.col_stride;
   // Rows that are contiguous share a thread block only if they are short.
-  const Index most_spans = !runs_down ? 16 : has_int8 ? most_int8_steps : Index{steps} * 8;
-  unsigned token_shift = 0;
-  while (token_shift < 3 && Index{steps} << (token_shift + 1) <= most_spans) ++token_shift;
-  const Index row_warps = ceil_div(Index{steps} << token_shift, 8);
+  const Index max_spans = !runs_down ? 16 : has_int8 ? max_int8_steps : Index{steps} * 8;
+  unsigned row_shift = 0;
+  while (row_shift < 3 && Index{steps} << (row_shift + 1) <= max_spans) ++row_shift;
+  const Index row_warps = ceil_div(Index{steps} << row_shift, 8);
   const Index warps = has_int8 ? row_warps : smaller<Index>(row_warps, 4);
 
-  const Staging staging{
-      .to = staged,
-      .first_token = batch.first,
-      .steps = static_cast<unsigned>(steps),
-      .token_shift = token_shift,
-      .token_groups = static_cast<unsigned>(ceil_div(batch.count, 1 << token_shift)),
-      .is_b_native = is_native(problem.b)};
-  const LaunchShape shape{.grid = dim3(staging.token_groups * ceil_div(row_warps, warps)),
+  const Staging staging{.to = staged,
+                        .first_row = batch.first,
+                        .steps = static_cast<unsigned>(steps),
+                        .row_shift = row_shift,
+                        .row_groups = static_cast<unsigned>(ceil_div(batch.count, 1 << row_shift)),
+                        .is_b_native = is_native(problem.b)};
+  const LaunchShape shape{.grid = dim3(staging.row_groups * ceil_div(row_warps, warps)),
                           .block = dim3(32, warps),
                           .shared_bytes = static_cast<int>(warps * warp_buffer_bytes)};
   if (is_packed) {

@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "backends/backend.hpp"
-#include "tiling.hpp"
+#include "sm90_tiling.hpp"
 
 namespace MXKernels::detail::cuda {
 

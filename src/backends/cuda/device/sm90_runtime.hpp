@@ -7,7 +7,7 @@
 #include <string>
 
 #include "backends/backend.hpp"
-#include "backends/cuda/tiling.hpp"
+#include "backends/cuda/sm90_tiling.hpp"
 
 namespace MXKernels::detail::cuda {
 
@@ -39,32 +39,32 @@ class DeviceScope {
 struct LaunchShape {
   dim3 grid;
   dim3 block;
-  int cluster_height = 1;
+  int cluster_size = 1;
   int shared_bytes = 0;
 };
 
-// The kernel may start before earlier ones end, so it must call wait_for_earlier_kernels.
+// The kernel may start before earlier ones end, so it must call griddepcontrol_wait.
 template <class... Arguments>
 void launch(void (*kernel)(Arguments...), const LaunchShape& shape, const Context& context,
             const Arguments&... arguments) {
   const DeviceScope scope(context.device_id);
   if (shape.shared_bytes > 48 * 1024) {
     // Always the same value, as other threads may be launching the same kernel.
-    check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
-                               most_shared_bytes),
-          "give a Hopper kernel its shared memory");
+    check(
+        cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, max_shared_bytes),
+        "give a Hopper kernel its shared memory");
   }
   cudaLaunchAttribute attributes[2] = {};
   attributes[0].id = cudaLaunchAttributeProgrammaticStreamSerialization;
   attributes[0].val.programmaticStreamSerializationAllowed = 1;
   attributes[1].id = cudaLaunchAttributeClusterDimension;
-  attributes[1].val.clusterDim = {1, static_cast<unsigned>(shape.cluster_height), 1};
+  attributes[1].val.clusterDim = {1, static_cast<unsigned>(shape.cluster_size), 1};
   const cudaLaunchConfig_t config{.gridDim = shape.grid,
                                   .blockDim = shape.block,
                                   .dynamicSmemBytes = static_cast<std::size_t>(shape.shared_bytes),
                                   .stream = static_cast<cudaStream_t>(context.stream),
                                   .attrs = attributes,
-                                  .numAttrs = shape.cluster_height > 1 ? 2U : 1U};
+                                  .numAttrs = shape.cluster_size > 1 ? 2U : 1U};
   check(cudaLaunchKernelEx(&config, kernel, arguments...), "launch a Hopper kernel");
 }
 

@@ -1,0 +1,189 @@
+// Which part of the product each warp works on. Small problems feel every instruction of this.
+//
+//   grid (tile along N, rank in the cluster, tile along M)
+//   thread block (128, warpgroup tile, split-K slice)
+//
+// A persistent grid has only the first dimension, and strides through the tiles, N first.
+#pragma once
+
+#include <cstddef>
+
+#include "backends/cuda/sm90_batch.hpp"
+#include "backends/cuda/sm90_tiling.hpp"
+#include "sm90_ptx.hpp"
+#include "sm90_runtime.hpp"
+
+namespace MXKernels::detail::cuda {
+
+// A tile of C. Only its rows from `skipped` up to `rows` are the group's.
+struct Tile {
+  int n_tile;
+  int group;
+  int first_row;
+  int skipped;  // fewer than a strip
+  int rows;     // 0 or less if there is no such tile
+};
+
+// Every warp counts the tiles of 32 groups at a time, until it has passed its thread block's. This
+// is out of line because a plain product would feel the jump over it.
+__device__ __noinline__ inline Tile tile_in_groups(Batch batch, int block_m) {
+  const int lane = threadIdx.x % 32;
+  const auto groups = static_cast<int>(batch.groups.count);
+  int index = blockIdx.z;
+#pragma unroll 1
+  for (int first = 0; first < groups; first += 32) {
+    const Batch::Tiles own = batch.tiles_of(smaller(first + lane, groups - 1), block_m);
+    const int through_own = warp_inclusive_sum(first + lane < groups ? own.count : 0);
+    const int owner = __popc(__ballot_sync(~0U, through_own <= index));
+    if (owner < 32) {
+      const int first_row = own.first_row + (index - through_own + own.count) * block_m;
+      return {.group = first + owner,
+              .first_row = shfl_idx(owner, first_row),
+              .skipped = shfl_idx(owner, larger(own.begin - first_row, 0)),
+              .rows = shfl_idx(owner, smaller(own.end - first_row, block_m))};
+    }
+    index -= shfl_idx(31, through_own);
+  }
+  return {};
+}
+
+// A warp's part of any tile.
+struct WarpWork {
+  SharedAddress shared;
+  int cta_slice;
+  int warpgroup_tile;
+  int warpgroup;  // in the thread block
+  int warp;       // in the warpgroup
+  int first_cta_step;
+  int cta_steps;
+  int first_step;  // of the slice's; either count may be 0 or less
+  int steps;
+};
+
+// Divides numbers below 1024 by one of at most 32, with a multiplication.
+struct SmallDivisor {
+  explicit SmallDivisor(int divisor) : inverse(ceil_div(1 << 16, divisor)) {}
+  __device__ int quotient(int dividend) const { return dividend * inverse >> 16; }
+  int inverse;
+};
+
+struct Schedule {
+  Schedule(const Tiling& chosen, const Batch& launched, Index cols, Index k, bool keeps_halves)
+      : n(static_cast<int>(cols)),
+        m(launched.count),
+        has_groups(launched.groups.count > 0),
+        steps(static_cast<int>(ceil_div(k, step_size))),
+        cta_steps(static_cast<int>(chosen.cta_steps(k))),
+        slice_steps(static_cast<int>(chosen.slice_steps(k))),
+        weights_offset(chosen.weights_offset()),
+        tiling(chosen),
+        n_tiles(static_cast<int>(ceil_div(cols, chosen.block_n()))),
+        reduction_bytes(keeps_halves ? 4 * chosen.warpgroup_tiles * ceil_div(chosen.block_m, 16) *
+                                           fragment_bytes
+                                     : chosen.reduction_bytes()),
+        reduction_offset(chosen.slices() > 1 && chosen.operand_bytes() +
+                                                        chosen.cta_slices * reduction_bytes +
+                                                        chosen.barrier_bytes() <=
+                                                    max_shared_bytes
+                             ? chosen.operand_bytes()
+                             : 0),
+        barriers_offset(
+            larger(chosen.operand_bytes(), reduction_offset + chosen.cta_slices * reduction_bytes)),
+        by_slices(chosen.slices()),
+        by_cta_slices(chosen.cta_slices),
+        batch(launched) {}
+
+  // Unpaired thread blocks take too much shared memory for two, or those that start early would
+  // pile up on the multiprocessors that fall idle first.
+  LaunchShape launch_shape(int processors) const {
+    const Index m_tiles = batch.max_tiles(tiling.block_m);
+    const bool is_paired = tiling.residency == Residency::paired;
+    return {.grid = tiling.residency == Residency::persistent
+                        ? dim3(smaller<Index>(n_tiles * m_tiles, processors))
+                        : dim3(n_tiles, tiling.cluster_size, m_tiles),
+            .block = dim3(warpgroup_threads, tiling.warpgroup_tiles, tiling.cta_slices),
+            .cluster_size = tiling.cluster_size,
+            .shared_bytes = larger(barriers_offset + tiling.barrier_bytes(),
+                                   is_paired ? 0 : max_paired_shared_bytes + 1024)};
+  }
+
+  __device__ WarpWork warp_work() const {
+    extern __shared__ __align__(1024) std::byte memory[];  // the swizzle's period
+    WarpWork own;
+    own.shared = warp_uniform(cvta_shared(memory));
+    own.cta_slice = warp_uniform(threadIdx.z);
+    own.warpgroup_tile = warp_uniform(threadIdx.y);
+    own.warp = warp_uniform(threadIdx.x / 32);
+    own.warpgroup = own.cta_slice * tiling.warpgroup_tiles + own.warpgroup_tile;
+    own.first_cta_step = blockIdx.y * cta_steps;
+    own.cta_steps = smaller(cta_steps, steps - own.first_cta_step);
+    own.first_step = own.first_cta_step + own.cta_slice * slice_steps;
+    own.steps = smaller(slice_steps, own.cta_steps - own.cta_slice * slice_steps);
+    return own;
+  }
+
+  __device__ SharedAddress ring_barriers(const WarpWork& work) const {
+    return work.shared + barriers_offset + tiling.reduction_barrier_bytes();
+  }
+
+  // The first of the warp's 16 columns of the product, and its row of B.
+  __device__ int first_col(const WarpWork& work, const Tile& tile) const {
+    return (tile.n_tile * tiling.warpgroup_tiles + work.warpgroup_tile) * warpgroup_tile_n +
+           work.warp * 16;
+  }
+  __device__ int first_b_row(const WarpWork& work, const Tile& tile) const {
+    return tile.group * n + first_col(work, tile);
+  }
+
+  // The thread block's tile in a plain product.
+  template <int BlockM>
+  __device__ Tile plain_tile() const {
+    return plain_tile<BlockM>(blockIdx.x, blockIdx.z * BlockM);
+  }
+
+  // The thread block's tile in a grouped product. It reads the offsets.
+  template <int BlockM>
+  __device__ Tile grouped_tile() const {
+    const Tile found = tile_in_groups(batch, BlockM);
+    return {.n_tile = static_cast<int>(blockIdx.x),
+            .group = warp_uniform(found.group),
+            .first_row = warp_uniform(found.first_row),
+            .skipped = found.skipped,
+            .rows = warp_uniform(found.rows)};
+  }
+
+  // The tile that comes `distance` later in a persistent grid.
+  template <int BlockM>
+  __device__ Tile tile_after(const Tile& tile, int distance) const {
+    int n_tile = tile.n_tile + distance;
+    int first_row = tile.first_row;
+#pragma unroll 1
+    for (; n_tile >= n_tiles; n_tile -= n_tiles) first_row += BlockM;
+    return plain_tile<BlockM>(n_tile, first_row);
+  }
+
+  int n;  // of one group
+  // These two repeat the batch, so that a plain product never reads its cache line.
+  int m;
+  bool has_groups;
+  int steps;
+  int cta_steps;
+  int slice_steps;
+  int weights_offset;
+  Tiling tiling;
+  int n_tiles;
+  int reduction_bytes;
+  int reduction_offset;
+  int barriers_offset;
+  SmallDivisor by_slices;
+  SmallDivisor by_cta_slices;
+  Batch batch;
+
+ private:
+  template <int BlockM>
+  __device__ Tile plain_tile(int n_tile, int first_row) const {
+    return {.n_tile = n_tile, .first_row = first_row, .rows = smaller(m - first_row, BlockM)};
+  }
+};
+
+}  // namespace MXKernels::detail::cuda

@@ -1,0 +1,93 @@
+// The rows of A that one launch takes, their tiles, and their place in the workspace.
+#pragma once
+
+#include <cstddef>
+
+#include "MXKernels/records/kernel_info.hpp"
+#include "MXKernels/records/problem.hpp"
+#include "sm90_tiling.hpp"
+
+namespace MXKernels::detail::cuda {
+
+// Rows `first` to `first + count - 1` of A. All other positions count from `first`.
+struct Batch {
+  // The tiles of one group. Tiles are numbered group after group.
+  struct Tiles {
+    int first_row;  // of the first tile
+    int begin;      // the group's own rows
+    int end;
+    int count;
+  };
+
+  MXKERNELS_INLINE Tiles tiles_of(int group, int block_m) const {
+    const Interval rows = groups.rows(group, Index{first} + count);
+    const int begin = larger(static_cast<int>(rows.begin) - first, 0);
+    const int end = static_cast<int>(rows.end) - first;
+    const int first_row = begin & -alignment;
+    // The limit keeps the sum over overlapping groups from overflowing.
+    const int tiles = smaller((end - first_row + block_m - 1) / block_m, max_m_tiles);
+    return {.first_row = first_row, .begin = begin, .end = end, .count = begin < end ? tiles : 0};
+  }
+
+  // Enough tiles for any groups that do not overlap. It does not read the offsets.
+  constexpr Index max_tiles(int block_m) const {
+    if (groups.count == 0) return ceil_div(count, block_m);
+    const Index filled = smaller<Index>(groups.count, count);
+    return filled + (count + filled * (alignment - 2)) / block_m;
+  }
+
+  // The workspace is [step][strip], with room for every tile to be copied whole.
+  constexpr Index staged_rows(int block_m) const {
+    if (groups.count == 0) return round_up(count, block_m);
+    return round_up(count, strip_rows) + block_m - strip_rows;
+  }
+
+  Groups groups;
+  int first = 0;
+  int count = 0;
+  int alignment = 1;  // a tile starts at a multiple of this
+};
+
+// The workspace holds bf16 tiles; and for the int8 kernel, int8 tiles and then each row's unit.
+constexpr Index staged_row_bytes(Method method, Index k) {
+  const Index steps = ceil_div(k, step_size);
+  return steps * tile_bytes(1) + (method == Method::int8 ? steps * int8_tile_bytes(1) + 4 : 0);
+}
+
+// The workspace for a batch of one tile. With groups, that tile may start anywhere.
+constexpr std::size_t min_workspace_bytes(const GemmProblem& problem, Method method, int block_m) {
+  if (method == Method::fused) return 0;
+  return Index{problem.groups.count > 0 ? 2 : 1} * block_m * staged_row_bytes(method, problem.k());
+}
+
+// The first of about equal batches, which keep to default_workspace_bytes if the smallest one does.
+constexpr Batch first_batch(const GemmProblem& problem, Method method, int block_m) {
+  if (method == Method::fused) {
+    return {.groups = problem.groups, .count = static_cast<int>(problem.m())};
+  }
+  const Index tiles = ceil_div(problem.m(), block_m);
+  const Index room =
+      Index{default_workspace_bytes} / (block_m * staged_row_bytes(method, problem.k())) -
+      (problem.groups.count > 0 ? 1 : 0);
+  const Index rows = ceil_div(tiles, ceil_div(tiles, larger<Index>(room, 1))) * block_m;
+  return {.groups = problem.groups,
+          .count = static_cast<int>(smaller(rows, problem.m())),
+          .alignment = strip_rows};
+}
+
+template <class Function>
+void for_each_batch(const GemmProblem& problem, const Tiling& tiling, const Function& function) {
+  for (Batch batch = first_batch(problem, tiling.method, tiling.block_m); batch.first < problem.m();
+       batch.first += batch.count) {
+    batch.count = smaller(batch.count, static_cast<int>(problem.m()) - batch.first);
+    function(batch);
+  }
+}
+
+constexpr std::size_t workspace_bytes(const GemmProblem& problem, const Tiling& tiling) {
+  if (tiling.method == Method::fused) return 0;
+  return first_batch(problem, tiling.method, tiling.block_m).staged_rows(tiling.block_m) *
+         staged_row_bytes(tiling.method, problem.k());
+}
+
+}  // namespace MXKernels::detail::cuda

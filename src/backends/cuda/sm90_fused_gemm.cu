@@ -1,0 +1,93 @@
+// The GEMM in one launch, for problems so small that a second launch would show.
+//
+// Each thread block quantises all its rows and steps of A in shared memory, while its weights are
+// on their way from DRAM, and then multiplies.
+//
+//   A --copy--> strips --quantise in place--> tiles --.
+//                                                     wgmma --> accumulators --> store
+//   B --copy--> ring of each warp --expand--> registers
+#include "device/sm90_gemm_arguments.hpp"
+#include "device/sm90_tile_maker.hpp"
+#include "sm90_launch.hpp"
+
+namespace MXKernels::detail::cuda {
+namespace {
+
+constexpr int cycles_for_a_step = 400;  // of one warpgroup, on the widest tile
+
+template <int BlockM, class Reader>
+__global__ void __launch_bounds__(max_warpgroups(BlockM) * warpgroup_threads, 1)
+    hopper_bf16_fused_gemm(const __grid_constant__ VectorA a,
+                           const __grid_constant__ GemmArguments arguments) {
+  const Schedule& schedule = arguments.schedule;
+  Tile tile = schedule.plain_tile<BlockM>();
+  if (schedule.has_groups) {
+    griddepcontrol_wait();
+    tile = schedule.grouped_tile<BlockM>();
+    if (tile.rows <= 0) return;
+  }
+  const WarpWork work = schedule.warp_work();
+  TileMaker<BlockM, Reader::is_native> maker(a, schedule.tiling, work, tile);
+  auto weights = arguments.weight_stream<BlockM, Reader>(work, tile);
+
+  griddepcontrol_wait();
+  griddepcontrol_launch_dependents();
+  // Copies land in order, and A is mostly in L2 when B is not. So the weights follow the last
+  // strip, and only a few of them until A is done.
+  constexpr int strips_ahead = BlockM == max_fused_block_m ? 2 : 3;
+  constexpr int early_steps = 2;
+#pragma unroll
+  for (int i = 0; i < strips_ahead; ++i) maker.request();
+  const bool has_many_strips = !maker.has_requested_all();
+  if (!has_many_strips) {
+    weights.start(0, early_steps);
+  } else if (tile.first_row == 0 || schedule.has_groups) {
+    weights.prefetch();  // once, for all tiles along M
+  }
+  Store<BlockM> store(arguments.output, schedule, work, tile);
+  store.prepare();
+  if (has_many_strips) {
+#pragma unroll 1
+    do {
+      cp_async_wait_group<strips_ahead - 1>();
+      maker.request();
+      maker.convert();
+    } while (!maker.has_requested_all());
+    weights.start(0, early_steps);
+  }
+  cp_async_wait_group<strips_ahead - 1 + early_steps>();
+#pragma unroll 1
+  while (!maker.has_converted_all()) {
+    maker.convert();
+    cp_async_wait_group<early_steps>();
+  }
+  fence_proxy_async();
+  weights.start(early_steps);
+  __syncthreads();
+  // In lockstep, all warpgroups would expand at once, and then queue for the tensor cores.
+  if constexpr (BlockM == max_fused_block_m) spin_for(work.warpgroup * cycles_for_a_step);
+
+  float accumulators[BlockM / 2] = {};
+  const TileAddress first =
+      tile_address(work.shared + (work.first_step - work.first_cta_step) * tile_bytes(BlockM));
+  mainloop(
+      accumulators, Bf16Operands<Reader>{}, weights, work.steps,
+      [&](int step) { return first + step * (tile_bytes(BlockM) / 16); }, [](int /*step*/) {});
+  store(accumulators);
+}
+
+}  // namespace
+
+void launch_fused_gemm(const GemmProblem& problem, const Tiling& tiling, const Context& context) {
+  const GemmArguments arguments(problem, tiling,
+                                first_batch(problem, tiling.method, tiling.block_m));
+  with_variant(tiling.block_m, problem, [&]<int BlockM, class Reader>(Variant<BlockM, Reader>) {
+    if constexpr (is_compiled(Method::fused, BlockM)) {
+      launch(hopper_bf16_fused_gemm<BlockM, Reader>,
+             arguments.schedule.launch_shape(context.device.processors), context, VectorA(problem),
+             arguments);
+    }
+  });
+}
+
+}  // namespace MXKernels::detail::cuda
