@@ -21,7 +21,7 @@ int run(const Options& options) {
   Summary summary;
   int status = 0;
   for (const Shape& shape : options.shapes) {
-    const Workload workload(shape, options.a, options.layout);
+    const Workload workload(shape, options);
     for (const std::string& kernel : workload.kernels(options.kernel, workspace)) {
       // Where the library would choose this kernel, its choosing is timed too.
       const GemmOptions call{.workspace = workspace,

@@ -13,6 +13,7 @@ namespace {
 void print_help() {
   std::cout << "Usage: [MxNxK...] [OPTION...]\n"
                "  --a=quantized|prequantized|weight_only  how A is given\n"
+               "  --data=model|gaussian                   whether A has a model's outliers\n"
                "  --layout=aiter|native|row_major         the layout of B; native is pack's\n"
                "  --kernel=all|TEXT   every tuned kernel, or the best whose name holds TEXT\n"
                "  --benchmark_out=FILE   also write JSON; Google Benchmark's other flags work\n";
@@ -48,6 +49,9 @@ Options parse(const std::vector<std::string>& arguments, Options options) {
                                         {{"quantized", KindOfA::quantized},
                                          {"prequantized", KindOfA::prequantized},
                                          {"weight_only", KindOfA::weight_only}});
+    } else if (flag == "--data") {
+      options.data =
+          parse_choice<Data>(flag, value, {{"model", Data::model}, {"gaussian", Data::gaussian}});
     } else if (flag == "--layout") {
       options.layout = parse_choice<Layout>(
           flag, value, {{"aiter", aiter_layout}, {"native", native_layout}, {"row_major", {}}});

@@ -25,6 +25,9 @@ inline constexpr Shape headline_shapes[] = {{4, 2880, 512},  {16, 2112, 7168}, {
 
 enum class KindOfA : std::uint8_t { quantized, prequantized, weight_only };
 
+// The values of A. B is always Gaussian.
+enum class Data : std::uint8_t { model, gaussian };
+
 inline constexpr Layout aiter_layout{ElementLayout::aiter, ScaleLayout::aiter};
 inline constexpr Layout native_layout{ElementLayout::native, ScaleLayout::native};
 
@@ -33,6 +36,7 @@ struct Options {
   KindOfA a = KindOfA::quantized;
   Layout layout = aiter_layout;
   std::string kernel = {};  // empty, "all", or part of a name
+  Data data = Data::model;
 };
 
 // Starts Google Benchmark, lets the command line change `defaults`, and returns body(options).

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <iostream>
 #include <limits>
+#include <random>
 #include <sstream>
 #include <stdexcept>
 
@@ -30,6 +31,7 @@ RowMajor<float> values_of(const Matrix<mxfp4>& matrix) {
 
 struct FillNormal {
   RowMajor<bfloat16> values;
+  RowMajor<float> column_gains;  // one row
   Kokkos::Random_XorShift64_Pool<Exec> pool;
   static constexpr std::int64_t run = 256;
 
@@ -37,28 +39,49 @@ struct FillNormal {
     auto random = pool.get_state();
     const auto end = detail::smaller((item + 1) * run, static_cast<std::int64_t>(values.size()));
     for (std::int64_t i = item * run; i < end; ++i) {
-      values.data()[i] = bfloat16(static_cast<float>(random.normal()));
+      const float gain = column_gains(0, i % values.extent(1));
+      values.data()[i] = bfloat16(gain * static_cast<float>(random.normal()));
     }
     pool.free_state(random);
   }
 };
 
-}  // namespace
+// A language model's features differ in size, and a few are far larger than the rest.
+RowMajor<float> column_gains(Data data, std::int64_t cols) {
+  const RowMajor<float> gains("gains", 1, cols);
+  const auto on_host = Kokkos::create_mirror_view(gains);
+  std::mt19937 random(cols);
+  std::normal_distribution<float> normal;
+  for (std::int64_t j = 0; j < cols; ++j) {
+    const float outlier = j % 256 == 77 ? 30 : 1;
+    on_host(0, j) = data == Data::model ? outlier * std::exp(normal(random) / 2) : 1;
+  }
+  Kokkos::deep_copy(gains, on_host);
+  return gains;
+}
 
-RowMajor<bfloat16> random_normal(std::int64_t rows, std::int64_t cols, std::uint64_t seed) {
+RowMajor<bfloat16> random_values(Data data, std::int64_t rows, std::int64_t cols,
+                                 std::uint64_t seed) {
   const RowMajor<bfloat16> values("values", rows, cols);
   const std::int64_t items = detail::ceil_div(rows * cols, FillNormal::run);
-  Kokkos::parallel_for(Kokkos::RangePolicy<Exec, Kokkos::IndexType<std::int64_t>>(0, items),
-                       FillNormal{values, Kokkos::Random_XorShift64_Pool<Exec>(seed)});
+  Kokkos::parallel_for(
+      Kokkos::RangePolicy<Exec, Kokkos::IndexType<std::int64_t>>(0, items),
+      FillNormal{values, column_gains(data, cols), Kokkos::Random_XorShift64_Pool<Exec>(seed)});
   Kokkos::fence();
   return values;
 }
 
-Workload::Workload(const Shape& shape, KindOfA kind_of_a, Layout layout)
-    : kind(kind_of_a),
-      a(random_normal(shape.m, shape.k, 1)),
+}  // namespace
+
+RowMajor<bfloat16> random_normal(std::int64_t rows, std::int64_t cols, std::uint64_t seed) {
+  return random_values(Data::gaussian, rows, cols, seed);
+}
+
+Workload::Workload(const Shape& shape, const Options& options)
+    : kind(options.a),
+      a(random_values(options.data, shape.m, shape.k, 1)),
       quantized_a(quantize_as(a, {})),
-      b(quantize_as(random_normal(shape.n, shape.k, 2), layout)),
+      b(quantize_as(random_normal(shape.n, shape.k, 2), options.layout)),
       c("C", shape.m, shape.n) {}
 
 void Workload::multiply(const Exec& exec, const GemmOptions& options) const {
@@ -132,9 +155,10 @@ void Workload::check_result(const std::string& kernel) const {
     gemm(Host{}, quantized<mxfp4>(rows), host_b, expected, {.kernel = "reference"});
   }
 
-  // The rounding to bfloat16, and ample room for fp32 sums of values near 1.
-  const double slack = static_cast<double>(b.cols()) * 0x1p-20;
   for (std::size_t i = 0; i < samples; ++i) {
+    // The rounding to bfloat16, and ample room for fp32 sums of this row times weights near 1.
+    double slack = 0;
+    for (std::int64_t j = 0; j < b.cols(); ++j) slack += std::abs(float{rows(i, j)}) * 0x1p-20;
     for (std::int64_t j = 0; j < b.rows(); ++j) {
       const double got = host_c(row_of(i), j);
       if (std::abs(got - expected(i, j)) > 0x1p-8 * std::abs(expected(i, j)) + slack) {

@@ -25,7 +25,7 @@ void convert(const RowMajor<From>& from, const RowMajor<To>& to) {
 }
 
 struct Workload {
-  Workload(const Shape& shape, KindOfA kind_of_a, Layout layout);
+  Workload(const Shape& shape, const Options& options);
 
   // Enqueues C = A * B^T. An empty name leaves the choice of kernel to the library.
   void multiply(const Exec& exec, const GemmOptions& options) const;

@@ -14,6 +14,8 @@ namespace MXKernels::perf {
 struct Bench {
   const Options& options;
   cudaStream_t stream;
+  std::size_t
+      cold_bytes;  // that the copies of the weights hold together, so that each call reads DRAM
   Exec exec{stream};
   Workspace workspace{exec};
   Workspace listing_workspace{Exec{}};  // Workload lists kernels on the default instance
@@ -29,7 +31,7 @@ detail::DenseOutput record_of(const View& view) {
 std::size_t mxfp4_bytes(std::int64_t rows, std::int64_t cols);
 
 // The workload, once for each copy of its weights, of which a call reads `rows`.
-std::vector<Workload> rotation_of(const Workload& workload, const Exec& exec, std::int64_t rows);
+std::vector<Workload> copies_of(const Bench& bench, const Workload& workload, std::int64_t rows);
 
 // The baseline that only reads so many rows of MXFP4 weights.
 void add_read(Bench& bench, const Shape& shape, std::int64_t rows);

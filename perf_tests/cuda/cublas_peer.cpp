@@ -38,7 +38,8 @@ constexpr Precision precisions[] = {{"cuBLAS bf16", CUDA_R_16BF, 2, 0.01},
 // In cuBLAS's column-major terms, C^T = B * A^T, for each group that has rows.
 class Product {
  public:
-  Product(cudaStream_t stream, const PeerOperands& operands, const Precision& precision)
+  Product(cudaStream_t stream, std::size_t cold_bytes, const PeerOperands& operands,
+          const Precision& precision)
       : stream_(stream), c_record_(operands.expected) {
     const auto [m, n, k] = operands.shape;
     check(cublasLtCreate(&handle_));
@@ -64,7 +65,7 @@ class Product {
     }
 
     b_bytes_ = detail::round_up(n * k * precision.bytes, 256);
-    copies_ = copies_for(groups_.size() * b_bytes_);
+    copies_ = copies_for(cold_bytes, groups_.size() * b_bytes_);
     b_ = device_bytes(copies_ * groups_.size() * b_bytes_);
     for (int copy = 0; copy < copies_; ++copy) {
       for (std::size_t g = 0; g < groups_.size(); ++g) {
@@ -142,10 +143,11 @@ class Product {
 
 }  // namespace
 
-void add_cublas_peers(Summary& summary, cudaStream_t stream, const PeerOperands& operands) {
+void add_cublas_peers(Summary& summary, cudaStream_t stream, std::size_t cold_bytes,
+                      const PeerOperands& operands) {
   const Shape& shape = operands.shape;
   for (const Precision& precision : precisions) {
-    const auto product = std::make_shared<Product>(stream, operands, precision);
+    const auto product = std::make_shared<Product>(stream, cold_bytes, operands, precision);
     for (int rank = 0; rank < product->algorithms(); ++rank) {
       const auto call = [product, rank](int copy) { product->multiply(rank, copy); };
       check(cudaMemsetAsync(product->c().data, 0xFF, shape.m * shape.n * sizeof(bfloat16), stream));

@@ -24,6 +24,7 @@ struct PeerOperands {
 
 // Checks and enters each of the first algorithms that cuBLASLt's heuristic offers; the summary
 // shows the fastest. FP8 is left out where it has none for the shape.
-void add_cublas_peers(Summary& summary, cudaStream_t stream, const PeerOperands& operands);
+void add_cublas_peers(Summary& summary, cudaStream_t stream, std::size_t cold_bytes,
+                      const PeerOperands& operands);
 
 }  // namespace MXKernels::perf

@@ -9,7 +9,7 @@
 namespace MXKernels::perf {
 namespace {
 
-constexpr int fewest_calls = 8;
+constexpr int min_calls = 8;
 constexpr int replays = 9;
 
 class TimedGraph {
@@ -53,20 +53,22 @@ class TimedGraph {
 
 }  // namespace
 
-int copies_for(std::size_t bytes) {
-  constexpr detail::Index most_copies = 4096;  // a graph of tiny problems must still be built
+std::size_t l2_bytes() {
   int device = 0;
-  int l2_bytes = 0;
+  int bytes = 0;
   check(cudaGetDevice(&device));
-  check(cudaDeviceGetAttribute(&l2_bytes, cudaDevAttrL2CacheSize, device));
-  return static_cast<int>(
-      std::min(detail::ceil_div(detail::Index{3} * l2_bytes, static_cast<detail::Index>(bytes)),
-               most_copies));
+  check(cudaDeviceGetAttribute(&bytes, cudaDevAttrL2CacheSize, device));
+  return bytes;
+}
+
+int copies_for(std::size_t total_bytes, std::size_t bytes) {
+  constexpr std::size_t max_copies = 4096;  // a graph of tiny problems must still be built
+  return static_cast<int>(std::min((total_bytes + bytes - 1) / bytes, max_copies));
 }
 
 void add_graph(Summary& summary, const Entry& entry, cudaStream_t stream, int copies,
                const std::function<void(int copy)>& call) {
-  const auto calls = static_cast<int>(detail::round_up(fewest_calls, copies));
+  const auto calls = static_cast<int>(detail::round_up(min_calls, copies));
   const auto graph = std::make_shared<TimedGraph>(stream, [&] {
     for (int i = 0; i < calls; ++i) call(i % copies);
   });

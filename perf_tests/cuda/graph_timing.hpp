@@ -10,8 +10,10 @@
 
 namespace MXKernels::perf {
 
-// How many copies of `bytes` make three times the L2, so that every call reads DRAM.
-int copies_for(std::size_t bytes);
+std::size_t l2_bytes();
+
+// How many copies of `bytes` make `total_bytes`.
+int copies_for(std::size_t total_bytes, std::size_t bytes);
 
 // Captures call(0) to call(copies - 1), several times over if they are few. Each repetition of the
 // benchmark is one replay, and reports the time per call.

@@ -47,8 +47,8 @@ std::vector<std::int64_t> uneven_offsets(std::int64_t rows, int experts) {
 }  // namespace
 
 void add_epilogues(Bench& bench, const Shape& shape) {
-  const Workload workload(shape, bench.options.a, bench.options.layout);
-  const std::vector<Workload> copies = rotation_of(workload, bench.exec, shape.n);
+  const Workload workload(shape, bench.options);
+  const std::vector<Workload> copies = copies_of(bench, workload, shape.n);
   const auto bias = Kokkos::subview(random_normal(1, shape.n, 4), 0, Kokkos::ALL);
   const auto add = [&](const std::string& name, const GemmOptions& options, std::int64_t cols) {
     add_checked(bench,
@@ -74,10 +74,9 @@ void add_experts(Bench& bench, const Shape& shape, int experts) {
   Kokkos::deep_copy(on_device, Kokkos::View<const std::int64_t*, Kokkos::HostSpace>(
                                    offsets.data(), offsets.size()));
 
-  const Workload workload({shape.m, experts * shape.n, shape.k}, bench.options.a,
-                          bench.options.layout);
+  const Workload workload({shape.m, experts * shape.n, shape.k}, bench.options);
   const std::int64_t used_rows = std::min<std::int64_t>(experts, shape.m) * shape.n;
-  const std::vector<Workload> copies = rotation_of(workload, bench.exec, used_rows);
+  const std::vector<Workload> copies = copies_of(bench, workload, used_rows);
   const RowMajor<bfloat16> c("C", shape.m, shape.n);
   add_checked(
       bench, {.shape = shape.name(), .kernel = "grouped_gemm", .flop = shape.flop()},
@@ -89,7 +88,8 @@ void add_experts(Bench& bench, const Shape& shape, int experts) {
       });
   const RowMajor<float> a = workload.values_of_a();
   const RowMajor<float> b = workload.values_of_b();
-  add_cublas_peers(bench.summary, bench.stream, {shape, a.data(), b.data(), record_of(c), offsets});
+  add_cublas_peers(bench.summary, bench.stream, bench.cold_bytes,
+                   {shape, a.data(), b.data(), record_of(c), offsets});
   add_read(bench, shape, used_rows);
 }
 

@@ -17,9 +17,10 @@ std::size_t mxfp4_bytes(std::int64_t rows, std::int64_t cols) {
   return rows * detail::ceil_div(cols, mxfp4::block_size) * (mxfp4::bytes_per_block + 1);
 }
 
-std::vector<Workload> rotation_of(const Workload& workload, const Exec& exec, std::int64_t rows) {
+std::vector<Workload> copies_of(const Bench& bench, const Workload& workload, std::int64_t rows) {
+  const Exec& exec = bench.exec;
   const auto& b = workload.b;
-  std::vector<Workload> copies(copies_for(mxfp4_bytes(rows, b.cols())), workload);
+  std::vector<Workload> copies(copies_for(bench.cold_bytes, mxfp4_bytes(rows, b.cols())), workload);
   for (Workload& copy : copies) {
     copy.b = Matrix<mxfp4>(exec, "copy of B", b.rows(), b.cols(), b.layout());
     MXKernels::deep_copy(exec, copy.b, b);
@@ -30,7 +31,7 @@ std::vector<Workload> rotation_of(const Workload& workload, const Exec& exec, st
 
 void add_read(Bench& bench, const Shape& shape, std::int64_t rows) {
   const std::size_t bytes = detail::round_up(mxfp4_bytes(rows, shape.k), 256);
-  const int copies = copies_for(bytes);
+  const int copies = copies_for(bench.cold_bytes, bytes);
   const auto weights = random_normal(copies, static_cast<std::int64_t>(bytes / 2), 3);
   const auto sink = device_bytes(sizeof(unsigned));
   add_graph(bench.summary,
@@ -53,8 +54,9 @@ void add_ours(Bench& bench, const std::vector<Workload>& copies, const Entry& en
             [copies, call, exec = bench.exec](int copy) { copies[copy].multiply(exec, call); });
 }
 
-void add_beside_peers(Bench& bench, const Shape& shape, const Workload& workload) {
-  const std::vector<Workload> copies = rotation_of(workload, bench.exec, shape.n);
+void add_gemm(Bench& bench, const Shape& shape) {
+  const Workload workload(shape, bench.options);
+  const std::vector<Workload> copies = copies_of(bench, workload, shape.n);
   for (const std::string& kernel :
        workload.kernels(bench.options.kernel, bench.listing_workspace)) {
     add_ours(bench, copies, {.shape = shape.name(), .kernel = kernel, .flop = shape.flop()},
@@ -62,28 +64,17 @@ void add_beside_peers(Bench& bench, const Shape& shape, const Workload& workload
   }
   const RowMajor<float> a = workload.values_of_a();
   const RowMajor<float> b = workload.values_of_b();
-  add_cublas_peers(bench.summary, bench.stream,
+  add_cublas_peers(bench.summary, bench.stream, bench.cold_bytes,
                    {shape, a.data(), b.data(), record_of(workload.c), {0, shape.m}});
   add_read(bench, shape, shape.n);
 }
 
-void add_gemm(Bench& bench, const Shape& shape) {
-  add_beside_peers(bench, shape, Workload(shape, bench.options.a, bench.options.layout));
-}
-
-// One large feature, as language models have, keeps every row of A from the int8 tensor cores.
-void add_outliers(Bench& bench, const Shape& shape) {
-  const Workload workload(shape, bench.options.a, bench.options.layout);
-  Kokkos::deep_copy(Kokkos::subview(workload.a, Kokkos::ALL, shape.k / 2), bfloat16(100.F));
-  quantize(Exec{}, workload.a, workload.quantized_a);
-  Kokkos::fence();
-  add_beside_peers(bench, shape, workload);
-}
-
-// Kokkos's default Views as quantised A and as C, beside bfloat16 in rows.
+// Kokkos's default Views as A and C, beside bfloat16 in rows.
 void add_views(Bench& bench, const Shape& shape) {
-  const Workload workload(shape, KindOfA::quantized, bench.options.layout);
-  const std::vector<Workload> copies = rotation_of(workload, bench.exec, shape.n);
+  if (bench.options.a != KindOfA::quantized)
+    throw std::invalid_argument("--views needs --a=quantized");
+  const Workload workload(shape, bench.options);
+  const std::vector<Workload> copies = copies_of(bench, workload, shape.n);
   add_ours(bench, copies,
            {.shape = shape.name(),
             .kernel = "bf16 LayoutRight",
@@ -133,7 +124,7 @@ void check_quantized(const RowMajor<bfloat16>& values, const Matrix<mxfp4>& matr
 void add_quantize(Bench& bench, const Shape& shape) {
   const std::string name = std::to_string(shape.n) + "x" + std::to_string(shape.k);
   const std::size_t bytes = shape.n * shape.k * sizeof(bfloat16) + mxfp4_bytes(shape.n, shape.k);
-  const int copies = copies_for(bytes);
+  const int copies = copies_for(bench.cold_bytes, bytes);
   std::vector<std::pair<RowMajor<bfloat16>, Matrix<mxfp4>>> operands;
   operands.reserve(copies);
   for (int copy = 0; copy < copies; ++copy) {
@@ -165,18 +156,19 @@ void add_quantize(Bench& bench, const Shape& shape) {
             });
 }
 
-int count_of_experts(std::string_view text) {
+int positive_number(std::string_view flag, std::string_view argument) {
+  const std::string_view text = argument.substr(flag.size());
   int count = 0;
   const auto [end, error] = std::from_chars(text.begin(), text.end(), count);
   if (error != std::errc{} || end != text.end() || count < 1) {
-    throw std::invalid_argument("--experts is '" + std::string(text) + "', not a positive number");
+    throw std::invalid_argument(std::string(argument) + " needs a positive number");
   }
   return count;
 }
 
 using Suite = std::function<void(Bench&, const Shape&)>;
 
-int run(const Suite& add, const Options& options) {
+int run(const Suite& add, const Options& options, int l2_multiple) {
   if (test::device_is_missing()) {
     std::cout << "skipped: this machine has no CUDA device\n";
     return skipped_status;
@@ -186,7 +178,7 @@ int run(const Suite& add, const Options& options) {
   check(cudaStreamCreate(&stream));
   const std::unique_ptr<CUstream_st, cudaError_t (*)(cudaStream_t)> owner(stream,
                                                                           cudaStreamDestroy);
-  Bench bench{.options = options, .stream = stream};
+  Bench bench{.options = options, .stream = stream, .cold_bytes = l2_multiple * l2_bytes()};
   for (const Shape& shape : options.shapes) add(bench, shape);
 
   const std::string device = bench.exec.cuda_device_prop().name;
@@ -205,32 +197,40 @@ int main(int argc, char** argv) {
   std::string interleave = "--benchmark_enable_random_interleaving=true";
   std::vector<char*> arguments = {argv[0], interleave.data()};
   Suite suite = add_gemm;
+  static constexpr std::string_view experts_flag = "--experts=";
+  static constexpr std::string_view l2_flag = "--l2_multiple=";
+  // With fewer copies, weights that are loaded with an evict-first hint stay partly in L2.
+  std::string_view l2_argument = "--l2_multiple=18";
   for (int i = 1; i < argc; ++i) {
     const std::string_view argument = argv[i];
     if (argument == "--views") {
       suite = add_views;
-    } else if (argument == "--outliers") {
-      suite = add_outliers;
+
     } else if (argument == "--quantize") {
       suite = add_quantize;
     } else if (argument == "--epilogues") {
       suite = add_epilogues;
-    } else if (constexpr std::string_view flag = "--experts="; argument.starts_with(flag)) {
-      suite = [text = argument.substr(flag.size())](Bench& bench, const Shape& shape) {
-        add_experts(bench, shape, count_of_experts(text));
+    } else if (argument.starts_with(experts_flag)) {
+      suite = [argument](Bench& bench, const Shape& shape) {
+        add_experts(bench, shape, positive_number(experts_flag, argument));
       };
+    } else if (argument.starts_with(l2_flag)) {
+      l2_argument = argument;
     } else {
       arguments.push_back(argv[i]);
     }
     if (argument == "--help") {
       std::cout
           << "With --views, times float LayoutLeft A and C beside bfloat16 LayoutRight.\n"
-             "With --outliers, one column of A is 100 times as large as the others.\n"
+
              "With --quantize, times quantize of N x K beside a copy of as many bytes.\n"
              "With --epilogues, times a bias and activations beside the plain product.\n"
-             "With --experts=E, times grouped_gemm of M rows spread over E weights of N x K.\n";
+             "With --experts=E, times grouped_gemm of M rows spread over E weights of N x K.\n"
+             "With --l2_multiple=X, the copies of the weights hold X times the L2, not 18 times.\n";
     }
   }
   return run_main(static_cast<int>(arguments.size()), arguments.data(), {.layout = native_layout},
-                  [&](const Options& options) { return run(suite, options); });
+                  [&](const Options& options) {
+                    return run(suite, options, positive_number(l2_flag, l2_argument));
+                  });
 }

@@ -79,7 +79,7 @@ int run(const Options& options) {
   launch_empty_kernel();  // loads its code
 
   for (const Shape& shape : options.shapes) {
-    const Workload workload(shape, options.a, options.layout);
+    const Workload workload(shape, options);
     for (const std::string& kernel : workload.kernels(options.kernel, workspace)) {
       const GemmOptions call{.workspace = workspace, .kernel = kernel};
       if (!workload.passes_check(exec, call)) {

@@ -44,7 +44,7 @@ double cost_of(const Workload& workload, const GemmOptions& plain, const GemmOpt
 
 void print_costs(const Shape& shape, const Options& options) {
   const Workspace workspace(Exec{});
-  const Workload workload(shape, options.a, options.layout);
+  const Workload workload(shape, options);
   const GemmOptions plain{.workspace = workspace,
                           .kernel = workload.kernels(options.kernel, workspace).front()};
   GemmOptions layer = plain;

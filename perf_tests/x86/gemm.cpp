@@ -32,7 +32,7 @@ void add_one_thread(Summary& summary, const Shape& shape, const Workload& worklo
 
 void add_entries(Summary& summary, const Shape& shape, const Options& options) {
   const Workspace workspace(Exec{});
-  const Workload workload(shape, options.a, options.layout);
+  const Workload workload(shape, options);
   const std::vector<std::string> kernels = workload.kernels(options.kernel, workspace);
   for (const std::string& kernel : kernels) {
     workload.check(Exec{}, {.workspace = workspace, .kernel = kernel});

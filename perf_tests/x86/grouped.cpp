@@ -26,7 +26,7 @@ Offsets skewed_offsets(std::int64_t rows) {
 
 struct Layer {
   Layer(const Shape& shape, const Options& options)
-      : workload(shape, options.a, options.layout),
+      : workload(shape, options),
         stacked(Exec{}, "stacked", experts * shape.n, shape.k, options.layout),
         call{.bias = {}, .workspace = Workspace(Exec{})} {
     if (!options.kernel.empty()) call.kernel = workload.kernels(options.kernel, call.workspace)[0];

@@ -42,7 +42,7 @@ void add_own_blas(Summary& summary, const Shape& shape, const Workload& workload
 
 void add_entries(Summary& summary, const Shape& shape, const Options& options) {
   const GemmOptions call{.kernel = "portable"};
-  const Workload workload(shape, options.a, options.layout);
+  const Workload workload(shape, options);
   workload.check(Exec{}, call);
   add_call(summary, {.shape = shape.name(), .kernel = call.kernel, .flop = shape.flop()},
            [=] { workload.multiply(Exec{}, call); });
