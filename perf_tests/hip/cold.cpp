@@ -95,6 +95,10 @@ int run(const Options& options) {
   const hipDeviceProp_t& properties = Exec::hip_device_prop();
   std::cout << properties.name << " (" << properties.gcnArchName << "), "
             << properties.multiProcessorCount << " compute units; cold caches, GPU events\n";
+  // For scripts/amd-fit. The architecture's name goes on with its features, after a colon.
+  const std::string architecture = properties.gcnArchName;
+  benchmark::AddCustomContext("gpu", architecture.substr(0, architecture.find(':')));
+  benchmark::AddCustomContext("compute_units", std::to_string(properties.multiProcessorCount));
   summary.run();
   return status;
 }

@@ -1,5 +1,6 @@
 // What the AMD kernels do on each shape, counted in the simulator, beside the least that any kernel
-// could. Every result is checked first. Nothing here is a time.
+// could. Every result is checked first. With --plan it simulates nothing, and prints the chosen
+// kernels with their modelled times. Nothing here is a measured time.
 #include <algorithm>
 #include <cmath>
 #include <fstream>
@@ -9,6 +10,12 @@
 
 #include "amd/counted_call.hpp"
 #include "common/options.hpp"
+
+namespace MXKernels::detail::hip {
+// NOLINTNEXTLINE(misc-use-internal-linkage): the JSON library finds it by its argument's namespace
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Demand, products, passes, matrix_cycles, vector_cycles, load_kib,
+                                   round_trips, memory_kib, store_kib)
+}  // namespace MXKernels::detail::hip
 
 namespace MXKernels::perf {
 namespace {
@@ -72,7 +79,7 @@ void add_call(Tables& tables, const Gpu& gpu, const Shape& shape, const Call& ca
   Row& row = tables.instructions.emplace_back(key);
   row["least MFMA"] = least_mfmas_per_wave(gpu, call, counts.product().waves);
   add_instructions(row, counts.product().longest_wave);
-  row.update({{"conflicts", counts.bank_conflicts()}, {"cost", std::round(ranked.cost)}});
+  row.update({{"conflicts", counts.bank_conflicts()}, {"modelled us", rounded(ranked.cost)}});
 
   if (gpu.device.architecture != Architecture::gfx950) return;
   Call layer = call;
@@ -86,13 +93,21 @@ void add_call(Tables& tables, const Gpu& gpu, const Shape& shape, const Call& ca
        {"% more", rounded(100.0 * fused.instructions() / counts.instructions() - 100)}});
 }
 
+// All that can run the call, or the best whose name holds the text.
+std::vector<RankedKernel> wanted_kernels(const Gpu& gpu, const Call& call,
+                                         const std::string& text) {
+  std::vector<RankedKernel> ranked = rank(gpu, call);
+  if (text == "all") return ranked;
+  for (const RankedKernel& next : ranked) {
+    if (next.kernel.name.find(text) != std::string::npos) return {next};
+  }
+  return {};
+}
+
 void add_shape(Tables& tables, const Gpu& gpu, const Shape& shape, const Options& options) {
   const Call call = call_for(shape, options);
-  for (const RankedKernel& ranked : rank(gpu, call)) {
-    const bool wants_all = options.kernel == "all";
-    if (!wants_all && ranked.kernel.name.find(options.kernel) == std::string::npos) continue;
+  for (const RankedKernel& ranked : wanted_kernels(gpu, call, options.kernel)) {
     add_call(tables, gpu, shape, call, ranked);
-    if (!wants_all) return;
   }
 }
 
@@ -148,7 +163,7 @@ void print(const char* title, const std::vector<Row>& rows) {
   for (const std::ostringstream& line : lines) std::cout << line.str() << '\n';
 }
 
-int run(const Options& options, const std::string& json_path) {
+Row print_counts(const Options& options) {
   Tables tables;
   for (const Gpu& gpu : all_gpus) {
     if (code_for(gpu) == nullptr) continue;
@@ -156,17 +171,13 @@ int run(const Options& options, const std::string& json_path) {
     add_experts(tables, gpu, options);
     add_main_loops(tables, gpu);
   }
-  if (tables.main_loops.empty()) {
-    std::cout << "skipped: this build has no AMD code objects\n";
-    return skipped_status;
-  }
   if (tables.traffic.empty()) {
     throw std::invalid_argument("no AMD kernel whose name holds '" + options.kernel +
                                 "' can run these shapes");
   }
-  std::cout << "Counts from the simulator. None of them is a time.\n";
+  std::cout << "Counts from the simulator. None of them is a measured time.\n";
   print("Launches, workgroups, dependent round trips (at least 1), and KiB read", tables.traffic);
-  print("Instructions of the product's longest wave, bank conflicts, and the planner's cost",
+  print("Instructions of the product's longest wave, bank conflicts, and the modelled time",
         tables.instructions);
   print("Plain, and fused with a bias and ReLU: all instructions of each launch's longest wave",
         tables.epilogues);
@@ -176,16 +187,83 @@ int run(const Options& options, const std::string& json_path) {
       "Main loop chosen for 8192x8192x8192, per wave and 256 of K; last, the fewest MFMAs over a "
       "load",
       tables.main_loops);
-  if (!json_path.empty()) {
-    std::ofstream json(json_path);
-    json << std::setw(2)
-         << Row{{"traffic", tables.traffic},
-                {"instructions", tables.instructions},
-                {"epilogues", tables.epilogues},
-                {"groups", tables.groups},
-                {"main_loops", tables.main_loops}}
-         << '\n';
-    if (!json) throw std::runtime_error("cannot write " + json_path);
+  return {{"traffic", tables.traffic},
+          {"instructions", tables.instructions},
+          {"epilogues", tables.epilogues},
+          {"groups", tables.groups},
+          {"main_loops", tables.main_loops}};
+}
+
+// scripts/amd-fit reads the JSON.
+Row print_plans(const Gpu& gpu, const Options& options) {
+  std::vector<Row> plans;
+  for (const Shape& shape : options.shapes) {
+    const Call call = call_for(shape, options);
+    const std::vector<RankedKernel> kernels = wanted_kernels(gpu, call, options.kernel);
+    if (kernels.empty()) {
+      throw std::invalid_argument("no AMD kernel whose name holds '" + options.kernel +
+                                  "' can run " + shape.name());
+    }
+    for (const auto& [kernel, microseconds] : kernels) {
+      std::cout << shape.name() << ' ' << kernel.name << ' ' << std::fixed << std::setprecision(2)
+                << microseconds << " us modelled\n";
+      const auto [rows, cols, launches] = plan(gpu, call, kernel.name);
+      plans.push_back({{"shape", shape.name()},
+                       {"kernel", kernel.name},
+                       {"tile", std::to_string(rows) + "x" + std::to_string(cols)},
+                       {"modelled us", microseconds},
+                       {"launches", nlohmann::json(launches)}});
+    }
+  }
+  return {{"plans", plans}};
+}
+
+// The flags that the benchmarks do not share.
+struct OwnFlags {
+  bool plans_only = false;
+  std::string gpu = gfx950.name;
+  std::string compute_units;
+  std::string json_path;  // Google Benchmark's JSON is made of times, so this writes its own
+
+  bool take(std::string_view argument) {
+    if (argument == "--plan") return plans_only = true;
+    for (const auto& [flag, value] : {std::pair{std::string_view("--gpu="), &gpu},
+                                      {"--compute-units=", &compute_units},
+                                      {"--benchmark_out=", &json_path}}) {
+      if (!argument.starts_with(flag)) continue;
+      *value = argument.substr(flag.size());
+      return true;
+    }
+    return false;
+  }
+
+  Gpu planned_gpu() const {
+    const Gpu* found = std::ranges::find(all_gpus, gpu, &Gpu::name);
+    if (found == std::end(all_gpus)) {
+      throw std::invalid_argument("--gpu is '" + gpu + "', but must be gfx950, gfx942 or gfx90a");
+    }
+    Gpu planned = *found;
+    if (compute_units.empty()) return planned;
+    int& units = planned.device.processors;
+    std::istringstream(compute_units) >> units;
+    if (units < 1 || std::to_string(units) != compute_units) {
+      throw std::invalid_argument("--compute-units is '" + compute_units + "', not a count");
+    }
+    return planned;
+  }
+};
+
+int run(const Options& options, const OwnFlags& flags) {
+  if (!flags.plans_only && std::ranges::none_of(all_gpus, code_for)) {
+    std::cout << "skipped: this build has no AMD code objects\n";
+    return skipped_status;
+  }
+  const Row all =
+      flags.plans_only ? print_plans(flags.planned_gpu(), options) : print_counts(options);
+  if (!flags.json_path.empty()) {
+    std::ofstream json(flags.json_path);
+    json << std::setw(2) << all << '\n';
+    if (!json) throw std::runtime_error("cannot write " + flags.json_path);
   }
   return 0;
 }
@@ -194,13 +272,17 @@ int run(const Options& options, const std::string& json_path) {
 }  // namespace MXKernels::perf
 
 int main(int argc, char** argv) {
-  // Google Benchmark's JSON is made of times, so this writes its own under the same flag.
-  constexpr std::string_view flag = "--benchmark_out=";
-  std::string json_path;
-  for (const std::string_view argument : std::span(argv, argc)) {
-    if (argument.starts_with(flag)) json_path = argument.substr(flag.size());
+  MXKernels::perf::OwnFlags flags;
+  std::vector<char*> others;
+  for (char* argument : std::span(argv, argc)) {
+    if (std::string_view(argument) == "--help") {
+      std::cout
+          << "With --plan [--gpu=NAME] [--compute-units=COUNT], simulates nothing, and prints "
+             "each\nshape's chosen kernel and its modelled time.\n";
+    }
+    if (!flags.take(argument)) others.push_back(argument);
   }
-  return MXKernels::perf::run_main(argc, argv, {}, [&](const auto& options) {
-    return MXKernels::perf::run(options, json_path);
-  });
+  return MXKernels::perf::run_main(
+      static_cast<int>(others.size()), others.data(), {},
+      [&](const auto& options) { return MXKernels::perf::run(options, flags); });
 }

@@ -6,6 +6,7 @@
 #include <set>
 #include <stdexcept>
 
+#include "backends/hip/tables.hpp"
 #include "support/gemm_case.hpp"
 
 namespace MXKernels::simulator {
@@ -57,6 +58,20 @@ std::vector<Index> random_offsets(Index groups, Index m) {
 
 std::vector<RankedKernel> rank(const Gpu& gpu, const Call& call, std::size_t workspace_bytes) {
   return rank_kernels(gpu, unallocated(call), workspace_bytes);
+}
+
+Planned plan(const Gpu& gpu, const Call& call, const std::string& kernel) {
+  const auto name_of = [](const hip::NamedRecipe& named) { return named.name.c_str(); };
+  const auto* named = std::ranges::find(hip::gemm_recipes, kernel, name_of);
+  hip::Plan made(nullptr);
+  if (named == hip::gemm_recipes.end() ||
+      !hip::add_gemm(made, named->recipe, unallocated(call), gpu.device)) {
+    throw std::invalid_argument(kernel + " cannot run this call");
+  }
+  const hip::TileShape& shape = named->recipe.kernel().shape;
+  return {.tile_rows = shape.rows,
+          .tile_cols = shape.cols,
+          .launches = {made.demands().begin(), made.demands().end()}};
 }
 
 const LaunchCounts& CallCounts::product() const {

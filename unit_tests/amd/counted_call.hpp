@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "backends/hip/demand.hpp"
 #include "simulator/simulated_gpu.hpp"
 
 namespace MXKernels::simulator {
@@ -25,6 +26,15 @@ std::vector<Index> random_offsets(Index groups, Index m);
 // The chosen one first. This touches no operand, so the call may be of any size.
 std::vector<RankedKernel> rank(const Gpu& gpu, const Call& call,
                                std::size_t workspace_bytes = detail::default_workspace_bytes);
+
+// What the cost model knows of a listed kernel on a call, which may be of any size.
+struct Planned {
+  int tile_rows = 0;
+  int tile_cols = 0;
+  std::vector<detail::hip::Demand> launches;
+};
+
+Planned plan(const Gpu& gpu, const Call& call, const std::string& kernel);
 
 struct CallCounts {
   std::vector<LaunchCounts> launches;

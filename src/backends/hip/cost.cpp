@@ -1,106 +1,132 @@
 #include "cost.hpp"
 
 #include <algorithm>
+#include <cmath>
+#include <stdexcept>
 
 #include "MXKernels/format/block.hpp"
+#include "unit_times.hpp"
 
 namespace MXKernels::detail::hip {
 namespace {
 
-constexpr double launch_cycles = 4000;  // between two kernels of one stream
-constexpr double trip_cycles = 1500;    // to memory and back
-constexpr double load_cycles = 24;      // of a compute unit, for one wave's load or store
+constexpr double kib = 1024;
 constexpr double simds = 4;
-constexpr double vector_cycles = 4;  // of a SIMD, for one instruction
+constexpr double fp4_mfma_cycles = 16;
+constexpr double vector_instruction_cycles = 4;
 
+// Counted from the machine code, for one fragment.
 struct Chip {
-  double memory_bytes_per_cycle;  // for each compute unit
-  double lds_cycles;              // to read 1 KiB
-  double bf16_cycles;             // of a SIMD, to multiply two fragments
-  double expand_instructions;     // for one fragment
+  Demand unit_times;
+  double bf16_mfma_cycles;
+  double expand_instructions;
   double encode_instructions;
 };
 
-constexpr double fp4_cycles = 16;
-
-constexpr Chip chip_of(const Device& device) {
-  constexpr Chip gfx950{.memory_bytes_per_cycle = 10,
-                        .lds_cycles = 4,
-                        .bf16_cycles = 64,
-                        .expand_instructions = 20,
-                        .encode_instructions = 95};
-  constexpr Chip gfx942{.memory_bytes_per_cycle = 7,
-                        .lds_cycles = 8,
-                        .bf16_cycles = 128,
-                        .expand_instructions = 85,
-                        .encode_instructions = 450};
+const Chip& chip_of(const Device& device) {
+  static constexpr Chip gfx950{gfx950_unit_times, 64, 20, 95};
+  static constexpr Chip gfx942{gfx942_unit_times, 128, 85, 450};
+  static constexpr Chip gfx90a{gfx90a_unit_times, 256, 85, 450};
   if (device.architecture == Architecture::gfx950) return gfx950;
-  Chip chip = gfx942;
-  if (device.architecture == Architecture::gfx90a) chip.bf16_cycles = 256;
-  return chip;
+  if (device.architecture == Architecture::gfx942) return gfx942;
+  if (device.architecture == Architecture::gfx90a) return gfx90a;
+  throw std::logic_error("MXKernels: the AMD cost model was asked about another device");
 }
 
-// What one step of K asks of a compute unit.
-struct StepCycles {
-  double loads;
-  double arithmetic;
-};
-
-StepCycles step_cycles(const TileVariant& variant, Index m, const Chip& chip) {
-  const bool is_fp4 = variant.mfma == Mfma::fp4;
-  const double a_fragments = variant.shape.row_tiles();
-  const double b_fragments = variant.shape.wave_col_tiles() * variant.shape.waves_n;
-  const double a_loads = variant.a == OperandKind::prequantized ? 2 : 4;
-  const double b_loads = variant.scale_loads == ScaleLoads::words ? 1.25 : 2;
-  const double expand = is_fp4 ? 0 : chip.expand_instructions;
-  const double encode = chip.encode_instructions / (a_fragments == 1 && m <= 4 ? 4 : 1);
-  const double stage = variant.a == OperandKind::quantized      ? encode
-                       : variant.a == OperandKind::prequantized ? expand
-                                                                : 0;
-  const double vector = (a_fragments * stage + b_fragments * expand) * vector_cycles;
-  const double matrix = a_fragments * b_fragments * (is_fp4 ? fp4_cycles : chip.bf16_cycles);
-  const double lds = a_fragments * variant.shape.waves_n * (is_fp4 ? 1.25 : 4) * chip.lds_cycles;
-  return {.loads = (a_fragments * a_loads + b_fragments * b_loads) * load_cycles,
-          .arithmetic = std::max((vector + matrix) / simds, lds)};
+// Arithmetic, loads and memory overlap, though less well the closer they are. Model.times in
+// scripts/lib/amd_fit.py is the same formula.
+Cost priced(const Demand& demand, const Device& device) {
+  const Demand& unit = chip_of(device).unit_times;
+  const auto time = [&](double Demand::* field) { return demand.*field * unit.*field; };
+  const double arithmetic = time(&Demand::matrix_cycles) + time(&Demand::vector_cycles);
+  const double loads = std::max(time(&Demand::load_kib), time(&Demand::round_trips));
+  const double memory = time(&Demand::memory_kib);
+  const double overlapped = std::sqrt(arithmetic * arithmetic + loads * loads + memory * memory);
+  return {.demand = demand,
+          .microseconds = time(&Demand::products) + time(&Demand::passes) + overlapped +
+                          time(&Demand::store_kib)};
 }
 
-double memory_cycles(Index bytes, const Device& device) {
-  return static_cast<double>(bytes) / (chip_of(device).memory_bytes_per_cycle * device.processors);
+double kib_each(Index bytes, const Device& device) {
+  return static_cast<double>(bytes) / kib / device.processors;
 }
 
-double gemm_cost(const TileShape& shape, StepCycles step, const GemmWork& work,
-                 const Device& device) {
-  const Index workgroups = work.tiles * work.splits;
-  const auto rounds = static_cast<double>(ceil_div(workgroups, device.processors));
-  const Index chunks = ceil_div(work.blocks, shape.chunk_blocks());
-  const double chunk_steps = shape.waves_k * shape.steps;
+Index slices_of(const GemmWork& work) { return ceil_div(work.blocks, work.slice_blocks); }
 
-  // Loads and arithmetic overlap but for one chunk, and only the first trip is never hidden.
-  const double busy = chunk_steps * (chunks * std::max(step.loads, step.arithmetic) +
-                                     std::min(step.loads, step.arithmetic));
-  const double later_trips = static_cast<double>(ceil_div(chunks, shape.depth) - 1) * trip_cycles;
-  const double store = shape.rows * shape.cols * work.output_bytes / 1024.0 * load_cycles;
-  const Index b_bytes = work.b_rows * work.blocks * work.splits * (block_bytes + 1);
-  return launch_cycles + trip_cycles +
-         std::max(rounds * (std::max(busy, later_trips) + store), memory_cycles(b_bytes, device));
+// The workgroups that the busiest compute unit runs.
+Index rounds_of(const GemmWork& work, const Device& device) {
+  return ceil_div(work.tiles * slices_of(work), device.processors);
+}
+
+// A lane's load of one byte takes as long as its load of a word.
+Index loaded_block_bytes(ScaleLoads loads) {
+  return block_bytes + (loads == ScaleLoads::words ? 1 : 4);
+}
+
+// The vector instructions that bring a fragment of A into LDS.
+double staging_instructions(const TileVariant& variant, Index rows, const Chip& chip) {
+  switch (variant.a) {
+    case OperandKind::quantized:
+      return chip.encode_instructions / (variant.shape.row_tiles() == 1 && rows <= 4 ? 4 : 1);
+    case OperandKind::prequantized:
+      return variant.mfma == Mfma::bf16 ? chip.expand_instructions : 0;
+    case OperandKind::weight_only:
+      break;
+  }
+  return 0;
+}
+
+// Without round trips. A workgroup takes as long over a ragged chunk as over a whole one.
+Demand product_demand(const TileVariant& variant, ScaleLoads a_scale_loads, const GemmWork& work,
+                      const Device& device) {
+  const Chip& chip = chip_of(device);
+  const TileShape& shape = variant.shape;
+  const bool expands = variant.mfma == Mfma::bf16;
+  const bool is_a_packed = variant.a == OperandKind::prequantized;
+  const Index rows = std::min<Index>(ceil_div(work.m, work.groups), shape.rows);
+  const auto blocks = static_cast<double>(rounds_of(work, device) *
+                                          round_up(work.slice_blocks, shape.chunk_blocks()));
+  const double simd_steps = blocks / step_blocks / simds;
+  const double a_fragments = shape.row_tiles();
+  const double b_fragments = shape.wave_col_tiles() * shape.waves_n;
+
+  const double instructions = a_fragments * staging_instructions(variant, rows, chip) +
+                              b_fragments * (expands ? chip.expand_instructions : 0);
+  constexpr Index dense_block_bytes = block_size * sizeof(bfloat16);
+  const Index loaded =
+      rows * (is_a_packed ? loaded_block_bytes(a_scale_loads) : dense_block_bytes) +
+      shape.cols * loaded_block_bytes(variant.scale_loads);
+  const Index stored = work.m * (is_a_packed ? block_bytes + 1 : dense_block_bytes) +
+                       work.groups * work.n * (block_bytes + 1);
+  return {.products = 1,
+          .matrix_cycles = simd_steps * a_fragments * b_fragments *
+                           (expands ? chip.bf16_mfma_cycles : fp4_mfma_cycles),
+          .vector_cycles = simd_steps * instructions * vector_instruction_cycles,
+          .load_kib = blocks * static_cast<double>(loaded) / kib,
+          .memory_kib = kib_each(work.blocks * stored, device),
+          .store_kib = kib_each(slices_of(work) * work.m * work.n * work.output_bytes, device)};
 }
 
 }  // namespace
 
-double tile_cost(const TileVariant& variant, const GemmWork& work, const Device& device) {
-  return gemm_cost(variant.shape, step_cycles(variant, work.rows, chip_of(device)), work, device);
+Cost tile_cost(const TileVariant& variant, const GemmWork& work, const Device& device) {
+  Demand demand = product_demand(variant, ScaleLoads::bytes, work, device);
+  const Index blocks_in_flight = variant.shape.depth * variant.shape.chunk_blocks();
+  demand.round_trips = static_cast<double>(rounds_of(work, device) *
+                                           (ceil_div(work.slice_blocks, blocks_in_flight) - 1));
+  return priced(demand, device);
 }
 
-double large_cost(const TileVariant& variant, const GemmWork& work, const Device& device) {
-  const double a_fragments = variant.shape.row_tiles();
-  const double b_fragments = variant.shape.wave_col_tiles() * variant.shape.waves_n;
-  const StepCycles step{.loads = (a_fragments + b_fragments) * 1.25 * load_cycles,
-                        .arithmetic = a_fragments * b_fragments * fp4_cycles / simds};
-  return gemm_cost(variant.shape, step, work, device);
+// The time of a load was fitted to kernels of this design, so it includes their round trips.
+Cost large_cost(const TileVariant& variant, const GemmWork& work, const Device& device) {
+  return priced(product_demand(variant, ScaleLoads::words, work, device), device);
 }
 
-double pass_cost(Index bytes, const Device& device) {
-  return launch_cycles + trip_cycles + memory_cycles(bytes, device);
+Cost pass_cost(Index bytes_read, Index bytes_written, const Device& device) {
+  return priced({.passes = 1,
+                 .memory_kib = kib_each(bytes_read, device),
+                 .store_kib = kib_each(bytes_written, device)},
+                device);
 }
 
 }  // namespace MXKernels::detail::hip

@@ -1,25 +1,32 @@
-// What a launch is expected to cost, in clock cycles. The figures only rank kernels: they come
-// from data sheets and instruction counts, and none was measured. docs/amd.md says how to fit them.
+// The cost model, by which kernels are chosen. docs/amd_costs.md gives its method and its error.
 #pragma once
 
 #include "backends/backend.hpp"
+#include "demand.hpp"
 #include "tile_shapes.hpp"
 
 namespace MXKernels::detail::hip {
 
 struct GemmWork {
-  Index tiles = 0;   // of C
-  Index rows = 0;    // of A, in one group
-  Index b_rows = 0;  // of all the groups that have work
-  Index blocks = 0;  // of K, for one workgroup
-  Index splits = 1;
+  Index tiles = 0;         // of C
+  Index m = 0;             // rows of A and of C, in all groups
+  Index n = 0;             // rows of B, in one group
+  Index groups = 1;        // that have work
+  Index blocks = 0;        // in all of K
+  Index slice_blocks = 0;  // in the split-K slice of one workgroup
   Index output_bytes = 0;  // of one element
 };
 
-double tile_cost(const TileVariant& variant, const GemmWork& work, const Device& device);
-double large_cost(const TileVariant& variant, const GemmWork& work, const Device& device);
+// Of one launch.
+struct Cost {
+  Demand demand;
+  double microseconds = 0;  // modelled
+};
 
-// A launch that only moves this many bytes.
-double pass_cost(Index bytes, const Device& device);
+Cost tile_cost(const TileVariant& variant, const GemmWork& work, const Device& device);
+Cost large_cost(const TileVariant& variant, const GemmWork& work, const Device& device);
+
+// A launch that only moves bytes.
+Cost pass_cost(Index bytes_read, Index bytes_written, const Device& device);
 
 }  // namespace MXKernels::detail::hip

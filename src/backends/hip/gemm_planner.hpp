@@ -28,7 +28,7 @@ class GemmPlanner {
   std::optional<SumArguments> split(const Tiling& tiling, GemmArguments& arguments);
   bool fits_grid(const Tiling& tiling) const;
   std::array<std::uint32_t, 3> grid(const Tiling& tiling, int splits) const;
-  GemmWork work(const Tiling& tiling, const GemmArguments& arguments, int splits) const;
+  GemmWork work(const Tiling& tiling, const GemmArguments& arguments) const;
 
   Index col_tiles(const Tiling& tiling) const { return ceil_div(problem_.n(), tiling.shape.cols); }
 

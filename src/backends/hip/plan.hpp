@@ -10,6 +10,7 @@
 
 #include "arguments.hpp"
 #include "backends/backend.hpp"
+#include "cost.hpp"
 #include "large_shapes.hpp"
 #include "tile_shapes.hpp"
 
@@ -49,9 +50,10 @@ class Plan {
   // A plan that is made only for its estimate needs no workspace.
   explicit Plan(std::byte* workspace) : workspace_(workspace) {}
 
-  void add(const Launch& launch, double cost) {
+  void add(const Launch& launch, const Cost& cost) {
+    demands_.at(count_) = cost.demand;
     launches_.at(count_++) = launch;
-    estimate_.cost += cost;
+    estimate_.cost += cost.microseconds;
   }
 
   std::uint8_t* reserve(Index bytes) {
@@ -61,11 +63,13 @@ class Plan {
   }
 
   std::span<const Launch> launches() const { return {launches_.data(), count_}; }
+  std::span<const Demand> demands() const { return {demands_.data(), count_}; }
   const Estimate& estimate() const { return estimate_; }
 
  private:
   std::byte* workspace_;
   std::array<Launch, 3> launches_;
+  std::array<Demand, 3> demands_;
   std::size_t count_ = 0;
   Estimate estimate_;
 };

@@ -38,9 +38,9 @@ bool add_repack_of(Planes planes, Plan& plan, const RepackProblem& problem, cons
   if (!arguments || !from) return false;
   arguments->packed = *from;
   arguments->has_elements = planes == Planes::both;
-  const Index blocks = problem.to.rows * arguments->blocks;
-  plan.add(convert_launch(Function::repack, 0, *arguments),
-           pass_cost(2 * blocks * (planes == Planes::both ? block_bytes + 1 : 1), device));
+  const Index bytes =
+      problem.to.rows * arguments->blocks * (planes == Planes::both ? block_bytes + 1 : 1);
+  plan.add(convert_launch(Function::repack, 0, *arguments), pass_cost(bytes, bytes, device));
   return true;
 }
 
@@ -57,7 +57,7 @@ bool add_quantize(Plan& plan, const QuantizeProblem& problem, const Device& devi
   const Index blocks = problem.to.rows * arguments->blocks;
   plan.add(
       convert_launch(rows ? Function::quantize_rows : Function::quantize_strided, size, *arguments),
-      pass_cost(blocks * (block_size * size + block_bytes + 1), device));
+      pass_cost(blocks * block_size * size, blocks * (block_bytes + 1), device));
   return true;
 }
 

@@ -47,13 +47,14 @@ bool GemmPlanner::add_tiles(int variant, bool split_k) {
              .workgroups = grid(tiling, splits),
              .threads = tiling.shape.threads(),
              .arguments = *arguments},
-            tile_cost(kernel, work(tiling, *arguments, splits), device_));
+            tile_cost(kernel, work(tiling, *arguments), device_));
   if (sum) {
     plan_.add({.function = Function::sum_partials,
                .workgroups = grid(sum_tiling, 1),
                .threads = sum_tiling.shape.threads(),
                .arguments = *sum},
-              pass_cost(splits * problem_.m() * sum->pitch, device_));
+              pass_cost(splits * problem_.m() * sum->pitch,
+                        problem_.m() * problem_.c.cols * size_of(problem_.c.type), device_));
   }
   return true;
 }
@@ -127,12 +128,13 @@ std::array<std::uint32_t, 3> GemmPlanner::grid(const Tiling& tiling, int splits)
           static_cast<std::uint32_t>(max_row_tiles(tiling)), static_cast<std::uint32_t>(splits)};
 }
 
-GemmWork GemmPlanner::work(const Tiling& tiling, const GemmArguments& arguments, int splits) const {
+GemmWork GemmPlanner::work(const Tiling& tiling, const GemmArguments& arguments) const {
   return {.tiles = likely_row_tiles(tiling) * col_tiles(tiling),
-          .rows = ceil_div(problem_.m(), std::max<Index>(busy_groups(), 1)),
-          .b_rows = std::max<Index>(busy_groups(), 1) * problem_.n(),
-          .blocks = arguments.split_blocks,
-          .splits = splits,
+          .m = problem_.m(),
+          .n = problem_.n(),
+          .groups = std::max<Index>(busy_groups(), 1),
+          .blocks = blocks_,
+          .slice_blocks = arguments.split_blocks,
           .output_bytes = size_of(arguments.output.c.type)};
 }
 

@@ -19,7 +19,7 @@ bool GemmPlanner::add_large(int variant) {
              .workgroups = {static_cast<std::uint32_t>(tiles), 1, 1},
              .threads = kernel.shape.threads(),
              .arguments = *arguments},
-            large_cost(kernel, work(tiling, *arguments, 1), device_));
+            large_cost(kernel, work(tiling, *arguments), device_));
   return true;
 }
 
