@@ -14,7 +14,7 @@ if(NOT MXKernels_ENABLE_IO OR NOT CLI11_FOUND)
 endif()
 option(MXKernels_ENABLE_TOOLS "Build mxk, the command-line tool" ${can_build})
 
-if(MXKernels_ENABLE_IO OR MXKernels_ENABLE_TOOLS OR MXKernels_ENABLE_TESTS)
+if(MXKernels_ENABLE_IO OR MXKernels_ENABLE_TOOLS)
   if(NOT TARGET nlohmann_json::nlohmann_json)
     find_package(nlohmann_json REQUIRED)
   endif()

@@ -1,10 +1,6 @@
 find_package(GTest REQUIRED)
 include(GoogleTest)
 
-set(MXKERNELS_VECTORS "${PROJECT_SOURCE_DIR}/../shared/vectors"
-  CACHE PATH "Folder of aiter's outputs; their tests are skipped without it")
-configure_file(support/vectors_folder.hpp.in generated/vectors_folder.hpp)
-
 # Sanitizers are for the library and its examples. On the tests they would triple the build.
 if(CMAKE_CXX_FLAGS MATCHES -fsanitize)
   set(test_options -fno-sanitize=all)
@@ -51,8 +47,6 @@ mxkernels_add_test_library(mxkernels_test_support STATIC
   support/operands.cpp
   support/target.cpp
   support/vectors.cpp)
-target_include_directories(mxkernels_test_support PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
-target_sources(mxkernels_test_support PRIVATE $<TARGET_OBJECTS:mxkernels_io_objects>)
 target_link_libraries(mxkernels_test_support PRIVATE $<LINK_ONLY:MXKernels>)
 
 add_library(mxkernels_test_main STATIC support/kokkos_blas.cpp support/main.cpp)

@@ -15,7 +15,7 @@ target_link_libraries(mxkernels_io_objects PRIVATE nlohmann_json::nlohmann_json)
 mxkernels_compile_as_one(mxkernels_io_objects)
 
 if(NOT MXKernels_ENABLE_IO)
-  return()  # only the tests read files
+  return()  # only mxk reads files
 endif()
 
 add_library(MXKernels_io $<TARGET_OBJECTS:mxkernels_io_objects>)

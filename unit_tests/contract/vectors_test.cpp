@@ -1,71 +1,91 @@
-// Bytes and products that aiter gave.
+// Bytes and products that aiter gave. The digests are of what its PyTorch reference code, at commit
+// e4048607, made of these inputs: per_1x32_f4_quant with the rule Even, shuffle_weight,
+// shuffle_scale, and the product of its dequantised operands in float64. None comes from our code.
 #include "support/vectors.hpp"
-
-#include <algorithm>
 
 #include "fixture.hpp"
 
 namespace MXKernels::test {
 namespace {
 
+struct ProductDigests {
+  std::uint64_t a;  // row-major elements, then scales
+  std::uint64_t b;
+  // B's elements, B's scales, then A's scales, with 0xFF for padding and up to a multiple of 32
+  // rows.
+  std::uint64_t shuffled;
+  std::uint64_t c = 0;  // as floats, or 0 if the sums round
+};
+
 class Vectors : public Contract {
  protected:
-  void SetUp() override {
-    if (!have_vectors()) GTEST_SKIP() << "MXKERNELS_VECTORS names no folder";
-    Contract::SetUp();
-  }
-
-  void expect_blocks(const Table& values, const BlockTable& expected) {
+  // The digest vouches for the reference's blocks, and those then name any byte that a kernel
+  // misses.
+  BlockTable expect_blocks(const Table& values, std::uint64_t expected) {
+    BlockTable blocks = quantize_table(values);
+    const HostPacked plain(blocks, packed_as(Packing::row_major));
+    EXPECT_EQ(digest({element_footprint(plain.input()), scale_footprint(plain.input())}), expected);
     for (const Packing packing : {Packing::row_major, Packing::aiter}) {
-      expect_quantize(values, {}, packed_as(packing), ScaleRule::even, expected);
+      expect_quantize(values, {}, packed_as(packing), ScaleRule::even, blocks);
     }
+    return blocks;
   }
 
-  void expect_products(const std::string& stem, bool is_exact) {
-    const VectorFile file(stem);
-    const BlockTable a = file.blocks("a_q", "a_scale");
-    const GemmCase test{.a = file.table("a"), .b = file.blocks("b_q", "b_scale")};
-    expect_blocks(test.a, a);
-    expect_blocks(file.table("b"), test.b);
+  void expect_products(const Table& a, const Table& b, const ProductDigests& expected) {
+    const GemmCase test{.a = a, .b = expect_blocks(b, expected.b)};
 
     // The kernels below are thus given aiter's very bytes.
-    const HostPacked shuffled_a(a, packed_as(Packing::aiter));
+    const HostPacked shuffled_a(expect_blocks(a, expected.a), packed_as(Packing::aiter));
     const HostPacked shuffled_b(test.b, packed_as(Packing::aiter));
-    expect_prefix(element_footprint(shuffled_b.input()), file.bytes("b_shuffled"));
-    expect_prefix(scale_footprint(shuffled_b.input()), file.bytes("b_scale_shuffled"));
-    expect_prefix(scale_footprint(shuffled_a.input()), file.bytes("a_scale_shuffled"));
+    EXPECT_EQ(digest({element_footprint(shuffled_b.input()), scale_footprint(shuffled_b.input()),
+                      scale_footprint(shuffled_a.input())}),
+              expected.shuffled);
 
-    Product expected = exactly(file.table("c"));
-    if (!is_exact) expected.tolerance = model_product(test, OperandKind::quantized).tolerance;
-    expect_gemm(test, gemm_forms(OperandKind::quantized), expected);
-    expect_gemm(test, gemm_forms(OperandKind::prequantized), expected);
+    const Product product = model_product(test, OperandKind::quantized);
+    if (expected.c != 0) {
+      EXPECT_TRUE(product.is_exact());
+      const HostDense c(product.values, {.type = ScalarType::f32});
+      EXPECT_EQ(digest({footprint(c.input())}), expected.c);
+    }
+    expect_gemm(test, gemm_forms(OperandKind::quantized), product);
+    expect_gemm(test, gemm_forms(OperandKind::prequantized), product);
   }
 
- private:
-  static void expect_prefix(const Footprint& ours, const std::vector<std::uint8_t>& theirs) {
-    ASSERT_LE(ours.span(), std::ssize(theirs));
-    const auto* bytes = static_cast<const std::uint8_t*>(ours.data);
-    EXPECT_TRUE(std::equal(bytes, bytes + ours.span(), theirs.begin()));
+  void expect_bell_products(Index m, Index n, Index k, const ProductDigests& expected) {
+    expect_products(bell_table(m, k, 1), bell_table(n, k, 2), expected);
   }
 };
 
 INSTANTIATE_TEST_SUITE_P(On, Vectors, testing::ValuesIn(targets()),
                          testing::PrintToStringParamName());
 
-TEST_P(Vectors, TiesAndZeros) {
-  const VectorFile file("quantize_ties_and_zeros");
-  expect_blocks(file.table("x"), file.blocks("q", "scale"));
-}
+TEST_P(Vectors, TiesAndZeros) { expect_blocks(ties_and_zeros(), 0x729E07E61F2DCD5E); }
 
 TEST_P(Vectors, EveryBfloat16Maximum) {
-  const VectorFile file("quantize_every_bf16_maximum");
-  expect_blocks(file.table("x"), file.blocks("q", "scale"));
+  expect_blocks(every_bfloat16_maximum(), 0x650E9F2D394A4ADF);
 }
 
-TEST_P(Vectors, Normal4x96x512) { expect_products("gemm_normal_4x96x512", true); }
-TEST_P(Vectors, Normal33x80x320) { expect_products("gemm_normal_33x80x320", true); }
-TEST_P(Vectors, Normal8x64x2880) { expect_products("gemm_normal_8x64x2880", true); }
-TEST_P(Vectors, Wide16x48x1536) { expect_products("gemm_wide_16x48x1536", false); }
+TEST_P(Vectors, Normal4x96x512) {
+  expect_bell_products(
+      4, 96, 512, {0x47CD97B2A8AC77A8, 0xA8F2300B5E84C2EC, 0xE0E2EFC90623F640, 0x7AA03F7644C8B219});
+}
+
+TEST_P(Vectors, Normal33x80x320) {
+  expect_bell_products(
+      33, 80, 320,
+      {0x384B57449D1071E8, 0xFEA2371EB908E720, 0x407B17549AE0035A, 0xB53D39E431FB69AB});
+}
+
+TEST_P(Vectors, Normal8x64x2880) {
+  expect_bell_products(
+      8, 64, 2880,
+      {0x274743408BFFF76E, 0xF118A14760BB953A, 0xA7735C142C0B0998, 0xD9DF58FB72FC0569});
+}
+
+TEST_P(Vectors, Wide16x48x1536) {
+  expect_products(spread_table(16, 1536, 1), spread_table(48, 1536, 2),
+                  {0x1D5903188B5752DF, 0x55B27EC137B2B114, 0xA0CEE8836902EBBD});
+}
 
 }  // namespace
 }  // namespace MXKernels::test
