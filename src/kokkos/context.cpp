@@ -4,6 +4,7 @@
 
 #include "MXKernels/detail/calls.hpp"
 #include "MXKernels/detail/kokkos_versions.hpp"
+#include "backends/hip/backend.hpp"
 #include "core/tuned.hpp"
 
 namespace MXKernels::detail {
@@ -39,8 +40,10 @@ Architecture amd_architecture(std::string_view name) {
 
 void describe(const HipExecutionSpace& exec, Context& context) {
   const hipDeviceProp_t& properties = HipExecutionSpace::hip_device_prop();
-  context.device = {.architecture = amd_architecture(properties.gcnArchName),
-                    .processors = properties.multiProcessorCount};
+  static const Architecture architecture = hip::has_tuned_code(exec.hip_device())
+                                               ? amd_architecture(properties.gcnArchName)
+                                               : Architecture::other_device;
+  context.device = {.architecture = architecture, .processors = properties.multiProcessorCount};
   context.stream = exec.hip_stream();
   context.device_id = exec.hip_device();
 }

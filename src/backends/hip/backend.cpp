@@ -8,12 +8,14 @@
 
 #include "entry_points.hpp"
 #include "tables.hpp"
+#include "target_probe.hpp"
 
 namespace MXKernels::detail::hip {
 namespace {
 
 void check(hipError_t status, const char* what) {
   if (status == hipSuccess) return;
+  static_cast<void>(hipGetLastError());  // so that the caller's next check does not see it again
   throw std::runtime_error(std::string("MXKernels: ") + what + ": " + hipGetErrorString(status));
 }
 
@@ -65,6 +67,14 @@ void run(const Plan& plan, const Context& context) {
 }
 
 }  // namespace
+
+bool has_tuned_code(int device_id) {
+  const DeviceScope scope(device_id);
+  hipFuncAttributes attributes{};
+  check(hipFuncGetAttributes(&attributes, target_probe_entry()),
+        "the library has no code that loads on this GPU; build it with a Kokkos for this one");
+  return attributes.maxThreadsPerBlock == probe_threads_in_tuned_code;
+}
 
 const Backend& backend() { return Tables<&run>::backend(); }
 
