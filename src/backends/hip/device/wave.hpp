@@ -11,6 +11,9 @@
 #if __clang_major__ < 19
 #error "The AMD kernels need clang 19 or later, as in ROCm 6.4, for its buffer builtins."
 #endif
+#if defined(__SPIRV__)
+#error "The AMD kernels cannot be compiled to SPIR-V. Name your GPU, as in --offload-arch=gfx950."
+#endif
 // LLVM's own release 20 is numbered 20.1. ROCm 7's compiler, which came later, calls itself 20.0.
 #if defined(__gfx950__) && (__clang_major__ < 20 || (__clang_major__ == 20 && __clang_minor__ > 0))
 #error "This clang drops the scaled MFMA's scale selectors. Use ROCm 7, or clang 21 or later."
