@@ -45,6 +45,11 @@ struct LaunchCounts {
   // before a store. Loads of the kernel's arguments do not count.
   int round_trips = 0;
 
+  // Over all waves: the stores that reach memory, and those of them that the wave issues before its
+  // last MFMA.
+  Index stores = 0;
+  Index stores_before_an_mfma = 0;
+
   // Extra cycles of LDS, over all waves.
   Index bank_conflicts = 0;
 

@@ -1,6 +1,7 @@
 #include "wave.hpp"
 
 #include <algorithm>
+#include <utility>
 
 namespace MXKernels::simulator {
 namespace {
@@ -42,6 +43,7 @@ void Wave::reset(Mask exec) {
   write_scalar({.kind = Operand::Kind::scalar, .first = exec_register, .count = 2}, {exec}, 2);
   global_operations_.clear();
   global_operations_done_ = 0;
+  stores_since_mfma_ = 0;
   mfmas_over_last_wait_.reset();
 }
 
@@ -51,7 +53,9 @@ void Wave::execute(const Instruction& instruction) {
   instruction.opcode->execute(*this, instruction);
   ++clock_;
   ++executed[instruction.opcode->unit];
-  if (instruction.opcode->unit == Unit::matrix && mfmas_over_last_wait_) {
+  if (instruction.opcode->unit != Unit::matrix) return;
+  shared_.counts.stores_before_an_mfma += std::exchange(stores_since_mfma_, 0);
+  if (mfmas_over_last_wait_) {
     keep_smaller(shared_.counts.min_mfmas_over_a_load, *mfmas_over_last_wait_);
     mfmas_over_last_wait_.reset();
   }
@@ -233,6 +237,8 @@ void Wave::note_load() {
 }
 
 void Wave::note_store() {
+  ++shared_.counts.stores;
+  ++stores_since_mfma_;
   global_operations_.back().round_trips = round_trips + 1;
   shared_.counts.round_trips = std::max(shared_.counts.round_trips, round_trips);
 }

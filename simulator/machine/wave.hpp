@@ -111,6 +111,7 @@ class Wave {
   std::array<ScalarRegister, scalar_registers> scalars_;
   std::vector<GlobalOperation> global_operations_;
   u32 global_operations_done_ = 0;
+  Index stores_since_mfma_ = 0;
   std::optional<Index> mfmas_over_last_wait_;
 };
 

@@ -2,6 +2,7 @@
 #include <gmock/gmock.h>
 
 #include "counted_call.hpp"
+#include "support/gemm_case.hpp"
 
 namespace MXKernels::simulator {
 namespace {
@@ -57,6 +58,22 @@ TEST_P(Budgets, AShortKCostsOneRoundTripHoweverManyStoresFollow) {
         EXPECT_EQ(count(GetParam(), call, kernel.name).product().round_trips, 1) << kernel.name;
       }
     }
+  }
+}
+
+TEST_P(Budgets, BetaCostsNoMoreStores) {
+  for (const detail::ScalarType type : {detail::ScalarType::bf16, detail::ScalarType::f32}) {
+    const auto stores = [&](float beta) {
+      test::GemmCase test = test::normal_case(32, 64, 128);
+      test.epilogue.beta = beta;
+      test.c = test::normal_table(32, 64, 4);
+      const test::GemmOperands operands(test, {.c = {.type = type}});
+      const test::HostDense c = operands.fresh_c();
+      const detail::GemmProblem problem = operands.problem(c);
+      const KernelInfo kernel = rank_kernels(GetParam(), problem).at(0).kernel;
+      return simulate(GetParam(), problem, kernel, 0).back().stores;
+    };
+    EXPECT_EQ(stores(2), stores(0));
   }
 }
 

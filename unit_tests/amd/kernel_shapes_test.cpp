@@ -1,92 +1,14 @@
 // Shapes that reach the corners of the AMD kernels' loops and schedules, on any Target.
 #include <numeric>
-#include <set>
 
 #include "backends/hip/tables.hpp"
-#include "contract/fixture.hpp"
+#include "shapes_fixture.hpp"
 
 namespace MXKernels::test {
 namespace {
 
-class AmdShapes : public Contract {
- protected:
-  // Adds the names of the kernels that ran to `ran_`.
-  void expect_right(const GemmCase& test, const GemmForm& form, std::string_view name_part) {
-    const Product expected = model_product(test, form.kind);
-    const GemmOperands operands(test, form);
-    for (const KernelInfo& kernel : target().kernels(operands.problem(operands.fresh_c()))) {
-      if (!is_tuned(kernel) || kernel.name.find(name_part) == std::string::npos) continue;
-      SCOPED_TRACE(testing::Message() << kernel.name << ' ' << test);
-      const HostDense c = operands.fresh_c();
-      target().run(operands.problem(c), kernel);
-      EXPECT_TRUE(c.buffer().only_the_operand_was_written());
-      EXPECT_TRUE(keeps_contract(c.table(), form.c.type, expected, test));
-      ran_.insert(kernel.name);
-    }
-  }
-
-  void expect_right(Index m, Index n, Index k, const GemmForm& form, std::string_view name_part) {
-    expect_right(normal_case(m, n, k), form, name_part);
-  }
-
-  void TearDown() override {
-    if (ran_.empty() && !IsSkipped()) GTEST_SKIP() << "this device has no such kernel";
-  }
-
-  std::set<std::string> ran_;
-};
-
 INSTANTIATE_TEST_SUITE_P(On, AmdShapes, testing::ValuesIn(targets()),
                          testing::PrintToStringParamName());
-
-constexpr PackedForm aiter = packed_as(Packing::aiter);
-constexpr GemmForm packed_a{.kind = OperandKind::prequantized,
-                            .a_packed = {.scales = Packing::aiter}};
-
-TEST_P(AmdShapes, LargeKernelAfterEachNumberOfStagesAndBlocks) {
-  // Three to ten stages, of which the last has one to eight blocks.
-  for (Index i = 0; i < 8; ++i) {
-    expect_right(40, 72, 256 * (2 + i) + 32 * (1 + i), packed_a, "256x256");
-  }
-}
-
-TEST_P(AmdShapes, LargeKernelOnWholeAndRaggedTilesInEachLayout) {
-  constexpr DenseForm floats{.type = ScalarType::f32};
-  for (const GemmForm& form :
-       {packed_a, main_job,
-        GemmForm{.kind = OperandKind::prequantized, .a_packed = aiter, .c = floats},
-        GemmForm{.kind = OperandKind::prequantized,
-                 .a_packed = {.padding = 4},
-                 .b = {.padding = 20},
-                 .c = {.type = ScalarType::f32, .order = Order::left}}}) {
-    expect_right(293, 280, 832, form, "256x256");
-  }
-}
-
-TEST_P(AmdShapes, LargeKernelTakesEachTileOnce) {
-  // A short band of tile rows, and a count of tiles that the chiplets do not share equally.
-  expect_right(4 * 256 + 1, 2 * 256 + 8, 544, packed_a, "256x256");
-}
-
-GemmCase experts(const std::vector<Index>& offsets, Index m, Index n, Index k) {
-  GemmCase test = normal_case(m, (std::ssize(offsets) - 1) * n, k);
-  test.bias = normal_table(1, test.b.rows, 3);
-  test.offsets = offsets;
-  return test;
-}
-
-TEST_P(AmdShapes, LargeKernelOnGroupsThatStartInsideATileOfScales) {
-  // The second group has fewer rows than a tile, but starts too late to fit in one.
-  expect_right(experts({3, 29, 270, 270, 275}, 280, 32, 544), packed_a, "256x256");
-}
-
-TEST_P(AmdShapes, LargeKernelThroughItsLoopOfOtherEpilogues) {
-  GemmCase test = experts({0, 250}, 250, 64, 544);
-  test.epilogue = {.alpha = 0x1p-4F, .activation = Activation::gelu};
-  expect_right(test, packed_a, "256x256");
-  expect_right(test, {.kind = OperandKind::prequantized, .c = {.type = ScalarType::f64}},
-               "256x256");
-}
 
 TEST_P(AmdShapes, GroupsInEachPlaceOfALaneAndInLaterBatches) {
   std::vector<Index> offsets(601);

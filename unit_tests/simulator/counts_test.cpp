@@ -65,6 +65,15 @@ TEST(Counts, MfmasThatALoadStaysInFlightAcross) {
   EXPECT_EQ(run(kernel).counts.min_mfmas_over_a_load, 3);
 }
 
+TEST(Counts, StoresThatAnMfmaFollows) {
+  const std::string mfma = "v_mfma_f32_16x16x16_bf16 v[8:11], v[4:5], v[4:5], v[8:11]\n";
+  const std::string store = "global_store_dword v1, v0, s[6:7]\n";
+  const LaunchCounts counts =
+      run({.text = store + mfma + store + store + mfma + mfma + store, .threads = 128}).counts;
+  EXPECT_EQ(counts.stores, 2 * 4);
+  EXPECT_EQ(counts.stores_before_an_mfma, 2 * 3);
+}
+
 TEST(Counts, BankConflictsOfAFragmentInRowsOfEachPitch) {
   const auto extra_cycles = [](int pitch) {
     const std::string address = "v_mad_u32_u24 v2, v2, " + std::to_string(pitch) + ", v3\n";

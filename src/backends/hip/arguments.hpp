@@ -51,7 +51,7 @@ struct DenseRows {
 // How C is finished and stored, as bits. The compiler spends several instructions on each step of
 // an else-if, and two on a test of a bit.
 struct StoreSteps {
-  // The fastest way to store that is right for C, if beta = 0. With none, it goes entry by entry.
+  // The fastest way to store that is right for C. With none, it goes entry by entry.
   static constexpr std::uint32_t bf16_rows = 1;
   static constexpr std::uint32_t f32 = 2;
   static constexpr std::uint32_t strided = 4;  // with f32: four bytes at a time
@@ -59,6 +59,7 @@ struct StoreSteps {
 
   static constexpr std::uint32_t bias_and_floor = 8;
   static constexpr std::uint32_t in_a_loop = 16;  // for all that the unrolled code lacks
+  static constexpr std::uint32_t beta = 32;       // with in_a_loop
 
   std::uint32_t bits = in_a_loop;
 

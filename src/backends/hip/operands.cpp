@@ -41,8 +41,8 @@ bool is_fast_bias(const DenseInput& bias) {
 // Or 0 if none is right.
 std::uint32_t fast_store(const DenseOutput& c, const Epilogue& epilogue) {
   const Index size = size_of(c.type);
-  if (epilogue.beta != 0 || (epilogue.has_bias() && !is_fast_bias(epilogue.bias)) ||
-      !is_near(c.row_stride * size) || !is_near(c.col_stride * size)) {
+  if ((epilogue.has_bias() && !is_fast_bias(epilogue.bias)) || !is_near(c.row_stride * size) ||
+      !is_near(c.col_stride * size)) {
     return 0;
   }
   // What a lane stores at once lies wholly inside C or wholly outside.
@@ -54,10 +54,11 @@ std::uint32_t fast_store(const DenseOutput& c, const Epilogue& epilogue) {
 }
 
 std::uint32_t finishing_steps(const Epilogue& epilogue) {
+  // The loop always adds the bias, so it has to be loaded, as zeros if there is none.
+  constexpr std::uint32_t loop = StoreSteps::bias_and_floor | StoreSteps::in_a_loop;
+  if (epilogue.beta != 0) return loop | StoreSteps::beta;
   if (epilogue.activation == Activation::relu) return StoreSteps::bias_and_floor;
-  if (epilogue.activation != Activation::none) {
-    return StoreSteps::bias_and_floor | StoreSteps::in_a_loop;
-  }
+  if (epilogue.activation != Activation::none) return loop;
   return epilogue.has_bias() ? StoreSteps::bias_and_floor : 0;
 }
 

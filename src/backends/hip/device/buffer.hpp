@@ -33,6 +33,9 @@ class Buffer {
   MXKERNELS_DEVICE u32 load_word(u32 offset, u32 shared) const {
     return __builtin_amdgcn_raw_buffer_load_b32(resource_, offset, shared, 0);
   }
+  MXKERNELS_DEVICE u32x2 load_8(u32 offset, u32 shared) const {
+    return __builtin_amdgcn_raw_buffer_load_b64(resource_, offset, shared, 0);
+  }
   MXKERNELS_DEVICE u32x4 load_16(u32 offset, u32 shared) const {
     return __builtin_amdgcn_raw_buffer_load_b128(resource_, offset, shared, 0);
   }

@@ -1,4 +1,4 @@
-// The large kernel: the order in which workgroups take the 256x256 tiles.
+// The large kernel: the order in which workgroups take the tiles of C.
 #include "backends/hip/entry_points.hpp"
 #include "large_product.hpp"
 
@@ -39,15 +39,14 @@ MXKERNELS_KERNEL(large_variants[Number].shape.threads())
 void large_gemm([[maybe_unused]] const GemmArguments arguments) {
 #if defined(__gfx950__)
   constexpr TileShape tile_shape = large_variants[Number].shape;
-  constexpr u32 edge = tile_shape.rows;
-  using Rows = RowTiles<edge, large_row_alignment>;
+  using Rows = RowTiles<tile_shape.rows, large_row_alignment>;
   const ProductShape& shape = arguments.shape;
   // The grid allows for the most tiles that groups can have. Only the real ones are shared out.
   const u32 rows = Rows::count(shape);
-  const u32 cols = (shape.n + edge - 1) / edge;
+  const u32 cols = (shape.n + tile_shape.cols - 1U) / tile_shape.cols;
   if (static_cast<u32>(workgroup_x()) >= rows * cols) end_wave();
   const Tile tile = tile_of(workgroup_x(), rows, cols);
-  LargeProduct<tile_shape>(arguments, Rows::at(shape, tile.row), tile.col * edge).run();
+  LargeProduct<tile_shape>(arguments, Rows::at(shape, tile.row), tile.col * tile_shape.cols).run();
 #endif
 }
 

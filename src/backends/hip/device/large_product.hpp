@@ -1,240 +1,258 @@
-// One workgroup's 256x256 tile of C on gfx950, from quantised operands with aiter's scales.
+// One workgroup's tile of C on gfx950, from quantised operands with aiter's scales. At 256x256:
 //
 //                      wave 0   wave 1   wave 2   wave 3
 //                     +--------+--------+--------+--------+
 //     B, registers    | 64 cols|        |        |        |
 //     +---------+     +--------+--------+--------+--------+
-//     | A, LDS  |     | 16 x 4 |        |        |        |     A wave has a SIMD to itself, and
-//     | 256 rows|     | tiles  |        |        |        |     256 accumulators in each lane's
-//     AGPRs.
+//     | A, LDS  |     | 16 x 4 |        |        |        |     A wave has 256 accumulators
+//     | 256 rows|     | tiles  |        |        |        |     in each lane's AGPRs.
 //     +---------+     +--------+--------+--------+--------+
 //
-// A stage is 256 of K: 128 MFMAs a wave, in 16 slots of one row tile each. Between them go the 20
-// global loads of the stage after next, A's straight into LDS, and the LDS reads for two slots
-// ahead. The one barrier comes two slots before the end, so those reads run on into the next stage.
-// In each half of a stage, lane l holds block l/16 of row l%16 of each fragment.
+// A stage is 256 of K, and a wave multiplies it one row tile at a time. Between the MFMAs go the
+// global loads of the stage after next, and the LDS reads for two row tiles ahead. The one barrier
+// comes two row tiles before the end, so those reads run on into the next stage.
 //
-// The last stage of K may be short. It runs first, so that its masks stay out of the loop. There
-// must be at least three stages.
+// Three stages make a ring. The last three are compiled apart from the loop, so the first stage
+// takes whichever place in the ring makes them end on its last. With eight stages:
+//
+//     stage          0   1 | 2   3   4 |     5         6         7
+//     place in ring  1   2 | 0   1   2 |     0         1         2
+//                    entry | main loop | loads the   loads    stores each row tile of C
+//                          |           | end of K    nothing  among the next one's MFMAs
 #pragma once
 
-#include "backends/hip/large_shapes.hpp"
-#include "mfma.hpp"
-#include "panels.hpp"
+#include "large_operands.hpp"
 #include "store.hpp"
 
 namespace MXKernels::detail::hip {
 
 template <TileShape Shape>
 class LargeProduct {
-  static constexpr int depth = Shape.depth;
   static constexpr int row_tiles = Shape.row_tiles();
   static constexpr int col_tiles = Shape.wave_col_tiles();
-  static constexpr int share = row_tiles / Shape.waves_n;  // row tiles that a wave loads
-  static constexpr int loads_per_operand = 2 * share + share / 2;
-  static constexpr int loads = 2 * loads_per_operand;
-  static constexpr int stage_blocks = Shape.chunk_blocks();
-  static constexpr int read_ahead = 2;
-  static_assert(share == col_tiles, "a wave loads A and B alike");
+  static constexpr int read_ahead = 2;  // row tiles
+  static constexpr int barrier_row = row_tiles - read_ahead;
+  static constexpr int last_ring = large_depth - 1;
+  static constexpr int wait_states_after_mfma = 8;
 
-  struct LdsTile {
-    u32x4 codes[row_tiles][2 * wave_size];
-    u32 scales[row_tiles / 2][wave_size];
-  };
+  using A = LdsOperand<row_tiles>;
+  using B = RegisterOperand<col_tiles>;
+  static constexpr int stage_loads = A::instructions + B::instructions;
+  static_assert(2 * stage_loads < 64, "vmcnt has six bits, and two stages are in flight");
 
-  // Two steps of some row tiles.
-  template <int Tiles>
-  struct Fragments {
-    u32x4 codes[Tiles][2];
-    u32 scales[Tiles / 2];
-  };
-
-  // Where a lane loads from, within any whole stage.
-  struct Offsets {
-    u32 codes[share][2];
-    u32 scales[share / 2];
-  };
+  // What a stage loads.
+  enum class Loads : std::uint8_t { whole_stage, last_stage, nothing };
 
  public:
   MXKERNELS_DEVICE LargeProduct(const GemmArguments& arguments, const TileRows& rows, u32 first_col)
-      : wave_(wave()),
-        rows_(rows),
-        first_col_(first_col + wave_ * col_tiles * fragment_rows),
+      : rows_(rows),
+        first_col_(first_col + wave() * col_tiles * fragment_rows),
         cols_(arguments.shape.n - static_cast<int>(first_col_)),
         blocks_(arguments.blocks),
-        last_stage_(static_cast<u32>(blocks_ - 1) / stage_blocks),
-        is_a_row_major_(arguments.a_packed.element_strides.block == block_bytes),
-        a_(arguments.a_packed, rows.first + first_loaded_row(), rows.count - first_loaded_row(),
-           blocks_, mfma_place()),
-        b_(arguments.b, rows.first_of_b + first_col_, cols_, blocks_, mfma_place()) {
-    const ElementStrides strides = arguments.a_packed.element_strides;
-    unrolled<2 * share>([&](auto i) {
-      constexpr int tile = i / 2;
-      constexpr int half = i % 2;
-      const Place place = a_load_place(half);
-      const int row = first_loaded_row() + tile * fragment_rows + place.row;
-      a_offsets_.codes[tile][half] = Buffer::if_below(
-          row, rows.count,
-          a_.element_offset(tile, 0) + place.row * strides.row + place.block * strides.block);
-      b_offsets_.codes[tile][half] =
-          b_.if_row_exists(tile, b_.element_offset(tile, half) + b_.element_lane_offset());
-    });
-    unrolled<share / 2>([&](auto pair) {
-      a_offsets_.scales[pair] =
-          a_.if_row_exists(2 * pair, a_.scale_word_offset(pair, 0) + 4 * lane());
-      b_offsets_.scales[pair] =
-          b_.if_row_exists(2 * pair, b_.scale_word_offset(pair, 0) + 4 * lane());
-    });
-  }
+        a_(arguments.a_packed, rows.first, rows.count),
+        b_(arguments.b, rows.first_of_b + first_col_, cols_) {}
 
   MXKERNELS_DEVICE void run() {
     Store store(rows_, first_col_, cols_);
     store.load_bias();
-    multiply();
-    finish_loads();
-    store.put(accumulators_);
+
+    const u32 early_stages = (blocks_ - 1) / large_stage_blocks + 1 - large_depth;
+    enter_ring(early_stages % large_depth);
+    for (u32 turns = early_stages / large_depth; turns > 0; --turns) {
+      unrolled<large_depth>([&](auto ring) { run_stage<ring, Loads::whole_stage>(); });
+      finish_mfmas<row_tiles - 1>();
+    }
+    pin_accumulators();
+    run_stage<0, Loads::last_stage>();
+    run_stage<1, Loads::nothing>();
+    finish_mfmas<row_tiles - 1>();
+
+    b_.template clear_scales_from<last_ring>(last_blocks());
+    f32x4 bias[col_tiles] = {};
+    store.gather_bias(bias);
+    if (!store.is_plain_bf16()) [[unlikely]] {
+      run_last_stage_in_a_loop(store, bias);
+      end_wave();
+    }
+    run_last_stage(store, bias);
   }
 
  private:
-  MXKERNELS_DEVICE int first_loaded_row() const {
-    return static_cast<int>(wave_) * share * fragment_rows;
-  }
+  MXKERNELS_DEVICE int last_blocks() const { return (blocks_ - 1) % large_stage_blocks + 1; }
 
-  MXKERNELS_DEVICE void multiply() {
-    start();
-    // The loop has one way out, or the compiler would lose count of the loads in flight.
-    u32 done = 0;
-    do {
-      unrolled<depth>([&](auto ring) {
-        // Near the end it loads a stage again, from L2, so that the count of loads stays the same.
-        run_stage<ring, true>(smaller(done + ring + 1, last_stage_ - 1));
-      });
-      done += depth;
-    } while (done + depth <= last_stage_ + 1);
-    if (done > last_stage_) return;
-    run_stage<0, false>(0);
-    if (done < last_stage_) run_stage<1, false>(0);
-  }
-
-  // Separate variables, so that the compiler sees that a load into one leaves the others readable.
-  template <int Index>
-  MXKERNELS_DEVICE static LdsTile& lds_tile() {
-    MXKERNELS_SHARED LdsTile storage;
-    return storage;
-  }
-
-  // A load fills 1 KiB of LDS in lane order, so the layout in LDS is chosen by where lanes load
-  // from. aiter's elements come as whole fragments. Row-major ones come as 8 rows of 8 blocks,
-  // permuted in each row against bank conflicts.
-  MXKERNELS_DEVICE Place a_load_place(int half) const {
-    const int row = 8 * half + lane() / 8;
-    if (is_a_row_major_) return {.row = row, .block = (lane() % 8) ^ (row / 2)};
-    return {.row = lane() % 16, .block = step_blocks * half + lane() / 16};
-  }
-  MXKERNELS_DEVICE int a_read_index(int step) const {
-    const auto [row, block] = mfma_place();
-    return is_a_row_major_ ? 8 * row + ((step_blocks * step + block) ^ (row / 2))
-                           : wave_size * step + lane();
-  }
-
-  // Issues one of a whole stage's loads.
-  template <int Ring, int Load>
-  MXKERNELS_DEVICE void load(u32 stage) {
-    constexpr int i = Load % loads_per_operand;
-    constexpr bool is_a = Load < loads_per_operand;
-    if constexpr (is_a && i < 2 * share) {
-      a_.elements().load_to_lds(&lds_tile<Ring>().codes[wave_ * share + i / 2][i % 2 * wave_size],
-                                a_offsets_.codes[i / 2][i % 2], a_.element_offset(0, 2 * stage));
-    } else if constexpr (is_a) {
-      a_.scales().load_to_lds(lds_tile<Ring>().scales[wave_ * share / 2 + i % 2],
-                              a_offsets_.scales[i % 2], a_.scale_word_offset(0, stage));
-    } else if constexpr (i < 2 * share) {
-      b_ring_[Ring].codes[i / 2][i % 2] =
-          b_.elements().load_16(b_offsets_.codes[i / 2][i % 2], b_.element_offset(0, 2 * stage));
-    } else {
-      b_ring_[Ring].scales[i % 2] =
-          b_.scales().load_word(b_offsets_.scales[i % 2], b_.scale_word_offset(0, stage));
+  // Runs the stages that come before the ring's first place, and starts the loads of the next two.
+  // No branch has an else, for which the compiler would keep a second set of accumulators.
+  MXKERNELS_DEVICE void enter_ring(u32 stages) {
+    if (stages >= 1) {
+      if (stages == 2) load_stage<1>();
+      load_stage<2>();
     }
+    load_stage<0>();
+    pin_accumulators();
+    if (stages == 2) {
+      sync_workgroup_leaving<2 * stage_loads>();
+      run_stage_alone<1>();
+    }
+    sync_workgroup_leaving<stage_loads>();
+    load_stage<1>();
+    pin_accumulators();
+    if (stages >= 1) run_stage_alone<2>();
+    pin_accumulators();
+    sync_workgroup_leaving<stage_loads>();
+    unrolled<read_ahead>([&](auto row) { read_a<0, row>(); });
   }
 
-  // Brings in the last stage through registers, with zeros past K, and starts on the first.
-  MXKERNELS_DEVICE void start() {
-    const int blocks_left = blocks_ - static_cast<int>(last_stage_) * stage_blocks;
-    Fragments<share> a;
-    unrolled<2 * share>([&](auto i) {
-      const u32 offset =
-          Buffer::if_below(a_load_place(i % 2).block, blocks_left, a_offsets_.codes[i / 2][i % 2]);
-      a.codes[i / 2][i % 2] = a_.elements().load_16(offset, a_.element_offset(0, 2 * last_stage_));
-      b_ring_[0].codes[i / 2][i % 2] = b_.load_codes(i / 2, 2 * last_stage_ + i % 2);
-    });
-    unrolled<share / 2>([&](auto pair) {
-      a.scales[pair] = a_.load_scale_word(pair, last_stage_);
-      b_ring_[0].scales[pair] = b_.load_scale_word(pair, last_stage_);
-    });
+  template <int Ring>
+  MXKERNELS_DEVICE void load_stage() {
+    unrolled<B::loads>([&](auto i) { b_.template load<Ring, i, false>(0); });
+    unrolled<A::loads>([&](auto i) { a_.template load<Ring, i, false>(0); });
+    next_stage();
     sched_barrier();
-    unrolled<loads>([&](auto i) { load<1, i>(0); });
-    unrolled<row_tiles>([&](auto row) { s_nop_for_mfma(accumulators_.at[row]); });
-    sched_barrier();
+  }
 
-    unrolled<2 * share>([&](auto i) {
-      lds_tile<0>().codes[wave_ * share + i / 2][i % 2 * wave_size + lane()] =
-          a.codes[i / 2][i % 2];
+  MXKERNELS_DEVICE void next_stage() {
+    a_.next_stage();
+    b_.next_stage();
+  }
+
+  // Where paths join, the compiler would otherwise move them to VGPRs and back.
+  MXKERNELS_DEVICE void pin_accumulators() {
+    unrolled<row_tiles>([&](auto row) {
+      unrolled<col_tiles>([&](auto col) { pin<RegisterFile::agpr>(accumulators_[row][col]); });
     });
-    unrolled<share / 2>([&](auto pair) {
-      lds_tile<0>().scales[wave_ * share / 2 + pair][lane()] =
-          a_.without_padding(a.scales[pair], last_stage_);
-      b_ring_[0].scales[pair] = b_.without_padding(b_ring_[0].scales[pair], last_stage_);
-    });
-    sync_workgroup_leaving<loads>();
-    unrolled<read_ahead>([&](auto row) { read_a<0, row>(); });
+  }
+
+  // Wherever the compiler may move accumulators. Earlier rows' MFMAs are far enough back.
+  template <int Row>
+  MXKERNELS_DEVICE void finish_mfmas() {
+    s_nop<wait_states_after_mfma, RegisterFile::agpr>(accumulators_[Row]);
+  }
+
+  // Spreads an operand's loads over the row tiles before the barrier, as early as one in each.
+  template <int Ring, int Row, Loads What, class Operand>
+  MXKERNELS_DEVICE void load_share(Operand& operand) {
+    if constexpr (What != Loads::nothing) {
+      constexpr int rows = smaller(Operand::loads, barrier_row);
+      constexpr auto before = [](int row) {
+        return static_cast<int>(ceil_div(smaller(row, rows) * Operand::loads, rows));
+      };
+      unrolled<before(Row + 1), before(Row)>([&](auto i) {
+        operand.template load<Ring, i, What == Loads::last_stage>(last_blocks());
+      });
+    }
   }
 
   template <int Ring, int Row>
   MXKERNELS_DEVICE void read_a() {
-    const LdsTile& from = lds_tile<Ring>();
-    if constexpr (Row % 2 == 0) a_fragments_.scales[Row / 2 % 2] = from.scales[Row / 2][lane()];
-    for (int step = 0; step < 2; ++step) {
-      a_fragments_.codes[Row % 4][step] = from.codes[Row][a_read_index(step)];
+    FragmentPair& pair = a_fragments_[Row / 2];
+    if constexpr (Row % 2 == 0) pair.scales = a_.template read_scales<Ring>(Row);
+    unrolled<large_steps>(
+        [&](auto step) { pair.codes[Row % 2][step] = a_.template read_codes<Ring>(Row, step); });
+  }
+
+  template <int Ring, int Row, int Col, int Step>
+  MXKERNELS_DEVICE void mfma() {
+    mfma_scale_in_place<RegisterFile::agpr>(b_.template fragment<Ring, Col, Step>(),
+                                            a_fragments_[Row / 2].template fragment<Row, Step>(),
+                                            accumulators_[Row][Col]);
+  }
+
+  template <int Ring, int Row, Loads What>
+  MXKERNELS_DEVICE void run_row() {
+    constexpr int loaded_ring = (Ring + 2) % large_depth;
+    load_share<loaded_ring, Row, What>(a_);
+    sched_barrier();
+    // LDS answers in order, so one wait for the last step serves both.
+    computed_by_here(a_fragments_[Row / 2].codes[Row % 2][large_steps - 1]);
+    unrolled<col_tiles>([&](auto col) { mfma<Ring, Row, col, 0>(); });
+    sched_barrier();
+    load_share<loaded_ring, Row, What>(b_);
+    sched_barrier();
+    unrolled<col_tiles>([&](auto col) { mfma<Ring, Row, col, 1>(); });
+    sched_barrier();
+  }
+
+  template <int Ring, Loads What>
+  MXKERNELS_DEVICE void run_stage() {
+    unrolled<row_tiles>([&](auto row) {
+      constexpr int ahead = row + read_ahead;
+      if constexpr (row == barrier_row) {
+        sync_workgroup_leaving<What == Loads::nothing ? 0 : stage_loads>();
+      }
+      read_a<(Ring + ahead / row_tiles) % large_depth, ahead % row_tiles>();
+      run_row<Ring, row, What>();
+    });
+    next_stage();
+  }
+
+  // Loads nothing, and reads no other stage.
+  template <int Ring>
+  MXKERNELS_DEVICE void run_stage_alone() {
+    unrolled<row_tiles + read_ahead>([&](auto row) {
+      if constexpr (row < row_tiles) read_a<Ring, row>();
+      if constexpr (row >= read_ahead) run_row<Ring, row - read_ahead, Loads::nothing>();
+    });
+    finish_mfmas<row_tiles - 1>();
+  }
+
+  // A wave issues in order, so only what stands between two MFMAs is hidden by them. Each 16x16
+  // tile is therefore finished between the MFMAs of the tile below it.
+  MXKERNELS_DEVICE void run_last_stage(const Store& store, const f32x4 (&bias)[col_tiles]) {
+    unrolled<row_tiles + 1>([&](auto row) {
+      constexpr bool multiplies = row < row_tiles;
+      if constexpr (row + read_ahead < row_tiles) read_a<last_ring, row + read_ahead>();
+      if constexpr (multiplies && row % 2 == 0) {
+        a_fragments_[row / 2].clear_scales_from(last_blocks());
+      }
+      if constexpr (row == 1 || !multiplies) finish_mfmas<row - 1>();
+      f32x4 pair[2];
+      unrolled<col_tiles>([&](auto col) {
+        if constexpr (row > 0) pair[col % 2] = v_accvgpr_read<0>(accumulators_[row - 1][col]);
+        if constexpr (multiplies) mfma<last_ring, row, col, 0>();
+        sched_barrier();
+        if constexpr (row > 0) {
+          pair[col % 2] = store.finish_plain(pair[col % 2], bias[col]);
+          if constexpr (col % 2 == 1) store.put_bf16({.row = row - 1, .col = col - 1}, pair);
+        }
+        sched_barrier();
+        if constexpr (multiplies) mfma<last_ring, row, col, 1>();
+      });
+    });
+  }
+
+  // The other epilogues are too long to unroll. Each row tile leaves the AGPRs before its last
+  // MFMAs, so that those too can be in the loop.
+  MXKERNELS_DEVICE void run_last_stage_in_a_loop(const Store& store,
+                                                 const f32x4 (&bias)[col_tiles]) const {
+#pragma nounroll
+    for (int row = 0; row < row_tiles; ++row) {
+      FragmentPair a;
+      a.scales = a_.template read_scales<last_ring>(row) >> (row % 2 * 8);
+      unrolled<large_steps>(
+          [&](auto step) { a.codes[0][step] = a_.template read_codes<last_ring>(row, step); });
+      f32x4 values[col_tiles];
+      read_agpr_row<0, row_tiles>(accumulators_, row, values);
+      a.clear_scales_from(last_blocks());
+      s_nop<wait_states_before_mfma, RegisterFile::vgpr>(values);
+      unrolled<large_steps * col_tiles>([&](auto i) {
+        constexpr int step = i / col_tiles;
+        constexpr int col = i % col_tiles;
+        mfma_scale_in_place<RegisterFile::vgpr>(b_.template fragment<last_ring, col, step>(),
+                                                a.template fragment<0, step>(), values[col]);
+      });
+      s_nop<wait_states_after_mfma, RegisterFile::vgpr>(values);
+      store.put_row({.row = static_cast<u32>(row)}, values, bias);
     }
   }
 
-  template <int Ring, bool Loads>
-  MXKERNELS_DEVICE void run_stage(u32 stage_to_load) {
-    unrolled<2 * row_tiles>([&](auto i) {
-      constexpr int row = i / 2;
-      constexpr int step = i % 2;
-      constexpr int ahead = row + read_ahead;
-      if constexpr (step == 0) {
-        if constexpr (ahead == row_tiles) sync_workgroup_leaving<Loads ? loads : 0>();
-        read_a<(Ring + ahead / row_tiles) % depth, ahead % row_tiles>();
-      }
-      if constexpr (Loads && i < loads) load<(Ring + 2) % depth, i>(stage_to_load);
-      sched_barrier();
-      const auto& b = b_ring_[Ring];
-      unrolled<col_tiles>([&](auto col) {
-        mfma_scale_in_agprs<PackedPanel::scale_byte(col, step), PackedPanel::scale_byte(row, step)>(
-            b.codes[col][step], b.scales[col / 2], a_fragments_.codes[row % 4][step],
-            a_fragments_.scales[row / 2 % 2], accumulators_.at[row][col]);
-      });
-      sched_barrier();
-    });
-    if constexpr (!Loads || Ring == depth - 1) s_nop_for_mfma(accumulators_.at[row_tiles - 1]);
-  }
-
-  u32 wave_;
   TileRows rows_;
   u32 first_col_;
   int cols_;
-  int blocks_;
-  u32 last_stage_;
-  bool is_a_row_major_;
-  PackedPanel a_;
-  PackedPanel b_;
-  Offsets a_offsets_;
-  Offsets b_offsets_;
-  Fragments<4> a_fragments_;
-  Fragments<col_tiles> b_ring_[depth];
-  AgprAccumulators<Shape.waves()> accumulators_;
+  u32 blocks_;
+  A a_;
+  B b_;
+  FragmentPair a_fragments_[row_tiles / 2];  // only those read ahead take registers
+  f32x4 accumulators_[row_tiles][col_tiles] = {};
 };
 
 }  // namespace MXKernels::detail::hip

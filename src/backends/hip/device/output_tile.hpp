@@ -12,6 +12,8 @@
 
 namespace MXKernels::detail::hip {
 
+using bf16x4 = __bf16 __attribute__((ext_vector_type(4)));
+
 // To nearest even: one instruction on gfx950, and no branch elsewhere.
 MXKERNELS_DEVICE u32 round_to_bf16_pair(f32x2 values) {
   return bit_cast<u32>(__builtin_convertvector(values, bf16x2));
@@ -37,6 +39,52 @@ struct OutputTile {
   MXKERNELS_DEVICE void write(TilePlace first, const f32x4 (&values)[Tiles]) const {
     if (fast.steps.has(StoreSteps::bf16_rows)) write_bf16(first, values);
     if (fast.steps.has(StoreSteps::f32)) write_f32(first, values);
+  }
+
+  template <int Tiles>
+  MXKERNELS_DEVICE void write_bf16(TilePlace first, const f32x4 (&values)[Tiles]) const {
+    const int row = row_of(first.row);
+    const auto rounded = [&](int tile) {
+      return u32x2{round_to_bf16_pair(values[tile].lo), round_to_bf16_pair(values[tile].hi)};
+    };
+    if constexpr (target_has_fp4 && Tiles % 2 == 0) {
+      // Lanes 16 apart trade halves of two tiles, so that each has eight columns of one.
+      for (int tile = 0; tile < Tiles; tile += 2) {
+        const u32x2 left = rounded(tile);
+        const u32x2 right = rounded(tile + 1);
+        const u32x2 x = swap_lane_groups(left.x, right.x);
+        const u32x2 y = swap_lane_groups(left.y, right.y);
+        const int col = 16 * (first.col + tile + lane() / 16 % 2) + lane() / 32 * 8;
+        corner.store(u32x4{x[0], y[0], x[1], y[1]}, offset(row, col, 2));
+      }
+    } else {
+      for (int tile = 0; tile < Tiles; ++tile) {
+        corner.store(rounded(tile), offset(row, col_of(first.col + tile), 2), 0);
+      }
+    }
+  }
+
+  // What C holds in tiles side by side, for a C that has a fast store.
+  template <int Tiles>
+  MXKERNELS_DEVICE void read(TilePlace first, f32x4 (&values)[Tiles]) const {
+    const int row = row_of(first.row);
+    const auto place = [&](int tile, int i) {
+      return offset(row, col_of(first.col + tile) + i, fast.col_bytes);
+    };
+    if (fast.steps.has(StoreSteps::bf16_rows)) {
+      for (int tile = 0; tile < Tiles; ++tile) {
+        const u32x2 pairs = corner.load_8(place(tile, 0), 0);
+        values[tile] = __builtin_convertvector(bit_cast<bf16x4>(pairs), f32x4);
+      }
+    } else if (fast.steps.has(StoreSteps::strided)) {
+      unrolled<4 * Tiles>([&](auto i) {
+        values[i / 4][i % 4] = bit_cast<float>(corner.load_word(place(i / 4, i % 4), 0));
+      });
+    } else {
+      for (int tile = 0; tile < Tiles; ++tile) {
+        values[tile] = bit_cast<f32x4>(corner.load_16(place(tile, 0), 0));
+      }
+    }
   }
 
   // The two results that a lane's four columns give in a gated product.
@@ -95,29 +143,6 @@ struct OutputTile {
 
   MXKERNELS_DEVICE void write_float(int row, int col, float value) const {
     corner.store(bit_cast<u32>(value), offset(row, col, fast.col_bytes), 0);
-  }
-
-  template <int Tiles>
-  MXKERNELS_DEVICE void write_bf16(TilePlace first, const f32x4 (&values)[Tiles]) const {
-    const int row = row_of(first.row);
-    const auto rounded = [&](int tile) {
-      return u32x2{round_to_bf16_pair(values[tile].lo), round_to_bf16_pair(values[tile].hi)};
-    };
-    if constexpr (target_has_fp4 && Tiles % 2 == 0) {
-      // Lanes 16 apart trade halves of two tiles, so that each has eight columns of one.
-      for (int tile = 0; tile < Tiles; tile += 2) {
-        const u32x2 left = rounded(tile);
-        const u32x2 right = rounded(tile + 1);
-        const u32x2 x = swap_lane_groups(left.x, right.x);
-        const u32x2 y = swap_lane_groups(left.y, right.y);
-        const int col = 16 * (first.col + tile + lane() / 16 % 2) + lane() / 32 * 8;
-        corner.store(u32x4{x[0], y[0], x[1], y[1]}, offset(row, col, 2));
-      }
-    } else {
-      for (int tile = 0; tile < Tiles; ++tile) {
-        corner.store(rounded(tile), offset(row, col_of(first.col + tile), 2), 0);
-      }
-    }
   }
 
   template <int Tiles>

@@ -25,8 +25,9 @@ MXKERNELS_DEVICE f32x4 splat(float uniform) {
 
 // `sched_barrier` holds only what is already before it, and an MFMA may drift to the end of its
 // block.
-MXKERNELS_DEVICE void computed_by_here(f32x4 accumulators) {
-  asm volatile("" : : "v"(accumulators));
+template <class Value>
+MXKERNELS_DEVICE void computed_by_here(Value value) {
+  asm volatile("" : : "v"(value));
 }
 
 // Part of the arguments, loaded by this point. The compiler would load it after the last branch

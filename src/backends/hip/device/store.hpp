@@ -1,8 +1,8 @@
 // The step that every GEMM kernel ends in: the epilogue, and the store to any C.
 //
 //     alpha, a bias, ReLU       unrolled, since they are a few instructions
-//     the other activations     compiled once, in a loop over the rows of tiles
-//     beta, doubles, odd C      the same, and an entry at a time
+//     beta, other activations   compiled once, in a loop over the rows of tiles
+//     doubles, odd C            in that loop too, and an entry at a time
 //
 // A kernel makes its Store and calls load_bias() while its last operands are still on their way.
 #pragma once
@@ -61,63 +61,49 @@ class Store {
     __builtin_memcpy(reinterpret_cast<u32*>(to.quads) + lane(), &bits, 4);
   }
 
+  // Gives each lane the bias of its columns, from what this wave loaded. Without one, `bias` stays.
+  template <int Tiles>
+  MXKERNELS_DEVICE void gather_bias(f32x4 (&bias)[Tiles]) const {
+    if (!has(StoreSteps::bias_and_floor)) return;
+    const u32 bits = bias_bits();
+    unrolled<4 * Tiles>([&](auto i) {
+      bias[i / 4][i % 4] = bit_cast<float>(gather(bits, OutputTile::col_of(i / 4) + i % 4));
+    });
+  }
+
   // The whole output tile, with the bias that this wave loaded.
-  template <class AnyAccumulators>
-  MXKERNELS_DEVICE void put(AnyAccumulators& accumulators) const {
-    f32x4 bias[AnyAccumulators::cols];
-    if (has(StoreSteps::bias_and_floor)) {
-      const u32 bits = bias_bits();
-      unrolled<4 * AnyAccumulators::cols>([&](auto i) {
-        bias[i / 4][i % 4] = bit_cast<float>(gather(bits, OutputTile::col_of(i / 4) + i % 4));
-      });
-    }
+  template <int Rows, int Cols>
+  MXKERNELS_DEVICE void put(const Accumulators<Rows, Cols>& accumulators) const {
+    f32x4 bias[Cols];
+    gather_bias(bias);
     finish(accumulators, {}, bias);
   }
 
   // Part of one column of tiles, with the bias that another wave shared.
   template <int Rows>
-  MXKERNELS_DEVICE void put(Accumulators<Rows, 1>& accumulators, TilePlace first,
+  MXKERNELS_DEVICE void put(const Accumulators<Rows, 1>& accumulators, TilePlace first,
                             const SharedBias& shared) const {
     const f32x4 bias[] = {shared.quads[OutputTile::col_of(first.col) / 4]};
     finish(accumulators, first, bias);
   }
 
- private:
-  MXKERNELS_DEVICE bool has(u32 steps) const { return tile_.fast.steps.has(steps); }
-
-  MXKERNELS_DEVICE u32 bias_bits() const {
-    return used_from_here(bias_halves_.y) << 16 | used_from_here(bias_halves_.x);
+  // For a kernel that places the steps among its own instructions: whether finish_plain() and
+  // put_bf16(), which have no branch, are all that C needs.
+  MXKERNELS_DEVICE bool is_plain_bf16() const {
+    return has(StoreSteps::bf16_rows) && !has(StoreSteps::in_a_loop);
   }
-
-  template <class AnyAccumulators, int Tiles>
-  MXKERNELS_DEVICE void finish(AnyAccumulators& accumulators, TilePlace first,
-                               const f32x4 (&bias)[Tiles]) const {
-    if (has(StoreSteps::in_a_loop)) [[unlikely]] {
-#pragma nounroll
-      for (int row = 0; row < AnyAccumulators::rows; ++row) {
-        f32x4 values[Tiles];
-        accumulators.pick(row, values);
-        finish_row({.row = first.row + row, .col = first.col}, values, bias);
-      }
-      end_wave();
-    }
-    unrolled<AnyAccumulators::rows>([&](auto row) {
-      f32x4 values[Tiles];
-      accumulators.take(row, values);
-      for (f32x4& value : values) value *= splat(tile_.fast.alpha);
-      if (has(StoreSteps::bias_and_floor)) {
-        for (int tile = 0; tile < Tiles; ++tile) {
-          values[tile] =
-              at_least(used_from_here(values[tile]) + bias[tile], splat(tile_.fast.floor));
-        }
-      }
-      tile_.write({.row = first.row + row, .col = first.col}, values);
-    });
+  MXKERNELS_DEVICE f32x4 finish_plain(f32x4 product, f32x4 bias) const {
+    return at_least(product * splat(tile_.fast.alpha) + bias, splat(tile_.fast.floor));
   }
-
   template <int Tiles>
-  MXKERNELS_DEVICE void finish_row(TilePlace first, f32x4 (&values)[Tiles],
-                                   const f32x4 (&bias)[Tiles]) const {
+  MXKERNELS_DEVICE void put_bf16(TilePlace first, const f32x4 (&values)[Tiles]) const {
+    tile_.write_bf16(first, values);
+  }
+
+  // One row of tiles, with any epilogue and into any C. This is long, so call it in a loop.
+  template <int Tiles>
+  MXKERNELS_DEVICE void put_row(TilePlace first, f32x4 (&values)[Tiles],
+                                const f32x4 (&bias)[Tiles]) const {
     // Both afresh, or the compiler would prepare every path ahead of the loop, and spill.
     const Output& output = loaded_from_here<Output>();
     first.col = used_from_here(first.col);
@@ -127,10 +113,17 @@ class Store {
       return output_tile.finish_one_by_one(output, first, values);
     }
 
-    // The row is one vector, so that there is one switch. Gate and up are neighbours in it.
-    for (int tile = 0; tile < Tiles; ++tile) {
-      values[tile] = values[tile] * splat(output_tile.fast.alpha) + bias[tile];
+    for (f32x4& value : values) value *= splat(output_tile.fast.alpha);
+    if (output_tile.fast.steps.has(StoreSteps::beta)) {
+      f32x4 old[Tiles];
+      output_tile.read(first, old);
+      for (int tile = 0; tile < Tiles; ++tile) {
+        values[tile] += splat(output.epilogue.beta) * old[tile];
+      }
     }
+    for (int tile = 0; tile < Tiles; ++tile) values[tile] += bias[tile];
+
+    // The row is one vector, so that there is one switch. Gate and up are neighbours in it.
     const Activation activation = output.epilogue.activation;
     auto row = bit_cast<typename VectorMath<4 * Tiles>::Floats>(values);
     if (output.epilogue.is_gated()) {
@@ -144,6 +137,39 @@ class Store {
       __builtin_memcpy(values, &row, sizeof(row));
       output_tile.write(first, values);
     }
+  }
+
+ private:
+  MXKERNELS_DEVICE bool has(u32 steps) const { return tile_.fast.steps.has(steps); }
+
+  MXKERNELS_DEVICE u32 bias_bits() const {
+    return used_from_here(bias_halves_.y) << 16 | used_from_here(bias_halves_.x);
+  }
+
+  template <int Rows, int Tiles>
+  MXKERNELS_DEVICE void finish(const Accumulators<Rows, Tiles>& accumulators, TilePlace first,
+                               const f32x4 (&bias)[Tiles]) const {
+    if (has(StoreSteps::in_a_loop)) [[unlikely]] {
+#pragma nounroll
+      for (int row = 0; row < Rows; ++row) {
+        f32x4 values[Tiles];
+        accumulators.pick(row, values);
+        put_row({.row = first.row + row, .col = first.col}, values, bias);
+      }
+      end_wave();
+    }
+    unrolled<Rows>([&](auto row) {
+      f32x4 values[Tiles];
+      accumulators.take(row, values);
+      for (f32x4& value : values) value *= splat(tile_.fast.alpha);
+      if (has(StoreSteps::bias_and_floor)) {
+        for (int tile = 0; tile < Tiles; ++tile) {
+          values[tile] =
+              at_least(used_from_here(values[tile]) + bias[tile], splat(tile_.fast.floor));
+        }
+      }
+      tile_.write({.row = first.row + row, .col = first.col}, values);
+    });
   }
 
   const Output& output_;

@@ -1,0 +1,106 @@
+// The counts that each of the large kernels is held to.
+#include <gmock/gmock.h>
+
+#include <map>
+
+#include "backends/hip/tables.hpp"
+#include "counted_call.hpp"
+#include "support/gemm_case.hpp"
+
+namespace MXKernels::simulator {
+namespace {
+
+using namespace test;
+
+class LargeBudgets : public testing::TestWithParam<int> {
+ protected:
+  void SetUp() override {
+    if (code_for(gfx950) == nullptr) GTEST_SKIP() << "this build has no code for it";
+  }
+
+  GemmCase one_tile(Index stages) const {
+    return normal_case(shape_.rows, shape_.cols, 256 * stages);
+  }
+
+  LaunchCounts counts_of(const GemmCase& test, const DenseForm& c_form = {},
+                         Packing elements = Packing::row_major) const {
+    const GemmOperands operands(test, {.kind = OperandKind::prequantized,
+                                       .a_packed = {.elements = elements, .scales = Packing::aiter},
+                                       .c = c_form});
+    const HostDense c = operands.fresh_c();
+    const GemmProblem problem = operands.problem(c);
+    const hip::RecipeName name({.is_large = true, .variant = GetParam()});
+    for (const RankedKernel& ranked : rank_kernels(gfx950, problem)) {
+      if (ranked.kernel.name == name.c_str())
+        return simulate(gfx950, problem, ranked.kernel, 0).at(0);
+    }
+    throw std::logic_error(std::string(name.c_str()) + " is not listed");
+  }
+
+  const hip::TileShape shape_ = hip::large_variants.at(GetParam()).shape;
+};
+
+INSTANTIATE_TEST_SUITE_P(Of, LargeBudgets, testing::Range<int>(0, hip::large_variants.size()));
+
+TEST_P(LargeBudgets, MainLoopIsNoLongerThanAiters) {
+  // For one wave and 256 of K, counted in the disassembly of the BpreShuffle kernels in
+  // hsa/gfx950/f4gemm of ROCm/aiter. All instructions count, waits and no-ops too.
+  struct Loop {
+    double instructions, lds_reads, global_loads;
+  };
+  const std::map<std::pair<int, int>, Loop> aiters{{{256, 256}, {227.5, 40, 20}},
+                                                   {{192, 256}, {186.5, 30, 18}},
+                                                   {{192, 128}, {130.25, 30, 13}},
+                                                   {{128, 128}, {96.25, 20, 10}},
+                                                   {{96, 128}, {80.25, 15, 9}}};
+  const Loop& limit = aiters.at({shape_.rows, shape_.cols});
+
+  const InstructionCounts shorter = counts_of(one_tile(6)).longest_wave;
+  const LaunchCounts longer = counts_of(one_tile(9));
+  const auto in_a_stage = [&](Unit unit) {
+    return (longer.longest_wave[unit] - shorter[unit]) / 3.0;
+  };
+  const int mfmas = 2 * shape_.row_tiles() * shape_.wave_col_tiles();
+  EXPECT_EQ(in_a_stage(Unit::matrix), mfmas);
+  EXPECT_LE((longer.longest_wave.total() - shorter.total()) / 3.0, limit.instructions);
+  EXPECT_LE(in_a_stage(Unit::lds_read), limit.lds_reads);
+  EXPECT_LE(in_a_stage(Unit::global_load), limit.global_loads);
+  EXPECT_LE(in_a_stage(Unit::vector) + in_a_stage(Unit::lds_write), mfmas * 8 / 128.0);
+}
+
+TEST_P(LargeBudgets, LoadsHaveAWholeStageToArrive) {
+  for (const Index stages : {6, 7, 8}) {
+    EXPECT_GE(counts_of(one_tile(stages)).min_mfmas_over_a_load,
+              2 * shape_.row_tiles() * shape_.wave_col_tiles())
+        << stages;
+  }
+}
+
+TEST_P(LargeBudgets, NoBankConflictInEitherLayoutOfA) {
+  for (const Packing elements : {Packing::row_major, Packing::aiter}) {
+    EXPECT_EQ(counts_of(one_tile(8), {}, elements).bank_conflicts, 0);
+  }
+}
+
+TEST_P(LargeBudgets, CIsStoredByVectorsAndMostlyBeforeTheLastMfma) {
+  GemmCase test = one_tile(3);
+  test.bias = normal_table(1, shape_.cols, 3);
+  for (const Epilogue& epilogue :
+       {Epilogue{}, Epilogue{.activation = Activation::relu}, Epilogue{.beta = 2},
+        Epilogue{.activation = Activation::gelu}, Epilogue{.activation = Activation::swiglu}}) {
+    test.epilogue = epilogue;
+    test.c = epilogue.beta != 0 ? normal_table(shape_.rows, shape_.cols, 4) : Table{};
+    for (const ScalarType type : {ScalarType::bf16, ScalarType::f32}) {
+      SCOPED_TRACE(testing::Message() << test << " into " << size_of(type) << " bytes");
+      const LaunchCounts counts = counts_of(test, {.type = type});
+      EXPECT_GT(counts.stores, 0);
+      EXPECT_GE(counts.stores_before_an_mfma, 0.75 * counts.stores);
+      if (!epilogue.is_gated()) {
+        EXPECT_EQ(counts.stores, shape_.rows * shape_.cols * size_of(type) / (16 * hip::wave_size));
+      }
+    }
+  }
+}
+
+}  // namespace
+}  // namespace MXKernels::simulator
