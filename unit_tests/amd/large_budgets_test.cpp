@@ -62,7 +62,9 @@ TEST_P(LargeBudgets, MainLoopIsNoLongerThanAiters) {
   };
   const int mfmas = 2 * shape_.row_tiles() * shape_.wave_col_tiles();
   EXPECT_EQ(in_a_stage(Unit::matrix), mfmas);
-  EXPECT_LE((longer.longest_wave.total() - shorter.total()) / 3.0, limit.instructions);
+  const double instructions = (longer.longest_wave.total() - shorter.total()) / 3.0;
+  RecordProperty("instructions", std::to_string(instructions));
+  EXPECT_LE(instructions, limit.instructions);
   EXPECT_LE(in_a_stage(Unit::lds_read), limit.lds_reads);
   EXPECT_LE(in_a_stage(Unit::global_load), limit.global_loads);
   EXPECT_LE(in_a_stage(Unit::vector) + in_a_stage(Unit::lds_write), mfmas * 8 / 128.0);
@@ -85,6 +87,7 @@ TEST_P(LargeBudgets, NoBankConflictInEitherLayoutOfA) {
 TEST_P(LargeBudgets, CIsStoredByVectorsAndMostlyBeforeTheLastMfma) {
   GemmCase test = one_tile(3);
   test.bias = normal_table(1, shape_.cols, 3);
+  double least_share = 1;
   for (const Epilogue& epilogue :
        {Epilogue{}, Epilogue{.activation = Activation::relu}, Epilogue{.beta = 2},
         Epilogue{.activation = Activation::gelu}, Epilogue{.activation = Activation::swiglu}}) {
@@ -93,13 +96,15 @@ TEST_P(LargeBudgets, CIsStoredByVectorsAndMostlyBeforeTheLastMfma) {
     for (const ScalarType type : {ScalarType::bf16, ScalarType::f32}) {
       SCOPED_TRACE(testing::Message() << test << " into " << size_of(type) << " bytes");
       const LaunchCounts counts = counts_of(test, {.type = type});
-      EXPECT_GT(counts.stores, 0);
+      ASSERT_GT(counts.stores, 0);
+      least_share = std::min(least_share, 1.0 * counts.stores_before_an_mfma / counts.stores);
       EXPECT_GE(counts.stores_before_an_mfma, 0.75 * counts.stores);
       if (!epilogue.is_gated()) {
         EXPECT_EQ(counts.stores, shape_.rows * shape_.cols * size_of(type) / (16 * hip::wave_size));
       }
     }
   }
+  RecordProperty("stores_before_the_last_mfma", std::to_string(least_share));
 }
 
 }  // namespace
