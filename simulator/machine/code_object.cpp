@@ -2,6 +2,7 @@
 
 #include <cxxabi.h>
 
+#include <algorithm>
 #include <cstdlib>
 #include <fstream>
 #include <memory>
@@ -62,6 +63,7 @@ std::vector<Instruction> decode_all(std::string_view text) {
     if (comment == npos) continue;
 
     const i64 address = std::strtoll(std::string(line.substr(comment + 2)).c_str(), nullptr, 16);
+    instruction.address = address;
     places[std::to_string(address)] = instructions.size() - 1;
     for (Operand& operand : instruction.operands) {
       if (operand.label.find_first_of("0123456789") != 0) continue;
@@ -125,7 +127,14 @@ const KernelCode& CodeObject::kernel(const std::string& name) {
   const auto found = kernels_.find(name);
   if (found == kernels_.end()) fail(Rule::unsupported, "the code object has no kernel ", name);
   auto& [code, text] = found->second;
-  if (code.instructions.empty()) code.instructions = decode_all(text);
+  if (!code.instructions.empty()) return code;
+  code.instructions = decode_all(text);
+  if (code.preloaded_words() > 0) {
+    constexpr i64 skipped_bytes = 256;
+    const i64 entry = code.instructions.at(0).address + skipped_bytes;
+    code.preloaded_entry = std::ranges::find(code.instructions, entry, &Instruction::address) -
+                           code.instructions.begin();
+  }
   return code;
 }
 

@@ -17,8 +17,11 @@ struct KernelCode {
   std::vector<Instruction> instructions;
   // The descriptor's fields without ".amdhsa_", and the numbers of the metadata without ".".
   std::map<std::string, Index, std::less<>> properties;
+  std::size_t preloaded_entry =
+      0;  // the instruction at which a wave with preloaded arguments starts
 
   Index property(std::string_view key) const;  // 0 if absent
+  Index preloaded_words() const { return property("user_sgpr_kernarg_preload_length"); }
 };
 
 // Assembly text, with branches to labels or, in a listing, to addresses.

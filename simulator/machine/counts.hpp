@@ -37,7 +37,8 @@ class InstructionCounts {
 struct LaunchCounts {
   Index workgroups = 0;
   Index waves = 0;
-  std::map<std::string, Index> bytes_read;  // by region, as the lanes ask for them
+  std::map<std::string, Index> bytes_read;          // by region, as the lanes ask for them
+  std::map<std::string, Index> non_temporal_bytes;  // of those
   Index max_bytes_read_by_a_workgroup = 0;
   InstructionCounts longest_wave;
 
@@ -49,6 +50,10 @@ struct LaunchCounts {
   // last MFMA.
   Index stores = 0;
   Index stores_before_an_mfma = 0;
+
+  // The fewest global loads that a wave issues before it waits for arguments that were not
+  // preloaded.
+  std::optional<Index> min_loads_before_arguments;
 
   // Extra cycles of LDS, over all waves.
   Index bank_conflicts = 0;

@@ -34,6 +34,7 @@ GlobalMemory::GlobalMemory(std::vector<Region> regions, const Progress& progress
 void GlobalMemory::start_launch() {
   first_workgroup_of_launch_ = workgroup_ + 1;
   bytes_read_.assign(regions_.size(), 0);
+  non_temporal_bytes_ = bytes_read_;
 }
 
 void GlobalMemory::start_workgroup() {
@@ -83,10 +84,11 @@ void GlobalMemory::check_visible(const Byte& byte, u32 horizon, const Region& re
   }
 }
 
-bool GlobalMemory::load(u64 address, int size, bool bypasses_caches, u32& value) {
+bool GlobalMemory::load(u64 address, int size, Policy policy, u32& value) {
   const std::size_t number = region_of(address, size);
   const Region& region = regions_[number];
   bytes_read_[number] += size;
+  if (policy.is_non_temporal) non_temporal_bytes_[number] += size;
   value = 0;
   const u8* from = host_bytes(region, address);
   size == 4 ? std::memcpy(&value, from, 4) : std::memcpy(&value, from, size);
@@ -97,7 +99,7 @@ bool GlobalMemory::load(u64 address, int size, bool bypasses_caches, u32& value)
   bool is_written = region.role == Region::Role::output;
   bool is_poison = false;
   for (Byte& byte : std::span(&history(address), size)) {
-    check_visible(byte, bypasses_caches ? observed_ : acquired_, region);
+    check_visible(byte, policy.bypasses_caches ? observed_ : acquired_, region);
     if (byte.reader < first_workgroup_of_launch_) byte.reader = workgroup_;
     is_written |= byte.store != 0;
     is_poison |= byte.is_poison != 0;

@@ -39,8 +39,13 @@ class GlobalMemory {
   void start_launch();
   void start_workgroup();
 
+  struct Policy {
+    bool bypasses_caches = false;
+    bool is_non_temporal = false;
+  };
+
   // One lane's access. `load` returns whether any byte is poison.
-  bool load(u64 address, int size, bool bypasses_caches, u32& value);
+  bool load(u64 address, int size, Policy policy, u32& value);
   void store(u64 address, int size, u32 value, bool is_poison);
   u32 atomic_add(u64 address, u32 value);
 
@@ -53,6 +58,7 @@ class GlobalMemory {
 
   // Since the launch began, for each region.
   const std::vector<Index>& bytes_read() const { return bytes_read_; }
+  const std::vector<Index>& non_temporal_bytes() const { return non_temporal_bytes_; }
 
  private:
   static constexpr u64 page_size = 4096;
@@ -80,6 +86,7 @@ class GlobalMemory {
   std::vector<Region> regions_;
   const Progress& progress_;
   std::vector<Index> bytes_read_;
+  std::vector<Index> non_temporal_bytes_;
   std::size_t last_region_ = 0;
   std::unordered_map<u64, std::unique_ptr<Page>> pages_;
   u64 last_page_number_ = 0;

@@ -106,7 +106,8 @@ int parse_modifier_value(Modifier modifier, std::string_view text) {
 // name, name:value or name(value). Returns false if the token is no modifier.
 bool add_modifier(Instruction& instruction, std::string_view token) {
   const std::string_view name = token.substr(0, token.find_first_of(":("));
-  const std::optional<int> number = position(modifier_names, name);
+  // gfx90a has another name for the bit that makes an access non-temporal.
+  const std::optional<int> number = position(modifier_names, name == "slc" ? "nt" : name);
   if (!number) return false;
   const auto modifier = static_cast<Modifier>(*number);
   if (!instruction.opcode->modifiers.has(modifier)) {

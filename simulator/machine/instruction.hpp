@@ -105,6 +105,7 @@ struct Instruction {
   ModifierSet modifiers;
   std::array<int, static_cast<int>(Modifier::lgkmcnt) + 1> values = {};
   std::size_t target = 0;  // of a branch, as an index into the kernel
+  i64 address = 0;         // if it comes from a listing
 
   const Operand& operator[](int i) const { return operands.at(i); }
   bool has(Modifier modifier) const { return modifiers.has(modifier); }

@@ -1,6 +1,7 @@
 #include "machine.hpp"
 
 #include <algorithm>
+#include <cstring>
 #include <numeric>
 #include <utility>
 
@@ -20,18 +21,33 @@ void check_launch(const KernelCode& kernel, Architecture architecture, int threa
   };
   const Index max_threads = kernel.property("max_flat_workgroup_size");
   const Index lds_kib = architecture == Architecture::gfx950 ? 160 : 64;
-  require(threads > 0 && threads <= (max_threads > 0 ? max_threads : most_waves * wave_size),
+  require(threads > 0 && threads <= (max_threads > 0 ? max_threads : max_waves * wave_size),
           "the launch has more threads than the kernel allows");
   require(kernel.property("group_segment_fixed_size") <= lds_kib * 1024, "too much LDS");
   require(kernel.property("private_segment_fixed_size") == 0, "scratch memory is not modelled");
-  require(kernel.property("user_sgpr_kernarg_preload_length") == 0, "preloading is not modelled");
+  require(kernel.property("user_sgpr_kernarg_preload_offset") == 0 &&
+              std::cmp_less_equal(4 * kernel.preloaded_words(), argument_bytes),
+          "only leading arguments can be preloaded");
   const Index expected_bytes = kernel.property("kernarg_size");
   require(expected_bytes == 0 || std::cmp_equal(expected_bytes, argument_bytes),
           "the launch's arguments are not of the size that the kernel expects");
 }
 
+// gfx950 is reported to drop the lower result's product of this form now and then (ROCm/rocMLIR
+// pull request 2459), so it may not stand even where a test never goes.
+void check_errata(const KernelCode& kernel, Architecture architecture) {
+  if (architecture != Architecture::gfx950) return;
+  for (const Instruction& instruction : kernel.instructions) {
+    if (instruction.get(Modifier::op_sel) == 0b010 &&
+        instruction.text.starts_with("v_pk_fma_f32")) {
+      fail(Rule::erratum, kernel.name, ": gfx950 may mis-execute `", instruction.text, "`");
+    }
+  }
+}
+
 // Fills the registers that the descriptor asks for. Those that we do not model stay poison.
-void start_wave(Wave& wave, const KernelCode& kernel, std::array<u32, 3> id, int threads) {
+void start_wave(Wave& wave, const KernelCode& kernel, std::array<u32, 3> id, int threads,
+                bool preloads) {
   const int lanes = std::min(threads - wave.number() * wave_size, wave_size);
   wave.reset(all_lanes >> (wave_size - lanes));
   Operand next{.kind = Operand::Kind::scalar, .count = 2};
@@ -48,6 +64,14 @@ void start_wave(Wave& wave, const KernelCode& kernel, std::array<u32, 3> id, int
   skip("user_sgpr_dispatch_id", 2);
   skip("user_sgpr_flat_scratch_init", 2);
   skip("user_sgpr_private_segment_size", 1);
+  // Older firmware starts at the kernel's first instruction, from where it loads these itself.
+  for (int word = 0; word < kernel.preloaded_words(); ++word, ++next.first) {
+    if (!preloads) continue;
+    Scalar value;
+    std::memcpy(&value.value, &wave.shared().arguments[4 * word], 4);
+    wave.write_scalar(next, value);
+    wave.next = kernel.preloaded_entry;
+  }
   for (int axis = 0; axis < 3; ++axis) {
     if (kernel.property(std::string("system_sgpr_workgroup_id_") + "xyz"[axis]) == 0) continue;
     wave.write_scalar(next, {id.at(axis)});
@@ -85,6 +109,7 @@ Machine::Machine(Architecture architecture, std::vector<Region> regions, u32 see
 LaunchCounts Machine::run(const KernelCode& kernel, std::array<u32, 3> workgroups, int threads,
                           std::span<const std::byte> arguments) {
   check_launch(kernel, architecture_, threads, arguments.size());
+  check_errata(kernel, architecture_);
   const auto [x, y, z] = workgroups;
   LaunchCounts counts;
   counts.workgroups = Index{x} * y * z;
@@ -108,7 +133,7 @@ LaunchCounts Machine::run(const KernelCode& kernel, std::array<u32, 3> workgroup
   for (const u32 number : order) {
     const std::array id{number % x, number / x % y, number / x / y};
     const Index read_before = sum(memory_.bytes_read());
-    for (Wave& wave : waves) start_wave(wave, kernel, id, threads);
+    for (Wave& wave : waves) start_wave(wave, kernel, id, threads, seed_ / 4 % 2 == 0);
     run_workgroup(kernel, id, waves);
     counts.max_bytes_read_by_a_workgroup =
         std::max(counts.max_bytes_read_by_a_workgroup, sum(memory_.bytes_read()) - read_before);
@@ -118,6 +143,7 @@ LaunchCounts Machine::run(const KernelCode& kernel, std::array<u32, 3> workgroup
   }
   for (std::size_t i = 0; i < memory_.regions().size(); ++i) {
     counts.bytes_read[memory_.regions()[i].name] += memory_.bytes_read()[i];
+    counts.non_temporal_bytes[memory_.regions()[i].name] += memory_.non_temporal_bytes()[i];
   }
   return counts;
 }

@@ -53,7 +53,7 @@ class Progress {
 
   Counters& at(int wave, Queue queue) { return counters_[wave][static_cast<int>(queue)]; }
 
-  std::array<std::array<Counters, 2>, most_waves> counters_;
+  std::array<std::array<Counters, 2>, max_waves> counters_;
 };
 
 }  // namespace MXKernels::simulator

@@ -23,7 +23,7 @@ using u32 = std::uint32_t;
 using u64 = std::uint64_t;
 
 inline constexpr int wave_size = 64;
-inline constexpr int most_waves = 16;
+inline constexpr int max_waves = 16;
 
 // A bit for each lane.
 using Mask = u64;
@@ -64,6 +64,7 @@ enum class Rule : u8 {
   narrowed_exec,
   workgroup_race,
   hang,
+  erratum,
 };
 
 class Fault : public std::runtime_error {

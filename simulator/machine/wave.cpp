@@ -182,7 +182,10 @@ void Wave::wait_for(Queue queue, u32 in_flight) {
   if (queue == Queue::lds) {
     // Scalar loads share the counter but return in any order, so only 0 covers one.
     if (in_flight > 0) return;
-    for (ScalarRegister& scalar : scalars_) scalar.is_loading = false;
+    for (ScalarRegister& scalar : scalars_) {
+      if (!std::exchange(scalar.is_loading, false)) continue;
+      keep_smaller(shared_.counts.min_loads_before_arguments, executed[Unit::global_load]);
+    }
     return;
   }
   for (; global_operations_done_ < done; ++global_operations_done_) {

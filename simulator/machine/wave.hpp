@@ -14,7 +14,7 @@ namespace MXKernels::simulator {
 // What the waves of a workgroup share.
 struct Surroundings {
   Architecture architecture;
-  // Sources do not say if the FP4 conversion honours subnormal inputs and a scale of 0.
+  // Sources do not say if the scaled conversions honour subnormal inputs and a scale of 0.
   bool conversion_flushes;
   // Transcendentals are good to 1 ulp. They round down or up, and not to nearest.
   bool approximates_upward;

@@ -8,11 +8,11 @@
 namespace MXKernels::simulator {
 namespace {
 
-constexpr int most_words = 4;
+constexpr int max_words = 4;
 
 struct Addresses {
   std::array<u64, wave_size> of_lane = {};
-  std::array<Mask, most_words> in_range = {};  // for each word of the access
+  std::array<Mask, max_words> in_range = {};  // for each word of the access
 
   bool touches_memory() const { return in_range[0] != 0; }
 };
@@ -67,8 +67,8 @@ Addresses global_addresses(const Wave& wave, const Instruction& instruction, int
 void load_to_lds(Wave& wave, const Instruction& instruction, const Access& access, int size,
                  std::span<const Vector> data) {
   const u32 base = wave.read_defined({.kind = Operand::Kind::scalar, .first = m0_register});
-  if (size < 4 || base % 4 != 0 || instruction.has(Modifier::offset)) {
-    fail(Rule::unsupported, "loads to LDS are modelled only for whole words with no offset");
+  if ((size != 4 && size != 16) || base % 4 != 0 || instruction.has(Modifier::offset)) {
+    fail(Rule::unsupported, "loads to LDS are modelled only for 4 or 16 bytes with no offset");
   }
   Vector addresses{};
   for (int lane = 0; lane < wave_size; ++lane) addresses[lane] = base + lane * size;
@@ -79,11 +79,13 @@ void load(Wave& wave, const Instruction& instruction, const Addresses& addresses
   const int words = (size + 3) / 4;
   const Access access = wave.issue(Queue::global);
   if (addresses.touches_memory()) wave.note_load();
-  Vector data[most_words] = {};
+  const GlobalMemory::Policy policy{.bypasses_caches = instruction.has(Modifier::sc1),
+                                    .is_non_temporal = instruction.has(Modifier::nt)};
+  Vector data[max_words] = {};
   for (int word = 0; word < words; ++word) {
     for_each_lane(addresses.in_range[word], [&](int lane) {
-      if (wave.shared().memory.load(addresses.of_lane[lane] + 4 * word, std::min(size, 4),
-                                    instruction.has(Modifier::sc1), data[word][lane])) {
+      if (wave.shared().memory.load(addresses.of_lane[lane] + 4 * word, std::min(size, 4), policy,
+                                    data[word][lane])) {
         data[word].poison |= lane_bit(lane);
       }
     });
@@ -201,12 +203,14 @@ void add_global_access(OpcodeTable& table) {
   add_loads<2>(table, "ushort");
   add_loads<4>(table, "dword");
   add_loads<8>(table, "dwordx2");
+  add_loads<12>(table, "dwordx3");
   add_loads<16>(table, "dwordx4");
   add_stores<1>(table, "byte");
   add_stores<2>(table, "short");
   add_stores<2, 16>(table, "short_d16_hi");
   add_stores<4>(table, "dword");
   add_stores<8>(table, "dwordx2");
+  add_stores<12>(table, "dwordx3");
   add_stores<16>(table, "dwordx4");
   for (const char* size : {"", "x2", "x4", "x8", "x16"}) {
     table[std::string("s_load_dword") + size] = {load_arguments, Unit::scalar};

@@ -1,13 +1,14 @@
-// The 16x16 MFMAs. Lane l gives row l%16 of each operand, and the (l/16)-th quarter of K. Element v
+// The 16x16 MFMAs. Lane l gives row l%16 of each operand, and a quarter of K. Element v
 // of its result is row 4*(l/16) + v of the first operand times row l%16 of the second.
 //
 // AMD does not publish the order or width of the additions. Here they are fp32, in the order of K,
-// but that the four blocks of an FP4 instruction round once.
+// but that the four blocks of a scaled instruction round once.
 #include <algorithm>
 #include <cmath>
 #include <cstring>
 
 #include "machine/wave.hpp"
+#include "narrow_formats.hpp"
 #include "opcodes.hpp"
 
 namespace MXKernels::simulator {
@@ -23,21 +24,21 @@ struct Factor {
   Mask poison = 0;
 };
 
-// The sums, as [row of the first operand][row of the second].
+// The accumulators, as [row of the first operand][row of the second].
 struct Tile {
   float values[edge][edge];
   Mask poison[4];
 };
 
-Tile read_sums(const Wave& wave, const Instruction& instruction) {
+Tile read_accumulators(const Wave& wave, const Instruction& instruction) {
   if (wave.exec() != all_lanes) fail(Rule::narrowed_exec, "an MFMA with inactive lanes");
   Tile tile;
   for (int v = 0; v < 4; ++v) {
-    const Vector sums = wave.read_for_mfma(instruction[3], v, true);
+    const Vector word = wave.read_for_mfma(instruction[3], v, true);
     for (int quarter = 0; quarter < quarters; ++quarter) {
-      std::memcpy(tile.values[4 * quarter + v], &sums[edge * quarter], sizeof(tile.values[0]));
+      std::memcpy(tile.values[4 * quarter + v], &word[edge * quarter], sizeof(tile.values[0]));
     }
-    tile.poison[v] = sums.poison;
+    tile.poison[v] = word.poison;
   }
   return tile;
 }
@@ -46,23 +47,19 @@ Mask poisoned_rows(Mask lanes) {
   return (lanes | lanes >> 16 | lanes >> 32 | lanes >> 48) & 0xFFFF;
 }
 
-void write_sums(Wave& wave, const Instruction& instruction, const Tile& tile, Mask first_poison,
-                Mask second_poison) {
-  const Architecture architecture = wave.shared().architecture;
-  const int wait_states = architecture == Architecture::gfx950   ? 8
-                          : architecture == Architecture::gfx942 ? 7
-                                                                 : 11;
+void write_accumulators(Wave& wave, const Instruction& instruction, const Tile& tile,
+                        Mask first_poison, Mask second_poison, int wait_states) {
   for (int v = 0; v < 4; ++v) {
-    Vector sums;
-    sums.poison = tile.poison[v];
+    Vector word;
+    word.poison = tile.poison[v];
     for (int quarter = 0; quarter < quarters; ++quarter) {
       const int row = 4 * quarter + v;
-      std::memcpy(&sums[edge * quarter], tile.values[row], sizeof(tile.values[0]));
+      std::memcpy(&word[edge * quarter], tile.values[row], sizeof(tile.values[0]));
       const Mask lanes =
           has_lane(poisoned_rows(first_poison), row) ? 0xFFFF : poisoned_rows(second_poison);
-      sums.poison |= lanes << (edge * quarter);
+      word.poison |= lanes << (edge * quarter);
     }
-    wave.write_from_mfma(instruction[0], v, sums, wait_states);
+    wave.write_from_mfma(instruction[0], v, word, wait_states);
   }
 }
 
@@ -103,37 +100,67 @@ Factor<Elements> read_bf16(const Wave& wave, const Operand& operand) {
 
 template <int Elements>
 void multiply_bf16(Wave& wave, const Instruction& instruction) {
-  Tile tile = read_sums(wave, instruction);
+  Tile tile = read_accumulators(wave, instruction);
   const auto first = read_bf16<Elements>(wave, instruction[1]);
   const auto second = read_bf16<Elements>(wave, instruction[2]);
   for (int quarter = 0; quarter < quarters; ++quarter) {
     add_products(first, second, quarter, tile.values);
   }
-  write_sums(wave, instruction, tile, first.poison, second.poison);
+  const Architecture architecture = wave.shared().architecture;
+  const int wait_states = architecture == Architecture::gfx950   ? 8
+                          : architecture == Architecture::gfx942 ? 7
+                                                                 : 11;
+  write_accumulators(wave, instruction, tile, first.poison, second.poison, wait_states);
 }
 
-struct Fp4Factor : Factor<32> {
+// Element j of lane r + 16g is element j of block g of row r, wherever the registers hold it.
+struct ScaledFactor : Factor<32> {
   double scales[wave_size];
+  bool is_8_bit = false;
 };
 
-float fp4_value(u32 code) {
-  const auto magnitude = static_cast<i32>(code & 7);
-  const i32 halves = magnitude + std::max(magnitude - 4, 0) + (magnitude == 7 ? 2 : 0);
-  return std::bit_cast<float>(std::bit_cast<u32>(0.5F * halves) | code >> 3 << 31);
+template <const NarrowFormat& Format>
+void read_elements(const Wave& wave, const Operand& operand, ScaledFactor& factor) {
+  static constexpr auto values = [] {
+    std::array<float, 1 << Format.bits> all{};
+    for (u32 code = 0; code < all.size(); ++code)
+      all[code] = static_cast<float>(Format.value(code));
+    return all;
+  }();
+  if (operand.count != Format.bits)
+    fail(Rule::unsupported, "an operand is not of its format's size");
+  Vector words[Format.bits];
+  for (int word = 0; word < Format.bits; ++word) {
+    words[word] = wave.read_for_mfma(operand, word, false);
+  }
+  factor.is_8_bit = Format.bits == 8;
+  // A lane's two runs of 16 elements are one block, but with 8 bits they lie 64 apart in K.
+  for (int run = 0; run < 2; ++run) {
+    Mask poison = 0;
+    for (const Vector& word : std::span(words).subspan(run * Format.bits / 2, Format.bits / 2)) {
+      poison |= word.poison;
+    }
+    for (int quarter = 0; quarter < quarters; ++quarter) {
+      const int k = factor.is_8_bit ? 16 * quarter + 64 * run : 32 * quarter + 16 * run;
+      for (int j = 0; j < 16; ++j) {
+        for (int row = 0; row < edge; ++row) {
+          factor.elements[k % 32 + j][edge * (k / 32) + row] =
+              values[element_of(words, edge * quarter + row, Format.bits, 16 * run + j)];
+        }
+      }
+      factor.poison |= (poison >> (edge * quarter) & 0xFFFF) << (edge * (k / 32));
+    }
+  }
 }
 
 // `which` is 0 or 1.
-Fp4Factor read_fp4(const Wave& wave, const Instruction& instruction, int which) {
-  Fp4Factor factor;
-  for (int word = 0; word < 4; ++word) {
-    const Vector codes = wave.read_for_mfma(instruction[1 + which], word, false);
-    for (int j = 0; j < 8; ++j) {
-      for (int lane = 0; lane < wave_size; ++lane) {
-        factor.elements[8 * word + j][lane] = fp4_value(codes[lane] >> (4 * j) & 15);
-      }
-    }
-    factor.poison |= codes.poison;
-  }
+ScaledFactor read_scaled(const Wave& wave, const Instruction& instruction, int which) {
+  constexpr std::array readers{read_elements<fp8>, read_elements<bf8>, read_elements<fp6>,
+                               read_elements<bf6>, read_elements<fp4>};
+  const std::size_t format = instruction.get(which == 0 ? Modifier::cbsz : Modifier::blgp);
+  if (format >= readers.size()) fail(Rule::unsupported, "the scaled MFMA has no such format");
+  ScaledFactor factor;
+  readers.at(format)(wave, instruction[1 + which], factor);
 
   // The hardware reads other bits of a scalar or a constant, and two zeros mean no scaling.
   if (instruction[4 + which].kind != Operand::Kind::vector) {
@@ -153,15 +180,11 @@ Fp4Factor read_fp4(const Wave& wave, const Instruction& instruction, int which) 
   return factor;
 }
 
-void multiply_fp4(Wave& wave, const Instruction& instruction) {
-  constexpr int e2m1 = 4;
-  if (instruction.get(Modifier::cbsz) != e2m1 || instruction.get(Modifier::blgp) != e2m1) {
-    fail(Rule::unsupported, "of the scaled MFMA's formats, only FP4 is modelled");
-  }
-  Tile tile = read_sums(wave, instruction);
-  const Fp4Factor first = read_fp4(wave, instruction, 0);
-  const Fp4Factor second = read_fp4(wave, instruction, 1);
-  float dots[quarters][edge][edge] = {};  // exact
+void multiply_scaled(Wave& wave, const Instruction& instruction) {
+  Tile tile = read_accumulators(wave, instruction);
+  const ScaledFactor first = read_scaled(wave, instruction, 0);
+  const ScaledFactor second = read_scaled(wave, instruction, 1);
+  float dots[quarters][edge][edge] = {};  // exact, unless an operand has 8 bits
   for (int block = 0; block < quarters; ++block) add_products(first, second, block, dots[block]);
   for (int i = 0; i < edge; ++i) {
     for (int j = 0; j < edge; ++j) {
@@ -172,7 +195,8 @@ void multiply_fp4(Wave& wave, const Instruction& instruction) {
       tile.values[i][j] = static_cast<float>(sum);
     }
   }
-  write_sums(wave, instruction, tile, first.poison, second.poison);
+  write_accumulators(wave, instruction, tile, first.poison, second.poison,
+                     first.is_8_bit || second.is_8_bit ? 12 : 8);
 }
 
 }  // namespace
@@ -181,7 +205,7 @@ void add_matrix(OpcodeTable& table) {
   using enum Modifier;
   table.insert({
       {"v_mfma_scale_f32_16x16x128_f8f6f4",
-       {multiply_fp4, Unit::matrix, {op_sel, op_sel_hi, cbsz, blgp}}},
+       {multiply_scaled, Unit::matrix, {op_sel, op_sel_hi, cbsz, blgp}}},
       {"v_mfma_f32_16x16x32_bf16", {multiply_bf16<8>, Unit::matrix}},
       {"v_mfma_f32_16x16x16_bf16", {multiply_bf16<4>, Unit::matrix}},
       {"v_mfma_f32_16x16x16bf16_1k", {multiply_bf16<4>, Unit::matrix}},

@@ -1,7 +1,6 @@
 // The instructions that the simulator knows, a file for each family.
 #pragma once
 
-#include <limits>
 #include <map>
 #include <string>
 #include <string_view>
@@ -27,11 +26,6 @@ constexpr u32 reverse_bits(u32 value) {
   u32 reversed = 0;
   for (int bit = 0; bit < 32; ++bit) reversed |= (value >> bit & 1) << (31 - bit);
   return reversed;
-}
-
-constexpr double e8m0_value(u32 scale) {
-  return scale == 255 ? std::numeric_limits<double>::quiet_NaN()
-                      : std::bit_cast<double>(u64{1023 - 127 + scale} << 52);
 }
 
 // `name` is without the suffix of its encoding. Fails if there is no such opcode.

@@ -35,6 +35,12 @@ float maximum(float a, float b) {
   return a > b || (a == b && std::signbit(b)) ? a : b;
 }
 
+// The least if any value is NaN, which the minimum passes over.
+float median(float a, float b, float c) {
+  if (std::isnan(a) || std::isunordered(b, c)) return std::fmin(std::fmin(a, b), c);
+  return std::clamp(c, std::min(a, b), std::max(a, b));
+}
+
 float flushed(float value) {
   return std::fpclassify(value) == FP_SUBNORMAL ? std::copysign(0.0F, value) : value;
 }
@@ -94,12 +100,14 @@ void add_vector_float(OpcodeTable& table) {
   table.insert({
       {"v_add_f32", lanewise([](float a, float b) { return a + b; })},
       {"v_sub_f32", lanewise([](float a, float b) { return a - b; })},
+      {"v_subrev_f32", lanewise([](float a, float b) { return b - a; })},
       {"v_mul_f32", lanewise([](float a, float b) { return a * b; })},
       {"v_fma_f32", lanewise(fused)},
       {"v_fmaak_f32", lanewise(fused)},
       {"v_fmamk_f32", lanewise(fused)},
       {"v_maximum3_f32",
        lanewise([](float a, float b, float c) { return maximum(maximum(a, b), c); })},
+      {"v_med3_f32", lanewise([](float a, float b, float c) { return median(a, b, c); })},
       {"v_fmac_f32", {accumulate<float>, Unit::vector}},
       {"v_ldexp_f32", lanewise([](float a, i32 exponent) {
          // In double the product is exact, so it rounds once.

@@ -10,6 +10,11 @@ namespace {
 u32 low24(u32 value) { return value & 0xFFFFFF; }
 u32 signed24(u32 value) { return static_cast<i32>(value << 8) >> 8; }
 
+template <class T>
+T median(T a, T b, T c) {
+  return std::clamp(c, std::min(a, b), std::max(a, b));
+}
+
 template <class Wrapping, class Saturating>
 Opcode clampable(Wrapping /*wrapping*/, Saturating /*saturating*/) {
   return {[](Wave& wave, const Instruction& instruction) {
@@ -157,6 +162,12 @@ void add_arithmetic(OpcodeTable& table) {
       {"v_min_i32", lanewise([](i32 a, i32 b) { return std::min(a, b); })},
       {"v_max_i32", lanewise([](i32 a, i32 b) { return std::max(a, b); })},
       {"v_max3_u32", lanewise([](u32 a, u32 b, u32 c) { return std::max({a, b, c}); })},
+      {"v_min3_u32", lanewise([](u32 a, u32 b, u32 c) { return std::min({a, b, c}); })},
+      {"v_max3_i32", lanewise([](i32 a, i32 b, i32 c) { return std::max({a, b, c}); })},
+      {"v_min3_i32", lanewise([](i32 a, i32 b, i32 c) { return std::min({a, b, c}); })},
+      {"v_med3_u32", lanewise([](u32 a, u32 b, u32 c) { return median(a, b, c); })},
+      {"v_med3_i32", lanewise([](i32 a, i32 b, i32 c) { return median(a, b, c); })},
+      {"v_min_u16", lanewise([](u16 a, u16 b) { return std::min(a, b); })},
       {"v_max_u16", lanewise([](u16 a, u16 b) { return std::max(a, b); })},
       {"v_max3_u16", lower_half([](u16 a, u16 b, u16 c) { return std::max({a, b, c}); })},
       {"v_pk_max_u16", packed([](u16 a, u16 b) { return std::max(a, b); })},

@@ -40,6 +40,13 @@ Outcome run(const Assembly& assembly) {
   return {.output = {buffers[1], buffers[1] + Assembly::words}, .counts = counts};
 }
 
+std::vector<u32> v2_after(const std::string& text, u32 seed) {
+  std::vector<u32> lanes =
+      run({.text = text + "\ns_nop 7\nglobal_store_dword v1, v2, s[6:7]", .seed = seed}).output;
+  lanes.resize(wave_size);
+  return lanes;
+}
+
 std::optional<Rule> broken_rule(const Assembly& assembly) {
   try {
     run(assembly);

@@ -33,6 +33,12 @@ struct Outcome {
 // Word i of `input` is 100 + i. The three buffers have `Assembly::words` words each.
 Outcome run(const Assembly& assembly);
 
+// Register v2 of each lane after the text, and of the first lane.
+std::vector<u32> v2_after(const std::string& text, u32 seed = 0);
+inline u32 result_of(const std::string& text) { return v2_after(text).front(); }
+
+inline u32 bits(float value) { return std::bit_cast<u32>(value); }
+
 std::optional<Rule> broken_rule(const Assembly& assembly);
 
 // Whatever the order of waves and workgroups, the kernel passes, and fails once `right` is `wrong`.

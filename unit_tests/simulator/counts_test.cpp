@@ -27,6 +27,15 @@ TEST(Counts, BytesAndInstructions) {
   EXPECT_EQ(counts.longest_wave[Unit::vector], 2);
 }
 
+TEST(Counts, NonTemporalBytes) {
+  const LaunchCounts counts = run({R"(
+    buffer_load_dword v2, v1, s[12:15], 0 offen nt
+    global_load_ubyte v3, v0, s[4:5] slc
+    global_load_dword v4, v1, s[4:5])"})
+                                  .counts;
+  EXPECT_EQ(counts.non_temporal_bytes.at("input"), 256 + 64);
+}
+
 TEST(Counts, RoundTripsAreAccessesThatWaitForEachOther) {
   const auto trips = [](const std::string& between) {
     return run({"global_load_dword v2, v1, s[4:5]\n" + between + R"(

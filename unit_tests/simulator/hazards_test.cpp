@@ -1,4 +1,5 @@
-// The wait states that instructions need between them, each proven as in rules_test.cpp.
+// The wait states that instructions need between them, and the errata, each proven as in
+// rules_test.cpp.
 #include <gtest/gtest.h>
 
 #include "assembly.hpp"
@@ -9,6 +10,25 @@ namespace {
 TEST(Rules, AnMfmaNeedsItsWaitStates) {
   expect_fault(Rule::wait_states, mfma_kernel, "s_nop 0", "");
   expect_fault(Rule::wait_states, mfma_kernel, "s_nop 7", "s_nop 6");
+}
+
+TEST(Rules, AnMfmaOn8BitsNeedsMoreWaitStates) {
+  const Assembly kernel{R"(
+    v_mfma_scale_f32_16x16x128_f8f6f4 v[20:23], v[4:7], v[8:15], 0, v0, v0 cbsz:4
+    s_nop 11
+    v_mov_b32_e32 v2, v20)"};
+  expect_fault(Rule::wait_states, kernel, "s_nop 11", "s_nop 10");
+}
+
+TEST(Rules, Gfx950MustNotHoldThePackedFmaThatItMisexecutes) {
+  Assembly kernel{R"(
+    s_branch end
+    v_pk_fma_f32 v[2:3], v[4:5], v[6:7], v[2:3] op_sel:[1,0,0]
+    end:)"};
+  expect_fault(Rule::erratum, kernel, "[1,0,0]", "[0,1,0]");
+  kernel.text = "v_pk_fma_f32 v[2:3], v[4:5], v[6:7], v[2:3] op_sel:[0,1,0]";
+  kernel.architecture = Architecture::gfx942;
+  EXPECT_NO_THROW(run(kernel));
 }
 
 TEST(Rules, ConversionsIntoOneRegisterNeedAWaitState) {

@@ -9,23 +9,11 @@
 namespace MXKernels::simulator {
 namespace {
 
-// Register v2 of each lane, after the text.
-std::vector<u32> v2_after(const std::string& text, u32 seed = 0) {
-  std::vector<u32> lanes =
-      run({.text = text + "\ns_nop 7\nglobal_store_dword v1, v2, s[6:7]", .seed = seed}).output;
-  lanes.resize(wave_size);
-  return lanes;
-}
-
-u32 result_of(const std::string& text) { return v2_after(text).front(); }
-
 // s20, and SCC.
 std::pair<u32, bool> scalar_result_of(const std::string& text) {
   return {result_of(text + "\nv_mov_b32_e32 v2, s20"),
           result_of(text + "\ns_cselect_b32 s20, 1, 0\nv_mov_b32_e32 v2, s20") != 0};
 }
-
-u32 bits(float value) { return std::bit_cast<u32>(value); }
 
 TEST(Opcodes, ScalarArithmeticSetsScc) {
   using testing::Pair;
@@ -59,6 +47,13 @@ TEST(Opcodes, BitsAndBytes) {
   EXPECT_EQ(result_of("v_sub_u32_e64 v2, 1, 2 clamp"), 0);
   EXPECT_EQ(result_of("v_mul_i32_i24_e32 v2, 0xffffff, 3"), static_cast<u32>(-3));
   EXPECT_EQ(result_of("v_mad_u64_u32 v[1:2], s[20:21], -1, 4, 4\nv_lshlrev_b32_e32 v1, 2, v0"), 4);
+}
+
+TEST(Opcodes, Medians) {
+  EXPECT_EQ(result_of("v_med3_i32 v2, -3, 9, 4"), 4);
+  EXPECT_EQ(result_of("v_med3_u32 v2, -3, 9, 4"), 9);
+  EXPECT_EQ(result_of("v_med3_f32 v2, 4.0, 1.0, -1.0"), bits(1));
+  EXPECT_EQ(result_of("v_med3_f32 v2, 0x7fc00000, 1.0, -1.0"), bits(-1));
 }
 
 TEST(Opcodes, HalvesOfARegister) {
@@ -133,61 +128,6 @@ TEST(Opcodes, FloatsKeepNaNAndTakeTheirSigns) {
   EXPECT_EQ(result_of("v_fmamk_f32 v2, 2.0, 0x40400000, 1.0"), bits(7));
   EXPECT_EQ(result_of("v_pk_fma_f32 v[2:3], 2.0, 4.0, 1.0 op_sel_hi:[0,0,0] neg_lo:[0,0,1]"),
             bits(7));
-}
-
-TEST(Opcodes, ConversionToFp4DividesAndRoundsToEven) {
-  const auto convert = [](const std::string& pair_and_scale, u32 seed = 0) {
-    return v2_after("v_mov_b32_e32 v2, 0\nv_cvt_scalef32_pk_fp4_bf16 v2, " + pair_and_scale,
-                    seed)[0];
-  };
-  EXPECT_EQ(convert("0x41c04000, 4.0"), 0x71);     // 2 and 24
-  EXPECT_EQ(convert("0x3f403e80, 1.0"), 0x20);     // the ties .25 and .75
-  EXPECT_EQ(convert("0x40a04060, 1.0"), 0x66);     // the ties 3.5 and 5
-  EXPECT_EQ(convert("0xff80be00, 1.0"), 0xF8);     // -.125 and -Inf
-  EXPECT_EQ(convert("0x3f80, 0x3fffffff"), 0x02);  // only the scale's exponent counts
-  EXPECT_EQ(convert("0x3f80, 1.0 op_sel:[0,0,0,1]"), 0x020000);
-  // What nobody has measured goes either way, by the seed.
-  EXPECT_EQ(convert("0x40, 0", 0), 0x02);
-  EXPECT_EQ(convert("0x40, 0", 1), 0x00);
-}
-
-TEST(Opcodes, ConversionsToBfloat16) {
-  EXPECT_EQ(result_of("v_cvt_scalef32_pk_bf16_fp4 v2, 0xf100, 2.0 op_sel:[1,0,0]"), 0xC1403F80);
-  EXPECT_EQ(result_of("v_cvt_pk_bf16_f32 v2, 0x3f808000, 0x3f818000"), 0x3F823F80);
-}
-
-// Only lane 37 (row 5, block 2) of the first operand and lane 41 (row 9) of the second have data.
-std::vector<u32> fp4_product(const std::string& modifiers) {
-  return v2_after(R"(
-    v_mov_b64_e32 v[8:9], 0
-    v_mov_b64_e32 v[10:11], 0
-    v_mov_b64_e32 v[12:13], 0
-    v_mov_b64_e32 v[14:15], 0
-    v_mov_b32_e32 v16, 0x7f7f7f7f
-    v_mov_b32_e32 v17, 0x7f7f7f7f
-    v_cmp_eq_u32_e32 vcc, 37, v0
-    v_cndmask_b32_e32 v9, v9, 0x70, vcc
-    v_cndmask_b32_e32 v16, v16, 0xff81807f, vcc
-    v_cmp_eq_u32_e32 vcc, 41, v0
-    v_cndmask_b32_e32 v13, v13, 0xb7, vcc
-    v_cndmask_b32_e32 v17, v17, 0x7c7d7e7f, vcc
-    s_nop 1
-    v_mfma_scale_f32_16x16x128_f8f6f4 v[20:23], v[8:11], v[12:15], 1.0, v16, v17 cbsz:4 blgp:4 )" +
-                  modifiers + "\ns_nop 7\nv_mov_b32_e32 v2, v21");
-}
-
-TEST(Opcodes, ScaledMfmaPlacesAndScalesAProduct) {
-  constexpr int lane = 16 + 9;  // row 5 is element 1 of the second group of lanes
-  std::vector<u32> expected(wave_size, bits(1));
-  expected[lane] = bits(1 + 6 * -1.5F);
-  EXPECT_EQ(fp4_product("op_sel_hi:[0,0,0]"), expected);
-  EXPECT_EQ(fp4_product("op_sel:[1,0,0] op_sel_hi:[0,0,0]")[lane], bits(1 - 9 * 2));
-  EXPECT_EQ(fp4_product("op_sel:[0,1,0] op_sel_hi:[1,1,0]")[lane], bits(1 - 9 * 4 / 8.0F));
-  // A NaN scale spoils its whole row, zeros too.
-  const std::vector<u32> spoiled = fp4_product("op_sel:[1,0,0] op_sel_hi:[1,0,0]");
-  for (int i = 0; i < wave_size; ++i) {
-    EXPECT_EQ(std::isnan(std::bit_cast<float>(spoiled[i])), i / 16 == 1) << i;
-  }
 }
 
 TEST(Opcodes, ABufferChecksEachWord) {

@@ -102,7 +102,7 @@ TEST(Rules, TheGapsOfAStridedOperandAreOutsideIt) {
   memory.start_launch();
   const auto load = [&](int word) {
     u32 value = 0;
-    memory.load(reinterpret_cast<u64>(&words.at(word)), 4, false, value);
+    memory.load(reinterpret_cast<u64>(&words.at(word)), 4, {}, value);
   };
   for (const int word : {0, 1, 4, 5}) EXPECT_NO_THROW(load(word));
   for (const int word : {2, 3, 6}) EXPECT_THROW(load(word), Fault);
