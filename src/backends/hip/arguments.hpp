@@ -19,7 +19,7 @@ inline constexpr int scale_tile_rows = 2 * fragment_rows;
 
 // Kernels reach memory through 32-bit offsets from the corner of a tile, of at most this many rows
 // or columns. The planner checks that they stay below `offset_limit`.
-inline constexpr int largest_tile_edge = 256;
+inline constexpr int max_tile_edge = 256;
 inline constexpr std::uint32_t offset_limit = 1U << 31;
 
 // The row-major and aiter layouts are both sums of strides, so one kernel serves the two:
@@ -100,24 +100,24 @@ struct ProductShape {
 };
 
 struct GemmArguments {
-  Output output;  // with m rows for each part of K
+  Output output;  // with m rows for each split-K slice
   ProductShape shape;
   int blocks = 0;        // in all of K
-  int split_blocks = 0;  // in the part of K that one workgroup multiplies
+  int slice_blocks = 0;  // in the split-K slice that one workgroup multiplies
   PackedMatrix b;
   DenseRows a_dense;
   PackedMatrix a_packed;
 };
 
-inline constexpr int most_splits = 16;
+inline constexpr int max_slices = 16;
 
-// The partial sums are row-major, `splits` matrices one after another.
+// The partial sums are row-major, `slices` matrices one after another.
 struct SumArguments {
   Output output;
   ProductShape shape;
   const std::uint8_t* partials = nullptr;
   std::uint32_t pitch = 0;
-  int splits = 0;
+  int slices = 0;
 };
 
 static_assert(offsetof(GemmArguments, output) == 0 && offsetof(SumArguments, output) == 0,

@@ -27,12 +27,12 @@ class GemmPlanner {
   std::optional<GemmArguments> gemm_arguments() const;
   std::optional<SumArguments> split(const Tiling& tiling, GemmArguments& arguments);
   bool fits_grid(const Tiling& tiling) const;
-  std::array<std::uint32_t, 3> grid(const Tiling& tiling, int splits) const;
+  std::array<std::uint32_t, 3> grid(const Tiling& tiling, int slices) const;
   GemmWork work(const Tiling& tiling, const GemmArguments& arguments) const;
 
   Index col_tiles(const Tiling& tiling) const { return ceil_div(problem_.n(), tiling.shape.cols); }
 
-  // Those that have rows, at most.
+  // The most groups that can have rows.
   Index busy_groups() const { return std::min(problem_.groups.count, problem_.m()); }
 
   // A group's tiles may start before it, and each holds at least one of its rows.

@@ -9,7 +9,7 @@ namespace MXKernels::detail::hip {
 namespace {
 
 // A lane's offset and its wave's may each cross a whole tile.
-bool is_near(Index pitch) { return 2 * largest_tile_edge * pitch < offset_limit; }
+bool is_near(Index pitch) { return 2 * max_tile_edge * pitch < offset_limit; }
 
 bool is_word_aligned(const void* data, Index pitch) {
   return reinterpret_cast<std::uintptr_t>(data) % 4 == 0 && pitch % 4 == 0;

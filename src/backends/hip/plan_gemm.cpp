@@ -41,10 +41,10 @@ bool GemmPlanner::add_tiles(int variant, bool split_k) {
     sum = split(tiling, *arguments);
     if (!sum) return false;
   }
-  const int splits = sum ? sum->splits : 1;
+  const int slices = sum ? sum->slices : 1;
   plan_.add({.function = Function::tile_gemm,
              .variant = variant,
-             .workgroups = grid(tiling, splits),
+             .workgroups = grid(tiling, slices),
              .threads = tiling.shape.threads(),
              .arguments = *arguments},
             tile_cost(kernel, work(tiling, *arguments), device_));
@@ -53,7 +53,7 @@ bool GemmPlanner::add_tiles(int variant, bool split_k) {
                .workgroups = grid(sum_tiling, 1),
                .threads = sum_tiling.shape.threads(),
                .arguments = *sum},
-              pass_cost(splits * problem_.m() * sum->pitch,
+              pass_cost(slices * problem_.m() * sum->pitch,
                         problem_.m() * problem_.c.cols * size_of(problem_.c.type), device_));
   }
   return true;
@@ -85,7 +85,7 @@ std::optional<GemmArguments> GemmPlanner::gemm_arguments() const {
                      .m = static_cast<int>(problem_.m()),
                      .n = static_cast<int>(problem_.n())};
   arguments.b = *b;
-  arguments.blocks = arguments.split_blocks = static_cast<int>(blocks_);
+  arguments.blocks = arguments.slice_blocks = static_cast<int>(blocks_);
   arguments.output = as_output(problem_.c, problem_.epilogue);
   return arguments;
 }
@@ -97,21 +97,21 @@ std::optional<SumArguments> GemmPlanner::split(const Tiling& tiling, GemmArgumen
   const Index tiles = likely_row_tiles(tiling) * col_tiles(tiling);
   const Index chunks = ceil_div(blocks_, shape.chunk_blocks());
   if (chunks < 2 || tiles > device_.processors) return {};
-  const Index wanted = std::clamp<Index>(device_.processors / tiles, 2, most_splits);
-  const Index split_chunks = ceil_div(chunks, wanted);
-  const Index splits = ceil_div(chunks, split_chunks);
+  const Index wanted = std::clamp<Index>(device_.processors / tiles, 2, max_slices);
+  const Index slice_chunks = ceil_div(chunks, wanted);
+  const Index slices = ceil_div(chunks, slice_chunks);
 
   const Index cols = round_up(problem_.n(), 4);
-  std::uint8_t* partials = plan_.reserve(splits * problem_.m() * cols * 4);
+  std::uint8_t* partials = plan_.reserve(slices * problem_.m() * cols * 4);
   const SumArguments sum{.output = arguments.output,
                          .shape = arguments.shape,
                          .partials = partials,
                          .pitch = static_cast<std::uint32_t>(cols * 4),
-                         .splits = static_cast<int>(splits)};
-  arguments.split_blocks = static_cast<int>(split_chunks * shape.chunk_blocks());
+                         .slices = static_cast<int>(slices)};
+  arguments.slice_blocks = static_cast<int>(slice_chunks * shape.chunk_blocks());
   arguments.output = as_output({.data = partials,
                                 .type = ScalarType::f32,
-                                .rows = splits * problem_.m(),
+                                .rows = slices * problem_.m(),
                                 .cols = cols,
                                 .row_stride = cols},
                                {});
@@ -123,9 +123,9 @@ bool GemmPlanner::fits_grid(const Tiling& tiling) const {
          max_row_tiles(tiling) <= grid_limit;
 }
 
-std::array<std::uint32_t, 3> GemmPlanner::grid(const Tiling& tiling, int splits) const {
+std::array<std::uint32_t, 3> GemmPlanner::grid(const Tiling& tiling, int slices) const {
   return {static_cast<std::uint32_t>(col_tiles(tiling)),
-          static_cast<std::uint32_t>(max_row_tiles(tiling)), static_cast<std::uint32_t>(splits)};
+          static_cast<std::uint32_t>(max_row_tiles(tiling)), static_cast<std::uint32_t>(slices)};
 }
 
 GemmWork GemmPlanner::work(const Tiling& tiling, const GemmArguments& arguments) const {
@@ -134,7 +134,7 @@ GemmWork GemmPlanner::work(const Tiling& tiling, const GemmArguments& arguments)
           .n = problem_.n(),
           .groups = std::max<Index>(busy_groups(), 1),
           .blocks = blocks_,
-          .slice_blocks = arguments.split_blocks,
+          .slice_blocks = arguments.slice_blocks,
           .output_bytes = size_of(arguments.output.c.type)};
 }
 

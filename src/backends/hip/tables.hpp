@@ -19,7 +19,7 @@ constexpr void for_each_gemm_recipe(const Visitor& visit) {
     for (const bool two_pass : {false, true}) {
       if (two_pass && kernel.a != OperandKind::prequantized) continue;
       visit(GemmRecipe{.variant = variant, .two_pass = two_pass});
-      if (!kernel.splits) continue;
+      if (!kernel.offers_split_k) continue;
       visit(GemmRecipe{.variant = variant, .two_pass = two_pass, .split_k = true});
     }
   }

@@ -19,7 +19,7 @@ struct TileShape {
   int rows = 0;
   int cols = 0;
   int waves_n = 1;  // waves side by side, which share A
-  int waves_k = 1;  // teams of those, which share out K
+  int waves_k = 1;  // waves one behind another, which share out K
   int steps = 1;    // of K, that a wave takes from each chunk
   int depth = 2;    // chunks in flight
 
@@ -41,7 +41,7 @@ struct TileVariant {
   OperandKind a;
   ScaleLoads scale_loads;
   TileShape shape;
-  bool splits = false;  // whether it is also offered with K split across workgroups
+  bool offers_split_k = false;
 
   // A packed A is read in whole fragments.
   MXKERNELS_INLINE constexpr Tiling tiling() const {

@@ -24,19 +24,19 @@ class Buffer {
     return offset | (static_cast<u32>(count - 1 - index) & offset_limit);
   }
 
-  MXKERNELS_DEVICE std::uint8_t load_byte(u32 offset, u32 shared) const {
+  MXKERNELS_DEVICE std::uint8_t load_b8(u32 offset, u32 shared) const {
     return __builtin_amdgcn_raw_buffer_load_b8(resource_, offset, shared, 0);
   }
-  MXKERNELS_DEVICE std::uint16_t load_half(u32 offset, u32 shared) const {
+  MXKERNELS_DEVICE std::uint16_t load_b16(u32 offset, u32 shared) const {
     return __builtin_amdgcn_raw_buffer_load_b16(resource_, offset, shared, 0);
   }
-  MXKERNELS_DEVICE u32 load_word(u32 offset, u32 shared) const {
+  MXKERNELS_DEVICE u32 load_b32(u32 offset, u32 shared) const {
     return __builtin_amdgcn_raw_buffer_load_b32(resource_, offset, shared, 0);
   }
-  MXKERNELS_DEVICE u32x2 load_8(u32 offset, u32 shared) const {
+  MXKERNELS_DEVICE u32x2 load_b64(u32 offset, u32 shared) const {
     return __builtin_amdgcn_raw_buffer_load_b64(resource_, offset, shared, 0);
   }
-  MXKERNELS_DEVICE u32x4 load_16(u32 offset, u32 shared) const {
+  MXKERNELS_DEVICE u32x4 load_b128(u32 offset, u32 shared) const {
     return __builtin_amdgcn_raw_buffer_load_b128(resource_, offset, shared, 0);
   }
 

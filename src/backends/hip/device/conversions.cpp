@@ -6,7 +6,7 @@
 //     rows 16-31 | wave 2 | wave 3 |
 #include "MXKernels/format/codec.hpp"
 #include "backends/hip/entry_points.hpp"
-#include "images.hpp"
+#include "lds_tiles.hpp"
 #include "placement.hpp"
 
 namespace MXKernels::detail::hip {
@@ -53,9 +53,9 @@ MXKERNELS_DEVICE PackedFragment quantize_alone(const Bits (&values)[block_size],
       pieces[i / 4][i % 4] =
           sizeof(Bits) == 2 ? first | second << 16 : narrow_for_encoding(first, second);
     });
-    u32 largest = 0;
-    for (const u32x4 piece : pieces) largest = larger(largest, largest_magnitude(piece));
-    const u32 scale = scale_of(largest, scale_bump(rule, 0x80U));
+    u32 amax = 0;
+    for (const u32x4 piece : pieces) amax = larger(amax, max_magnitude(piece));
+    const u32 scale = scale_of(amax, scale_bump(rule, 0x80U));
     u32x4 codes;
     unrolled<4>([&](auto i) { codes[i()] = encode_exactly(pieces[i], scale); });
     return {.codes = codes, .scale = static_cast<std::uint8_t>(scale)};
@@ -75,16 +75,16 @@ template <int ElementBytes>
 MXKERNELS_KERNEL(convert_threads)
 void quantize_rows(const ConvertArguments arguments) {
   if constexpr (target_is_supported) {
-    MXKERNELS_SHARED Fp4Image<1> images[convert_threads / wave_size];
-    Fp4Image<1>& image = images[wave()];
+    MXKERNELS_SHARED PackedLdsTile<1> lds_tiles[convert_threads / wave_size];
+    PackedLdsTile<1>& lds_tile = lds_tiles[wave()];
     const DensePanel<Unsigned<ElementBytes>> from(arguments.contiguous, first_row(),
                                                   rows_left(arguments), arguments.blocks);
-    put_quantized<Encoding::exact>(image, 0, from.load(0, step()), from.scale_bump());
+    put_quantized<Encoding::exact>(lds_tile, 0, from.load(0, step()), from.scale_bump());
     sync_wave();
     const Place place = place_in(arguments.to);
     write(arguments, place,
-          {.codes = image.codes(0, place),
-           .scale = static_cast<std::uint8_t>(image.scale_word(0, place))});
+          {.codes = lds_tile.codes(0, place),
+           .scale = static_cast<std::uint8_t>(lds_tile.scale_word(0, place))});
   }
 }
 

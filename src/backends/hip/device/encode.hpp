@@ -9,25 +9,25 @@ namespace MXKernels::detail::hip {
 // Two floats as bfloat16 values that quantise alike: each is made odd where bits are dropped, so
 // that it stays on the same side of every tie and of every scale rule's threshold.
 MXKERNELS_DEVICE u32 narrow_for_encoding(u32 first, u32 second) {
-  const auto dropped = bit_cast<u16x2>(pick_bytes(second, first, 0x05040100));
+  const auto dropped = bit_cast<u16x2>(perm(second, first, 0x05040100));
   return upper_halves(first, second) |
          bit_cast<u32>(__builtin_elementwise_min(dropped, u16x2{1, 1}));
 }
 
 // As bfloat16 bits, which order magnitudes as integers and put NaN above all.
-MXKERNELS_DEVICE u32 largest_magnitude(u32x4 piece) {
-  u16x2 largest = {};
+MXKERNELS_DEVICE u32 max_magnitude(u32x4 piece) {
+  u16x2 amax = {};
   for (int i = 0; i < 4; ++i) {
-    largest = __builtin_elementwise_max(largest, bit_cast<u16x2>(piece[i] & 0x7FFF7FFFU));
+    amax = __builtin_elementwise_max(amax, bit_cast<u16x2>(piece[i] & 0x7FFF7FFFU));
   }
-  return larger<u32>(largest.x, largest.y);
+  return larger<u32>(amax.x, amax.y);
 }
 
 // scale_for of format/codec.hpp, on bfloat16 bits.
-MXKERNELS_DEVICE u32 scale_of(u32 largest, u32 bump) {
+MXKERNELS_DEVICE u32 scale_of(u32 amax, u32 bump) {
   constexpr u32 infinity = 0x7F80;
-  const u32 scale = __builtin_elementwise_sub_sat((largest + bump) >> 7, 2U);
-  return largest >= infinity ? nan_scale : scale;
+  const u32 scale = __builtin_elementwise_sub_sat((amax + bump) >> 7, 2U);
+  return amax >= infinity ? nan_scale : scale;
 }
 
 // Scaled so that FP4's subnormals fall on a float's, a magnitude has its code in bits 22 to 24.
@@ -43,9 +43,8 @@ MXKERNELS_DEVICE u32 encode_in_software(u32x4 piece, u32 scale) {
     codes |= (bits + 0x1FFFFFU + (bits >> 22 & 1U)) >> 22 << (4 * j);
   }
   const u32 even_signs =
-      pick_bytes(piece[1], piece[0], 0x0C0C0501) | pick_bytes(piece[3], piece[2], 0x05010C0C);
-  const u32 odd_signs =
-      pick_bytes(piece[1], piece[0], 0x0C0C0703) | pick_bytes(piece[3], piece[2], 0x07030C0C);
+      perm(piece[1], piece[0], 0x0C0C0501) | perm(piece[3], piece[2], 0x05010C0C);
+  const u32 odd_signs = perm(piece[1], piece[0], 0x0C0C0703) | perm(piece[3], piece[2], 0x07030C0C);
   return codes | (even_signs & 0x80808080U) >> 4 | (odd_signs & 0x80808080U);
 }
 

@@ -27,7 +27,8 @@ struct Tile {
   const u32 first_row = number / (band_rows * cols) * band_rows;
   const u32 height = smaller(band_rows, rows - first_row);
   const u32 in_band = number - first_row * cols;
-  return {.row = as_scalar(first_row + in_band % height), .col = as_scalar(in_band / height)};
+  return {.row = readfirstlane(first_row + in_band % height),
+          .col = readfirstlane(in_band / height)};
 }
 
 }  // namespace
@@ -44,7 +45,7 @@ void large_gemm([[maybe_unused]] const GemmArguments arguments) {
   // The grid allows for the most tiles that groups can have. Only the real ones are shared out.
   const u32 rows = Rows::count(shape);
   const u32 cols = (shape.n + tile_shape.cols - 1U) / tile_shape.cols;
-  if (static_cast<u32>(workgroup_x()) >= rows * cols) end_wave();
+  if (static_cast<u32>(workgroup_x()) >= rows * cols) s_endpgm();
   const Tile tile = tile_of(workgroup_x(), rows, cols);
   LargeProduct<tile_shape>(arguments, Rows::at(shape, tile.row), tile.col * tile_shape.cols).run();
 #endif

@@ -207,10 +207,10 @@ class RegisterOperand : public StagedRows {
       constexpr int tile = Load / large_steps;
       constexpr int step = Load % large_steps;
       ring_[Ring][tile / 2].codes[tile % 2][step] =
-          codes_.load_16(if_in_stage<IsLast>(byte_of(step), blocks, offsets_[Load]), code_stage_);
+          codes_.load_b128(if_in_stage<IsLast>(byte_of(step), blocks, offsets_[Load]), code_stage_);
     } else {
       ring_[Ring][Load - code_loads].scales =
-          scales_.load_word(if_scale_in_stage<IsLast>(blocks, offsets_[Load]), scale_stage_);
+          scales_.load_b32(if_scale_in_stage<IsLast>(blocks, offsets_[Load]), scale_stage_);
     }
   }
 

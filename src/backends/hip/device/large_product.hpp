@@ -72,7 +72,7 @@ class LargeProduct {
     store.gather_bias(bias);
     if (!store.is_plain_bf16()) [[unlikely]] {
       run_last_stage_in_a_loop(store, bias);
-      end_wave();
+      s_endpgm();
     }
     run_last_stage(store, bias);
   }

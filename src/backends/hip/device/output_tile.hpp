@@ -52,8 +52,8 @@ struct OutputTile {
       for (int tile = 0; tile < Tiles; tile += 2) {
         const u32x2 left = rounded(tile);
         const u32x2 right = rounded(tile + 1);
-        const u32x2 x = swap_lane_groups(left.x, right.x);
-        const u32x2 y = swap_lane_groups(left.y, right.y);
+        const u32x2 x = permlane16_swap(left.x, right.x);
+        const u32x2 y = permlane16_swap(left.y, right.y);
         const int col = 16 * (first.col + tile + lane() / 16 % 2) + lane() / 32 * 8;
         corner.store(u32x4{x[0], y[0], x[1], y[1]}, offset(row, col, 2));
       }
@@ -73,16 +73,16 @@ struct OutputTile {
     };
     if (fast.steps.has(StoreSteps::bf16_rows)) {
       for (int tile = 0; tile < Tiles; ++tile) {
-        const u32x2 pairs = corner.load_8(place(tile, 0), 0);
+        const u32x2 pairs = corner.load_b64(place(tile, 0), 0);
         values[tile] = __builtin_convertvector(bit_cast<bf16x4>(pairs), f32x4);
       }
     } else if (fast.steps.has(StoreSteps::strided)) {
       unrolled<4 * Tiles>([&](auto i) {
-        values[i / 4][i % 4] = bit_cast<float>(corner.load_word(place(i / 4, i % 4), 0));
+        values[i / 4][i % 4] = bit_cast<float>(corner.load_b32(place(i / 4, i % 4), 0));
       });
     } else {
       for (int tile = 0; tile < Tiles; ++tile) {
-        values[tile] = bit_cast<f32x4>(corner.load_16(place(tile, 0), 0));
+        values[tile] = bit_cast<f32x4>(corner.load_b128(place(tile, 0), 0));
       }
     }
   }
@@ -126,7 +126,7 @@ struct OutputTile {
       }
       for (int j = 1; j < count; ++j) queue[j - 1] = queue[j];
     }
-    finish_loads();
+    s_waitcnt_vmcnt0();
   }
 
  private:

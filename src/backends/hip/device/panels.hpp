@@ -47,12 +47,11 @@ class PackedPanel {
   }
 
   MXKERNELS_DEVICE u32x4 load_codes(u32 tile, u32 step) const {
-    return elements().load_16(if_present(tile, step, element_lane_offset()),
-                              element_offset(tile, step));
+    return elements().load_b128(if_present(tile, step, element_lane_offset()),
+                                element_offset(tile, step));
   }
   MXKERNELS_DEVICE std::uint8_t load_scale(u32 tile, u32 step) const {
-    return scales().load_byte(if_present(tile, step, scale_lane_offset()),
-                              scale_offset(tile, step));
+    return scales().load_b8(if_present(tile, step, scale_lane_offset()), scale_offset(tile, step));
   }
   MXKERNELS_DEVICE PackedFragment load(u32 tile, u32 step) const {
     return {.codes = load_codes(tile, step), .scale = load_scale(tile, step)};
@@ -61,8 +60,8 @@ class PackedPanel {
   // From aiter's layout, for a panel at mfma_place() that starts on a multiple of 32 rows: byte
   // scale_byte(tile, step) of the word is the scale of each of four fragments.
   MXKERNELS_DEVICE u32 load_scale_word(u32 tile_pair, u32 step_pair) const {
-    return scales().load_word(if_present(2 * tile_pair, 2 * step_pair, 4 * lane()),
-                              scale_word_offset(tile_pair, step_pair));
+    return scales().load_b32(if_present(2 * tile_pair, 2 * step_pair, 4 * lane()),
+                             scale_word_offset(tile_pair, step_pair));
   }
   MXKERNELS_DEVICE static constexpr int scale_byte(int tile, int step) {
     return 2 * (step % 2) + tile % 2;
@@ -148,11 +147,11 @@ class DensePanel {
 
  private:
   MXKERNELS_DEVICE u32x4 load_piece(u32 offset, u32 shared) const {
-    const u32x4 first = buffer_.load_16(offset, shared);
+    const u32x4 first = buffer_.load_b128(offset, shared);
     if constexpr (sizeof(Element) == 2) {
       return first;
     } else {
-      const u32x4 second = buffer_.load_16(offset, shared + 16);
+      const u32x4 second = buffer_.load_b128(offset, shared + 16);
       return {narrow_for_encoding(first.x, first.y), narrow_for_encoding(first.z, first.w),
               narrow_for_encoding(second.x, second.y), narrow_for_encoding(second.z, second.w)};
     }

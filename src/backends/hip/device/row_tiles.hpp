@@ -58,7 +58,7 @@ class RowTiles {
     for (int first = 0;; first += batch_groups) {
       const RowTiles batch(shape, first);
       if (number < batch.tiles()) return batch.find(number, shape.n);
-      if (first + batch_groups >= group_count(shape)) end_wave();
+      if (first + batch_groups >= group_count(shape)) s_endpgm();
       number -= batch.tiles();
     }
   }
@@ -86,7 +86,7 @@ class RowTiles {
     return offsets_[i] < offsets_[i + 1] ? (rows + Height - 1) / Height : 0;
   }
 
-  MXKERNELS_DEVICE u32 tiles() const { return broadcast(through_lane_, wave_size - 1); }
+  MXKERNELS_DEVICE u32 tiles() const { return readlane(through_lane_, wave_size - 1); }
 
   // Every lane walks its groups as if the tile were its own, and the one that is right answers.
   MXKERNELS_DEVICE TileRows find(u32 number, u32 n) const {
@@ -105,13 +105,13 @@ class RowTiles {
       end = is_later ? next_end : end;
     });
     const int owner = first_lane_where(number < through_lane_);
-    tile = broadcast(tile, owner);
-    begin = broadcast(begin, owner);
+    tile = readlane(tile, owner);
+    begin = readlane(begin, owner);
     const u32 first = begin / Alignment * Alignment + tile * Height;
     return {.first = first,
-            .count = static_cast<int>(broadcast(end, owner) - first),
+            .count = static_cast<int>(readlane(end, owner) - first),
             .skipped = tile == 0 ? begin % Alignment : 0,
-            .first_of_b = broadcast(group, owner) * n / scale_tile_rows * scale_tile_rows};
+            .first_of_b = readlane(group, owner) * n / scale_tile_rows * scale_tile_rows};
   }
 
   int first_group_;

@@ -52,7 +52,7 @@ class Store {
     const auto [data, step, lower, upper] = output_.bias;
     const Buffer bias(data + Index{tile_.rows.first_of_b + tile_.first_col} * step);
     const u32 offset = Buffer::if_below(lane(), tile_.cols, lane() * step);
-    bias_halves_ = {bias.load_half(offset | lower, 0), bias.load_half(offset | upper, 0)};
+    bias_halves_ = {bias.load_b16(offset | lower, 0), bias.load_b16(offset | upper, 0)};
   }
 
   MXKERNELS_DEVICE void share_bias(SharedBias& to) const {
@@ -67,7 +67,7 @@ class Store {
     if (!has(StoreSteps::bias_and_floor)) return;
     const u32 bits = bias_bits();
     unrolled<4 * Tiles>([&](auto i) {
-      bias[i / 4][i % 4] = bit_cast<float>(gather(bits, OutputTile::col_of(i / 4) + i % 4));
+      bias[i / 4][i % 4] = bit_cast<float>(ds_bpermute(bits, OutputTile::col_of(i / 4) + i % 4));
     });
   }
 
@@ -93,7 +93,7 @@ class Store {
     return has(StoreSteps::bf16_rows) && !has(StoreSteps::in_a_loop);
   }
   MXKERNELS_DEVICE f32x4 finish_plain(f32x4 product, f32x4 bias) const {
-    return at_least(product * splat(tile_.fast.alpha) + bias, splat(tile_.fast.floor));
+    return maximum(product * splat(tile_.fast.alpha) + bias, splat(tile_.fast.floor));
   }
   template <int Tiles>
   MXKERNELS_DEVICE void put_bf16(TilePlace first, const f32x4 (&values)[Tiles]) const {
@@ -156,7 +156,7 @@ class Store {
         accumulators.pick(row, values);
         put_row({.row = first.row + row, .col = first.col}, values, bias);
       }
-      end_wave();
+      s_endpgm();
     }
     unrolled<Rows>([&](auto row) {
       f32x4 values[Tiles];
@@ -165,7 +165,7 @@ class Store {
       if (has(StoreSteps::bias_and_floor)) {
         for (int tile = 0; tile < Tiles; ++tile) {
           values[tile] =
-              at_least(used_from_here(values[tile]) + bias[tile], splat(tile_.fast.floor));
+              maximum(used_from_here(values[tile]) + bias[tile], splat(tile_.fast.floor));
         }
       }
       tile_.write({.row = first.row + row, .col = first.col}, values);

@@ -6,8 +6,8 @@ namespace MXKernels::detail::hip {
 
 // NOLINTBEGIN(misc-use-internal-linkage): profilers and the simulator find kernels by name
 
-// The grid is column tiles by row tiles by parts of K. Workgroups go round the chiplets in turn, so
-// with a multiple of eight column tiles all readers of a part of B share one L2 cache.
+// The grid is column tiles by row tiles by split-K slices. Workgroups go round the chiplets in
+// turn, so with a multiple of eight column tiles all readers of a part of B share one L2 cache.
 template <int Number>
 MXKERNELS_KERNEL(tile_variants[Number].shape.threads())
 void tile_gemm(const GemmArguments arguments) {
@@ -20,8 +20,8 @@ void tile_gemm(const GemmArguments arguments) {
     const PackedMatrix b = loaded_by_here(arguments.b);
     const ProductShape& shape = arguments.shape;
     const int n = loaded_by_here(shape.n);
-    const int first_block = workgroup_z() * arguments.split_blocks;
-    const int end_block = smaller(first_block + arguments.split_blocks, arguments.blocks);
+    const int first_block = workgroup_z() * arguments.slice_blocks;
+    const int end_block = smaller(first_block + arguments.slice_blocks, arguments.blocks);
     const TileWork work{.rows = RowTiles<variant.shape.rows, variant.tiling().row_alignment>::at(
                             shape, workgroup_y()),
                         .first_col = static_cast<u32>(workgroup_x() * variant.shape.cols),
@@ -31,8 +31,8 @@ void tile_gemm(const GemmArguments arguments) {
   }
 }
 
-// A wave adds one 16x16 tile, first part first, with its lanes as an MFMA leaves them. The boundary
-// between the two launches is what carries the partial sums across the L2 caches.
+// A wave adds one 16x16 tile, first slice first, with its lanes as an MFMA leaves them. The
+// boundary between the two launches is what carries the partial sums across the L2 caches.
 MXKERNELS_KERNEL(wave_size) void sum_partials(const SumArguments arguments) {
   if constexpr (target_is_supported) {
     Store::prefetch(arguments.output);
@@ -46,17 +46,17 @@ MXKERNELS_KERNEL(wave_size) void sum_partials(const SumArguments arguments) {
         row, rows.count,
         Buffer::if_below(col, shape.n, (rows.first + row) * arguments.pitch + col * 4));
 
-    u32x4 parts[most_splits];
-    unrolled<most_splits>([&](auto split) {
-      parts[split] = partials.load_16(Buffer::if_below(split, arguments.splits, offset),
-                                      split * (shape.m * arguments.pitch));
+    u32x4 slices[max_slices];
+    unrolled<max_slices>([&](auto slice) {
+      slices[slice] = partials.load_b128(Buffer::if_below(slice, arguments.slices, offset),
+                                         slice * (shape.m * arguments.pitch));
     });
     Store store(rows, first_col, shape.n - first_col);
     sched_barrier();
     store.load_bias();
-    Accumulators<1, 1> total{{{bit_cast<f32x4>(parts[0])}}};
-    for (int split = 1; split < most_splits; ++split) {
-      total.at[0][0] += bit_cast<f32x4>(parts[split]);
+    Accumulators<1, 1> total{{{bit_cast<f32x4>(slices[0])}}};
+    for (int slice = 1; slice < max_slices; ++slice) {
+      total.at[0][0] += bit_cast<f32x4>(slices[slice]);
     }
     store.put(total);
   }

@@ -1,23 +1,22 @@
 // One workgroup's tile of C, for all but the largest problems.
 //
-// K is cut into chunks. Each team of waves takes its own steps of a chunk, and each wave of a
-// team its own columns. With two teams of two waves:
+// K is cut into chunks. A workgroup's waves form a grid: wave (k, n) takes the k-th steps of each
+// chunk and the n-th columns. With two by two:
 //
-//               chunk 0           chunk 1
-//          | team 0 | team 1 | team 0 | team 1 |
-//     A    |  LDS 0 |  LDS 1 |  LDS 0 |  LDS 1 |    quantised once, by the team that uses it
-//     B    | wave 0 | wave 2 | wave 0 | wave 2 |    left columns   } straight into registers,
-//          | wave 1 | wave 3 | wave 1 | wave 3 |    right columns  } each byte once
+//             chunk 0                 chunk 1
+//  A  |   LDS 0   |   LDS 1   |   LDS 0   |   LDS 1   |  quantised once, by the waves that use it
+//  B  | wave 0, 0 | wave 1, 0 | wave 0, 0 | wave 1, 0 |  left columns  } straight into registers,
+//     | wave 0, 1 | wave 1, 1 | wave 0, 1 | wave 1, 1 |  right columns } each byte once
 //
 // The loads of `depth` chunks are in flight at once, B's first, since B comes from further away. A
-// K that fits them costs one trip to memory. At the end the teams add their sums through LDS, in
-// a fixed order.
+// K that fits them costs one trip to memory. At the end the waves that share columns add their
+// accumulators through LDS, in a fixed order.
 //
 // In a step, lane l holds block l/16 of row l%16 of each fragment of A and of B.
 #pragma once
 
 #include "backends/hip/tile_shapes.hpp"
-#include "images.hpp"
+#include "lds_tiles.hpp"
 #include "mfma.hpp"
 #include "panels.hpp"
 #include "store.hpp"
@@ -41,18 +40,18 @@ class TileProduct {
   static constexpr int depth = shape.depth;
   static constexpr int chunk_blocks = shape.chunk_blocks();
   static constexpr int chunk_steps = chunk_blocks / step_blocks;
-  static constexpr int a_fragments = row_tiles * steps;  // of one team, in one chunk
+  static constexpr int a_fragments = row_tiles * steps;  // of one LDS tile
   static constexpr int a_share = a_fragments / shape.waves_n;
   static constexpr bool is_a_packed = Variant.a == OperandKind::prequantized;
   static constexpr bool has_scale_words = Variant.scale_loads == ScaleLoads::words;
 
-  static_assert(a_fragments % shape.waves_n == 0, "the waves of a team stage equal shares of A");
-  static_assert(depth >= 2, "one image is written while another is read");
+  static_assert(a_fragments % shape.waves_n == 0, "waves stage equal shares of their LDS tile");
+  static_assert(depth >= 2, "one LDS tile is written while another is read");
   static_assert(!has_scale_words ||
                 (Variant.mfma == Mfma::fp4 && col_tiles % 2 == 0 && steps % 2 == 0));
 
-  using Image =
-      std::conditional_t<Variant.mfma == Mfma::fp4, Fp4Image<a_fragments>, Bf16Image<a_fragments>>;
+  using LdsTile = std::conditional_t<Variant.mfma == Mfma::fp4, PackedLdsTile<a_fragments>,
+                                     Bf16LdsTile<a_fragments>>;
   using APanel = std::conditional_t<is_a_packed, PackedPanel, DensePanel<bfloat16>>;
   using BScales =
       std::conditional_t<has_scale_words, u32[ceil_div(steps, 2)][ceil_div(col_tiles, 2)],
@@ -78,24 +77,24 @@ class TileProduct {
 
   MXKERNELS_DEVICE TileProduct(const AMatrix& a, const PackedMatrix& b, int n, const TileWork& work)
       : work_(work),
-        team_(shape.waves_k == 1 ? 0 : wave() / shape.waves_n),
-        member_(wave() % shape.waves_n),
-        first_col_(work.first_col + member_ * col_tiles * fragment_rows),
+        wave_k_(shape.waves_k == 1 ? 0 : wave() / shape.waves_n),
+        wave_n_(wave() % shape.waves_n),
+        first_col_(work.first_col + wave_n_ * col_tiles * fragment_rows),
         cols_(n - static_cast<int>(first_col_)),
         a_(a_panel(a, work)),
         b_(b, work.rows.first_of_b + first_col_, cols_, work.end_block, mfma_place()) {}
 
-  // With split K, `rows_before` are those of the earlier parts' sums.
+  // With split K, `rows_before` are those of the earlier slices' partial sums.
   MXKERNELS_DEVICE void run(u32 rows_before) {
-    MXKERNELS_SHARED Image images[depth][shape.waves_k];
-    u32 step = static_cast<u32>(work_.first_block) / step_blocks + team_ * steps;
+    MXKERNELS_SHARED LdsTile lds_tiles[depth][shape.waves_k];
+    u32 step = static_cast<u32>(work_.first_block) / step_blocks + wave_k_ * steps;
     int blocks_left = work_.end_block - work_.first_block;
     Chunk ring[depth];
     const auto consume = [&](int slot) __attribute__((always_inline)) {
-      Image& image = images[slot][team_];
-      stage_a(ring[slot], image);
+      LdsTile& lds_tile = lds_tiles[slot][wave_k_];
+      stage_a(ring[slot], lds_tile);
       shape.waves_n > 1 ? sync_workgroup() : sync_wave();
-      accumulate(ring[slot], image, step + slot * chunk_steps);
+      accumulate(ring[slot], lds_tile, step + slot * chunk_steps);
     };
 
     unrolled<depth>([&](auto slot) { load(ring[slot], step + slot * chunk_steps); });
@@ -118,11 +117,11 @@ class TileProduct {
     unrolled<depth>([&](auto slot) {
       if (slot == 0 || blocks_left > slot * chunk_blocks) consume(slot);
     });
-    finish_loads();
+    s_waitcnt_vmcnt0();
     if constexpr (shape.waves_k == 1) {
       store.put(sums_);
     } else {
-      add_teams_and_put(store);
+      reduce_and_put(store);
     }
   }
 
@@ -135,11 +134,11 @@ class TileProduct {
     }
   }
 
-  // The last team has the least to store.
-  MXKERNELS_DEVICE bool loads_bias() const { return team_ == shape.waves_k - 1; }
+  // The last wave along K has the least to store.
+  MXKERNELS_DEVICE bool loads_bias() const { return wave_k_ == shape.waves_k - 1; }
 
-  // Fragment f of an image is row tile f % row_tiles of step f / row_tiles.
-  MXKERNELS_DEVICE u32 staged_fragment(int i) const { return member_ * a_share + i; }
+  // Fragment f of an LDS tile is row tile f % row_tiles of step f / row_tiles.
+  MXKERNELS_DEVICE u32 staged_fragment(int i) const { return wave_n_ * a_share + i; }
 
   MXKERNELS_DEVICE void load(Chunk& chunk, u32 first_step) const {
     unrolled<steps * col_tiles>([&](auto i) {
@@ -160,21 +159,21 @@ class TileProduct {
     sched_barrier();
   }
 
-  MXKERNELS_DEVICE void stage_a(const Chunk& chunk, Image& image) const {
+  MXKERNELS_DEVICE void stage_a(const Chunk& chunk, LdsTile& lds_tile) const {
     if constexpr (Variant.a == OperandKind::quantized) {
       // Up to four rows need a quarter of the work. What LDS then holds for the other rows reaches
-      // only sums that are never stored.
-      quantize_pieces<0, 1>(chunk, image);
-      if (row_tiles > 1 || a_.rows() > 4) quantize_pieces<1, 4>(chunk, image);
+      // only accumulators that are never stored.
+      quantize_pieces<0, 1>(chunk, lds_tile);
+      if (row_tiles > 1 || a_.rows() > 4) quantize_pieces<1, 4>(chunk, lds_tile);
     } else {
-      unrolled<a_share>([&](auto i) { image.put(staged_fragment(i), chunk.a[i]); });
+      unrolled<a_share>([&](auto i) { lds_tile.put(staged_fragment(i), chunk.a[i]); });
     }
   }
 
   template <int First, int End>
-  MXKERNELS_DEVICE void quantize_pieces(const Chunk& chunk, Image& image) const {
+  MXKERNELS_DEVICE void quantize_pieces(const Chunk& chunk, LdsTile& lds_tile) const {
     unrolled<a_share>([&](auto i) {
-      put_quantized<Encoding::for_product, First, End>(image, staged_fragment(i), chunk.a[i],
+      put_quantized<Encoding::for_product, First, End>(lds_tile, staged_fragment(i), chunk.a[i],
                                                        a_.scale_bump());
     });
   }
@@ -187,14 +186,14 @@ class TileProduct {
     }
   }
 
-  MXKERNELS_DEVICE void accumulate(const Chunk& chunk, const Fp4Image<a_fragments>& image,
+  MXKERNELS_DEVICE void accumulate(const Chunk& chunk, const PackedLdsTile<a_fragments>& lds_tile,
                                    u32 first_step) {
     unrolled<a_fragments>([&](auto fragment) {
       constexpr int row = fragment % row_tiles;
       constexpr int step = fragment / row_tiles;
       constexpr int a_byte = fragment % 4;
-      const u32x4 a = image.codes(fragment, mfma_place());
-      const u32 a_scales = image.scale_word(fragment, mfma_place());
+      const u32x4 a = lds_tile.codes(fragment, mfma_place());
+      const u32 a_scales = lds_tile.scale_word(fragment, mfma_place());
       unrolled<col_tiles>([&](auto col) {
         constexpr int b_byte = has_scale_words ? PackedPanel::scale_byte(col, step) : 0;
         const u32 b_scales = b_scale_word(chunk, first_step, step, col);
@@ -205,7 +204,7 @@ class TileProduct {
   }
 
   // A lane still holds one block of B, so each instruction takes a quarter of four blocks.
-  MXKERNELS_DEVICE void accumulate(const Chunk& chunk, const Bf16Image<a_fragments>& image,
+  MXKERNELS_DEVICE void accumulate(const Chunk& chunk, const Bf16LdsTile<a_fragments>& lds_tile,
                                    u32 /*first_step*/) {
     unrolled<steps * 4>([&](auto i) {
       constexpr int step = i / 4;
@@ -215,7 +214,7 @@ class TileProduct {
         b[col] = Expander(chunk.b_scales[step][col])(chunk.b[step][col][quarter]);
       }
       unrolled<row_tiles>([&](auto row) {
-        const u32x4 a = image.piece(step * row_tiles + row, quarter);
+        const u32x4 a = lds_tile.piece(step * row_tiles + row, quarter);
         for (int col = 0; col < col_tiles; ++col) {
           sums_.at[row][col] = mfma_bf16(b[col], a, sums_.at[row][col]);
         }
@@ -223,8 +222,8 @@ class TileProduct {
     });
   }
 
-  // Each team stores its own part of one column of tiles, as far as they go round.
-  MXKERNELS_DEVICE void add_teams_and_put(const Store& store) const {
+  // Each wave stores its own part of one column of tiles, as far as they go round.
+  MXKERNELS_DEVICE void reduce_and_put(const Store& store) const {
     static_assert(shape.waves_k % col_tiles == 0);
     constexpr int share = larger(row_tiles * col_tiles / shape.waves_k, 1);
     MXKERNELS_SHARED f32x4 partials[shape.waves_n][col_tiles][row_tiles][shape.waves_k][wave_size];
@@ -232,26 +231,26 @@ class TileProduct {
     unrolled<row_tiles * col_tiles>([&](auto tile) {
       constexpr int row = tile / col_tiles;
       constexpr int col = tile % col_tiles;
-      partials[member_][col][row][team_][lane()] = sums_.at[row][col];
+      partials[wave_n_][col][row][wave_k_][lane()] = sums_.at[row][col];
     });
-    if (loads_bias()) store.share_bias(bias[member_]);
+    if (loads_bias()) store.share_bias(bias[wave_n_]);
     sync_workgroup();
 
-    const u32 col = team_ % col_tiles;
-    const u32 first_row = team_ / col_tiles * share;
-    if (row_tiles * col_tiles < shape.waves_k && first_row >= row_tiles) end_wave();
+    const u32 col = wave_k_ % col_tiles;
+    const u32 first_row = wave_k_ / col_tiles * share;
+    if (row_tiles * col_tiles < shape.waves_k && first_row >= row_tiles) s_endpgm();
     Accumulators<share, 1> totals;
     unrolled<share>([&](auto row) {
-      const auto& parts = partials[member_][col][first_row + row];
-      totals.at[row][0] = parts[0][lane()];
-      for (int team = 1; team < shape.waves_k; ++team) totals.at[row][0] += parts[team][lane()];
+      const auto& addends = partials[wave_n_][col][first_row + row];
+      totals.at[row][0] = addends[0][lane()];
+      for (int k = 1; k < shape.waves_k; ++k) totals.at[row][0] += addends[k][lane()];
     });
-    store.put(totals, {.row = first_row, .col = col}, bias[member_]);
+    store.put(totals, {.row = first_row, .col = col}, bias[wave_n_]);
   }
 
   TileWork work_;
-  u32 team_;
-  u32 member_;
+  u32 wave_k_;
+  u32 wave_n_;
   u32 first_col_;
   int cols_;
   APanel a_;

@@ -63,14 +63,14 @@ MXKERNELS_DEVICE int workgroup_z() { return static_cast<int>(__builtin_amdgcn_wo
 
 MXKERNELS_DEVICE int lane() { return static_cast<int>(__builtin_amdgcn_workitem_id_x() % 64); }
 
-// In a scalar register, so that what follows from it is scalar too.
+// The wave's number is in a scalar register, so that what follows from it is scalar too.
 MXKERNELS_DEVICE u32 wave() {
   return __builtin_amdgcn_readfirstlane(static_cast<int>(__builtin_amdgcn_workitem_id_x() / 64));
 }
 
-// For a value that all lanes share but that took vector instructions to compute, as a quotient
-// does. The compiler would otherwise keep all that follows from it in vector registers.
-MXKERNELS_DEVICE u32 as_scalar(u32 value) {
+// Makes scalar a value that all lanes share but that took vector instructions to compute, as a
+// quotient does. The compiler would otherwise keep all that follows from it in vector registers.
+MXKERNELS_DEVICE u32 readfirstlane(u32 value) {
   asm("" : "+v"(value));
   return __builtin_amdgcn_readfirstlane(static_cast<int>(value));
 }
@@ -81,10 +81,10 @@ struct Place {
   int block;
 };
 
-// As the MFMA wants it, and as aiter's elements lie.
+// The place as the MFMA wants it, and as aiter's elements lie.
 MXKERNELS_DEVICE Place mfma_place() { return {.row = lane() % 16, .block = lane() / 16}; }
 
-// As row-major elements lie.
+// The place as row-major elements lie.
 MXKERNELS_DEVICE Place row_major_place() { return {.row = lane() / 4, .block = lane() % 4}; }
 
 // The largest value among four neighbouring lanes.
@@ -107,23 +107,23 @@ MXKERNELS_DEVICE u32 running_sum(u32 value) {
   return value + __builtin_amdgcn_update_dpp(0U, value, from_lane_31, 0b1100, 15, false);
 }
 
-// There must be one.
+// Some lane must be such.
 MXKERNELS_DEVICE int first_lane_where(bool holds) {
   return __builtin_ctzll(__builtin_amdgcn_ballot_w64(holds));
 }
 
-// All lanes name the same lane.
-MXKERNELS_DEVICE u32 broadcast(u32 value, int from_lane) {
+// All lanes must name the same `from_lane`.
+MXKERNELS_DEVICE u32 readlane(u32 value, int from_lane) {
   return __builtin_amdgcn_readlane(static_cast<int>(value), from_lane);
 }
 
-// Each lane names its own.
-MXKERNELS_DEVICE u32 gather(u32 value, int from_lane) {
+// Each lane names its own `from_lane`.
+MXKERNELS_DEVICE u32 ds_bpermute(u32 value, int from_lane) {
   return __builtin_amdgcn_ds_bpermute(4 * from_lane, static_cast<int>(value));
 }
 
 // With a0..a3 and b0..b3 the groups of 16 lanes, returns a0 b0 a2 b2 and a1 b1 a3 b3.
-MXKERNELS_DEVICE u32x2 swap_lane_groups([[maybe_unused]] u32 a, [[maybe_unused]] u32 b) {
+MXKERNELS_DEVICE u32x2 permlane16_swap([[maybe_unused]] u32 a, [[maybe_unused]] u32 b) {
 #if defined(__gfx950__)
   const auto swapped = __builtin_amdgcn_permlane16_swap(a, b, false, false);
   return {swapped[0], swapped[1]};
@@ -133,15 +133,13 @@ MXKERNELS_DEVICE u32x2 swap_lane_groups([[maybe_unused]] u32 a, [[maybe_unused]]
 }
 
 // Byte i of the result is the byte of high:low that byte i of `selectors` numbers.
-MXKERNELS_DEVICE u32 pick_bytes(u32 high, u32 low, u32 selectors) {
+MXKERNELS_DEVICE u32 perm(u32 high, u32 low, u32 selectors) {
   return __builtin_amdgcn_perm(high, low, selectors);
 }
-MXKERNELS_DEVICE u32 upper_halves(u32 first, u32 second) {
-  return pick_bytes(second, first, 0x07060302);
-}
+MXKERNELS_DEVICE u32 upper_halves(u32 first, u32 second) { return perm(second, first, 0x07060302); }
 
-// NaN if `value` is.
-MXKERNELS_DEVICE f32x4 at_least(f32x4 value, f32x4 floor) {
+// The result is NaN if `value` is.
+MXKERNELS_DEVICE f32x4 maximum(f32x4 value, f32x4 floor) {
 #if defined(__gfx950__)
   return __builtin_elementwise_maximum(value, floor);
 #else
@@ -156,7 +154,8 @@ MXKERNELS_DEVICE void sync_workgroup() {
   __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "workgroup");
 }
 
-// The same among the lanes of one wave. It binds only the compiler: LDS serves a wave in order.
+// Does the same among the lanes of one wave. It binds only the compiler: LDS serves a wave in
+// order.
 MXKERNELS_DEVICE void sync_wave() {
   __builtin_amdgcn_fence(__ATOMIC_RELEASE, "wavefront");
   __builtin_amdgcn_wave_barrier();
@@ -176,13 +175,13 @@ MXKERNELS_DEVICE void sync_workgroup_leaving() {
 
 // Ends a loop whose loads may not all be used. The compiler would wait for each only when it wants
 // the register, and by then the counter holds stores, which would wait for one another.
-MXKERNELS_DEVICE void finish_loads() {
+MXKERNELS_DEVICE void s_waitcnt_vmcnt0() {
   constexpr int only_global = 0x0F70;
   __builtin_amdgcn_s_waitcnt(only_global);
 }
 
-// Not the builtin, nor a return: each further way out of a kernel costs flags and tests on all of
-// its paths. To the compiler, this is no way out.
-MXKERNELS_DEVICE void end_wave() { asm volatile("s_endpgm" ::: "memory"); }
+// Ends the wave without the builtin or a return: each further way out of a kernel costs flags and
+// tests on all of its paths. To the compiler, this is no way out.
+MXKERNELS_DEVICE void s_endpgm() { asm volatile("s_endpgm" ::: "memory"); }
 
 }  // namespace MXKernels::detail::hip

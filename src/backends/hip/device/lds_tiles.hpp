@@ -15,7 +15,7 @@ MXKERNELS_DEVICE int slot_of(Place place) {
 }
 
 template <int Fragments>
-class Fp4Image {
+class PackedLdsTile {
  public:
   MXKERNELS_DEVICE void put(u32 fragment, const PackedFragment& from) {
     const int slot = slot_of(row_major_place());
@@ -47,7 +47,7 @@ class Fp4Image {
 };
 
 template <int Fragments>
-class Bf16Image {
+class Bf16LdsTile {
  public:
   MXKERNELS_DEVICE void put(u32 fragment, const DenseFragment& from) {
     for (int i = 0; i < 4; ++i) {
@@ -83,15 +83,15 @@ class Bf16Image {
 enum class Encoding : std::uint8_t { for_product, exact };
 
 // Pieces First to End - 1, which are four rows each.
-template <Encoding How, int First = 0, int End = 4, class Image>
-MXKERNELS_DEVICE void put_quantized(Image& image, u32 fragment, const DenseFragment& from,
+template <Encoding How, int First = 0, int End = 4, class LdsTile>
+MXKERNELS_DEVICE void put_quantized(LdsTile& lds_tile, u32 fragment, const DenseFragment& from,
                                     u32 scale_bump) {
 #pragma unroll
   for (int i = First; i < End; ++i) {
     const u32x4 piece = from.pieces[i];
-    const u32 scale = scale_of(quad_max(largest_magnitude(piece)), scale_bump);
+    const u32 scale = scale_of(quad_max(max_magnitude(piece)), scale_bump);
     const u32 codes = How == Encoding::exact ? encode_exactly(piece, scale) : encode(piece, scale);
-    image.put_piece(fragment, DenseFragment::place(i), DenseFragment::quarter(), codes, scale);
+    lds_tile.put_piece(fragment, DenseFragment::place(i), DenseFragment::quarter(), codes, scale);
   }
 }
 
