@@ -100,7 +100,7 @@ TEST(HopperPlan, MoreRowsNeverCostMuchLess) {
 
 TEST(HopperPlan, FewRowsAndALongKStillFillTheDevice) {
   const Tiling tiling = plan_of(Method::fused, main_job(8, 1024, 16384)).tiling;
-  EXPECT_GE(1024 / tiling.rows() * tiling.cluster_size, h100.processors / 2);
+  EXPECT_GE(1024 / tiling.block_n() * tiling.cluster_size, h100.processors / 2);
 }
 
 TEST(HopperPlan, RefusesWhatTheKernelsWouldGetWrong) {
