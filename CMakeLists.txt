@@ -1,5 +1,10 @@
 cmake_minimum_required(VERSION 3.25)
-project(MXKernels VERSION 1.0.0 LANGUAGES CXX
+
+file(STRINGS src/MXKernels/version.hpp version REGEX "^#define MXKERNELS_VERSION ")
+string(REGEX MATCH "([0-9]+)([0-9][0-9])([0-9][0-9])$" version "${version}")
+math(EXPR minor ${CMAKE_MATCH_2})
+math(EXPR patch ${CMAKE_MATCH_3})
+project(MXKernels VERSION ${CMAKE_MATCH_1}.${minor}.${patch} LANGUAGES CXX
   DESCRIPTION "MXFP4 quantisation and GEMM for Kokkos applications")
 
 option(MXKernels_ENABLE_TESTS "Build the unit tests" ${PROJECT_IS_TOP_LEVEL})

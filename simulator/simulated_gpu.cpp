@@ -5,8 +5,10 @@
 #include <map>
 
 #include "backends/hip/tables.hpp"
+#include "backends/portable/backend.hpp"
 #include "core/choice.hpp"
 #include "core/footprint.hpp"
+#include "core/pass.hpp"
 #include "listings_folder.hpp"
 #include "machine/machine.hpp"
 
@@ -49,17 +51,59 @@ void run_plan(const hip::Plan& plan, const Context& context) {
   }
 }
 
-// A tuned kernel never sees an empty problem.
+std::array<Footprint, 2> outputs_of(const QuantizeProblem& problem) {
+  return {element_footprint(problem.to), scale_footprint(problem.to)};
+}
+std::array<Footprint, 1> outputs_of(const RebaseProblem& problem) {
+  return {footprint(Groups{.offsets = problem.to, .count = problem.from.count, .is_wide = true})};
+}
 template <class Problem>
-KernelTable<Problem> table_for(const Problem& problem) {
-  const Backend& backend = hip::Tables<&run_plan>::backend();
-  if constexpr (std::is_same_v<Problem, GemmProblem>) {
-    return problem.m() * problem.n() * problem.k() == 0 ? KernelTable<Problem>{} : backend.gemm;
-  } else {
-    const std::tuple tables{backend.quantize, backend.dequantize, backend.repack};
-    return problem.to.rows * problem.to.cols == 0 ? KernelTable<Problem>{}
-                                                  : std::get<KernelTable<Problem>>(tables);
+std::array<Footprint, 1> outputs_of(const Problem& problem) {
+  return {footprint(problem.to)};
+}
+
+// Kokkos's GPU code cannot be simulated, so a portable pass runs on the host.
+template <class Problem>
+void launch_on_host(const Problem& problem, const Context& context) {
+  table_of<Problem>(portable::host_backend()).front().launch(problem, {});
+  for (const Footprint& bytes : outputs_of(problem)) {
+    static_cast<Stream*>(context.stream)->machine.written_by_host(bytes);
   }
+}
+
+Platform platform_of(const Gpu& gpu, std::size_t workspace_bytes) {
+  static constexpr PassKernel<QuantizeProblem> quantize[] = {{"", {}, nullptr, launch_on_host}};
+  static constexpr PassKernel<DequantizeProblem> dequantize[] = {{"", {}, nullptr, launch_on_host}};
+  static constexpr PassKernel<CopyProblem> copy[] = {{"", {}, nullptr, launch_on_host}};
+  static constexpr PassKernel<RebaseProblem> rebase[] = {{"", {}, nullptr, launch_on_host}};
+  static const Backend portable = [] {
+    Backend tables = portable::host_backend();
+    tables.quantize = quantize;
+    tables.dequantize = dequantize;
+    tables.copy = copy;
+    tables.rebase = rebase;
+    return tables;
+  }();
+  return {.context = {.device = gpu.device, .scratch = {.bytes = workspace_bytes}},
+          .tuned = &hip::Tables<&run_plan>::backend(),
+          .portable = &portable,
+          .slab_budget = gpu.slab_budget};
+}
+
+std::vector<RankedKernel> ranked(const GemmProblem& problem, const Platform& platform) {
+  std::vector<RankedKernel> kernels;
+  for (const CallPlan& plan : rank_tuned_plans(problem, platform)) {
+    kernels.push_back({{plan.name(), plan.estimate.workspace_bytes}, plan.estimate.cost});
+  }
+  return kernels;
+}
+
+template <class Problem>
+std::vector<RankedKernel> ranked(const Problem& problem, const Platform& platform) {
+  if (problem.to.rows == 0 || problem.to.cols == 0) return {};
+  const auto [kernel, cost] = plan_pass(problem, platform);
+  if (!cost) return {};
+  return {{{kernel->name}, *cost}};
 }
 
 template <class Void>
@@ -110,12 +154,8 @@ bool has_overlapping_groups(const GemmProblem& problem) {
 template <class Problem>
 std::vector<LaunchCounts> simulate_as(const Gpu& gpu, const Problem& problem,
                                       const KernelInfo& listed, u32 seed) {
-  const KernelTable<Problem> table = table_for(problem);
-  const auto kernel = std::ranges::find(table, listed.name, &Kernel<Problem>::name);
   CodeObject* code = code_for(gpu);
-  if (kernel == table.end() || code == nullptr) {
-    throw std::invalid_argument("no kernel " + listed.name + " for " + gpu.name);
-  }
+  if (code == nullptr) throw std::invalid_argument(std::string("no code for ") + gpu.name);
 
   std::vector<std::byte> storage(listed.workspace_bytes + Scratch::alignment, std::byte{0xFF});
   void* workspace = storage.data();
@@ -134,10 +174,14 @@ std::vector<LaunchCounts> simulate_as(const Gpu& gpu, const Problem& problem,
   }
 
   Stream stream{*code, Machine(gpu.device.architecture, std::move(regions), seed), {}};
-  kernel->launch(problem, {.device = gpu.device,
-                           .scratch = {.data = static_cast<std::byte*>(workspace),
-                                       .bytes = listed.workspace_bytes},
-                           .stream = &stream});
+  Platform platform = platform_of(gpu, listed.workspace_bytes);
+  platform.context.scratch.data = static_cast<std::byte*>(workspace);
+  platform.context.stream = &stream;
+  if constexpr (std::is_same_v<Problem, GemmProblem>) {
+    launch(choose_plan("simulate", problem, platform, listed.name), problem, platform);
+  } else {
+    run_pass(problem, platform);
+  }
   return stream.counts;
 }
 
@@ -153,17 +197,8 @@ CodeObject* code_for(const Gpu& gpu) {
 
 std::vector<RankedKernel> rank_kernels(const Gpu& gpu, const AnyProblem& problem,
                                        std::size_t workspace_bytes) {
-  std::vector<RankedKernel> listed;
-  const auto list = [&](const auto& held) {
-    for (const auto& [kernel, estimate] :
-         detail::rank_kernels(table_for(held), held, gpu.device, workspace_bytes)) {
-      listed.push_back(
-          {.kernel = {.name = kernel->name, .workspace_bytes = estimate.workspace_bytes},
-           .cost = estimate.cost});
-    }
-  };
-  std::visit(list, problem);
-  return listed;
+  const Platform platform = platform_of(gpu, workspace_bytes);
+  return std::visit([&](const auto& held) { return ranked(held, platform); }, problem);
 }
 
 std::vector<LaunchCounts> simulate(const Gpu& gpu, const AnyProblem& problem,

@@ -16,6 +16,7 @@ namespace MXKernels::simulator {
 struct Gpu {
   const char* name;
   detail::Device device;
+  std::size_t slab_budget = detail::default_workspace_bytes;
 };
 
 // MI355X, MI300X and one half of an MI250X.

@@ -1,13 +1,12 @@
 # The files that include Kokkos. All others are parts, which a plain host compiler builds.
 add_library(MXKernels
-  backends/portable/convert.cpp
-  backends/portable/gemm.cpp
+  backends/portable/device.cpp
   kokkos/arguments.cpp
-  kokkos/context.cpp
   kokkos/convert.cpp
   kokkos/deep_copy.cpp
   kokkos/gemm.cpp
   kokkos/host_threads.cpp
+  kokkos/platform.cpp
   kokkos/workspace.cpp)
 add_library(MXKernels::MXKernels ALIAS MXKernels)
 target_link_libraries(MXKernels PUBLIC Kokkos::kokkos)
@@ -25,14 +24,17 @@ endforeach()
 target_include_directories(MXKernels INTERFACE $<BUILD_INTERFACE:${include_dir}>)
 
 mxkernels_add_part(mxkernels_core
-  backends/portable/backend.cpp
+  backends/portable/host.cpp
   backends/reference/activation.cpp
   backends/reference/codec.cpp
   backends/reference/gemm.cpp
+  core/call_plan.cpp
+  core/choice.cpp
   core/footprint.cpp
   core/matrix_shape.cpp
+  core/platform.cpp
+  core/route.cpp
   core/slice.cpp
-  core/tuned.cpp
   core/validate.cpp)
 
 # The tuned backends follow the processor and the Kokkos that was found.
@@ -42,9 +44,7 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64)$")
 endif()
 if(Kokkos_ENABLE_CUDA)
   add_subdirectory(backends/cuda)
-  target_compile_definitions(mxkernels_core PRIVATE MXKERNELS_HAS_CUDA)
 endif()
 if(Kokkos_ENABLE_HIP)
   add_subdirectory(backends/hip)
-  target_compile_definitions(mxkernels_core PRIVATE MXKERNELS_HAS_HIP)
 endif()

@@ -6,4 +6,5 @@
 #include "MXKernels/gemm.hpp"
 #include "MXKernels/matrix.hpp"
 #include "MXKernels/slice.hpp"
+#include "MXKernels/version.hpp"
 #include "MXKernels/workspace.hpp"

@@ -61,6 +61,7 @@ endif()
 
 # Link it, and define targets(), to run the suite on something new.
 mxkernels_add_test_library(mxkernels_contract_suite OBJECT
+  contract/composition_test.cpp
   contract/convert_test.cpp
   contract/epilogue_test.cpp
   contract/fixture.cpp

@@ -129,6 +129,14 @@ void GlobalMemory::store(u64 address, int size, u32 value, bool is_poison) {
   std::memcpy(host_bytes(region, address), &value, size);
 }
 
+void GlobalMemory::written_by_host(const detail::Footprint& bytes) {
+  stores_.emplace_back();
+  for (Index i = 0; i < bytes.span(); ++i) {
+    history(reinterpret_cast<u64>(bytes.data) + i) = {.store =
+                                                          static_cast<u32>(stores_.size() - 1)};
+  }
+}
+
 void GlobalMemory::write_back(const Access& access) {
   for (Store& store : std::span(stores_).subspan(first_store_of_workgroup_)) {
     const bool comes_before =

@@ -53,6 +53,9 @@ class GlobalMemory {
   void begin_store(const Access& access, bool writes_through);
   void begin_atomic(int wave);
 
+  // Between launches, the host has filled these contiguous bytes.
+  void written_by_host(const detail::Footprint& bytes);
+
   void write_back(const Access& access);
   void invalidate() { acquired_ = observed_; }
 

@@ -22,6 +22,8 @@ class Machine {
   LaunchCounts run(const KernelCode& kernel, std::array<u32, 3> workgroups, int threads,
                    std::span<const std::byte> arguments);
 
+  void written_by_host(const detail::Footprint& bytes) { memory_.written_by_host(bytes); }
+
  private:
   void run_workgroup(const KernelCode& kernel, std::array<u32, 3> id, std::vector<Wave>& waves);
 

@@ -13,7 +13,7 @@ struct GemmOptions {
   float alpha = 1;
   /// With 0, C is never read.
   float beta = 0;
-  /// A rank-1 View of bfloat16, float or double, with an entry for each row of B.
+  /// A rank-1 View of any type that a matrix may have, with an entry for each row of B.
   detail::Bias bias = {};
   Activation activation = Activation::none;
   /// A small one, or none, only narrows the choice of kernel.

@@ -74,12 +74,15 @@ struct Activations {
         return tanh(x);
       case Activation::sigmoid:
         return sigmoid(x);
-      default:
-        return x;
+      case Activation::none:
+      case Activation::swiglu:
+      case Activation::swiglu_gpt_oss:
+        break;
     }
+    return x;
   }
 
-  // For one that is.
+  // For a gated activation.
   MXKERNELS_INLINE static Float apply(Activation activation, Float gate, Float up) {
     if (activation == Activation::swiglu) return silu(gate) * up;
     const Float limit = Float{} + 7;

@@ -1,37 +1,19 @@
-// What a backend gives the dispatcher, and what it gets. Nothing here needs Kokkos.
+// What a backend gives the core, and what it gets. Nothing here needs Kokkos.
 #pragma once
 
 #include <cstddef>
-#include <cstdint>
+#include <cstring>
 #include <optional>
 #include <span>
+#include <type_traits>
 
 #include "MXKernels/records/problem.hpp"
+#include "device.hpp"
+#include "signature.hpp"
 
 namespace MXKernels::detail {
 
-enum class Architecture : std::uint8_t {
-  other_host,
-  x86_avx2,
-  x86_avx512_vnni,
-  other_device,
-  hopper,
-  gfx90a,
-  gfx942,
-  gfx950,
-};
-
-constexpr bool is_host(Architecture architecture) {
-  return architecture < Architecture::other_device;
-}
-
-// All that the choice of a kernel may know of the hardware.
-struct Device {
-  Architecture architecture = Architecture::other_host;
-  int processors = 1;  // the instance's threads, or the GPU's multiprocessors or compute units
-};
-
-// The caller's workspace: aligned to 256 bytes, and holding anything when a call starts.
+// Part of the caller's workspace: aligned to 256 bytes, and holding anything when a call starts.
 struct Scratch {
   static constexpr std::size_t alignment = 256;
   std::byte* data = nullptr;
@@ -42,38 +24,86 @@ struct Instance;
 
 // Where a call runs.
 struct Context {
+  using Task = void (*)(const void* state, Index index);
+
   Device device;
   Scratch scratch;
   const Instance* instance = nullptr;
   void* stream = nullptr;  // a cudaStream_t or a hipStream_t
   int device_id = 0;       // of the stream's GPU, which need not be the current one
+  // Behind for_each_task. Without it, a host runs all tasks on the calling thread.
+  void (*run_tasks)(const Context&, Index count, Task task, const void* state) = nullptr;
 };
 
 struct Estimate {
-  double cost = 0;  // in any unit that the kernels of one table share
+  double cost = 0;  // in any unit that all the kernels of one backend share
   std::size_t workspace_bytes = 0;
 };
 
-// A kernel sees only valid problems; a tuned one, only those in which no extent is 0.
-template <class Problem>
-struct Kernel {
+// What planning a product found. The kernel's own choices reach its launch unread by the core.
+class KernelPlan {
+ public:
+  KernelPlan() = default;
+
+  template <class Choices>
+  KernelPlan(const Estimate& estimate, const Choices& choices) : estimate_(estimate) {
+    static_assert(std::is_trivially_copyable_v<Choices> && sizeof(Choices) <= sizeof(choices_));
+    std::memcpy(choices_, &choices, sizeof(Choices));
+  }
+
+  const Estimate& estimate() const { return estimate_; }
+
+  template <class Choices>
+  Choices choices() const {
+    Choices copy;
+    std::memcpy(&copy, choices_, sizeof(Choices));
+    return copy;
+  }
+
+ private:
+  Estimate estimate_;
+  std::byte choices_[160] = {};
+};
+
+// Kernels see only valid problems that their signature covers; tuned ones, only those in which no
+// extent is 0. A launch never allocates or waits for the device, and throws std::runtime_error if
+// it fails.
+//
+// `plan` and `cost` are pure functions that return nothing if the kernel cannot run the problem.
+// They look at the alignment of pointers and strides, never through a pointer, and an operand in
+// the workspace is null until the launch. What holds for two or more rows must hold for as many
+// further down the same matrices, since the slabs of a call share one plan.
+struct GemmKernel {
   const char* name;
-  // A pure function, which looks at the alignment of pointers but never through them. It returns
-  // nothing if the kernel cannot run the problem on the device.
-  std::optional<Estimate> (*estimate)(const Problem&, const Device&);
-  // Never allocates or waits for the device. Throws std::runtime_error if the launch fails.
+  GemmSignature takes;
+  std::optional<KernelPlan> (*plan)(const GemmProblem&, const Device&);
+  void (*launch)(const GemmProblem&, const KernelPlan&, const Context&);
+};
+
+template <class Problem>
+struct PassKernel {
+  const char* name;
+  PassSignature takes;
+  std::optional<double> (*cost)(const Problem&, const Device&);
   void (*launch)(const Problem&, const Context&);
 };
 
 template <class Problem>
-using KernelTable = std::span<const Kernel<Problem>>;
+using PassTable = std::span<const PassKernel<Problem>>;
 
+// The core asks `portable` for whatever a table lacks.
 struct Backend {
   Packing native = Packing::row_major;
-  KernelTable<GemmProblem> gemm = {};
-  KernelTable<QuantizeProblem> quantize = {};
-  KernelTable<DequantizeProblem> dequantize = {};
-  KernelTable<RepackProblem> repack = {};
+  Packing staged_scales = Packing::row_major;  // for an A that the core quantises
+  std::span<const GemmKernel> gemm = {};
+  PassTable<QuantizeProblem> quantize = {};
+  PassTable<DequantizeProblem> dequantize = {};
+  PassTable<RepackProblem> repack = {};
+  PassTable<InterleaveProblem> interleave = {};
+  PassTable<CopyProblem> copy = {};
+  PassTable<EpilogueProblem> epilogue = {};
+  PassTable<RebaseProblem> rebase = {};
+  PassTable<ZeroProblem> zero = {};
 };
 
 }  // namespace MXKernels::detail

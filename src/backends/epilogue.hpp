@@ -4,17 +4,18 @@
 #include "MXKernels/format/dense.hpp"
 #include "MXKernels/records/problem.hpp"
 #include "activation.hpp"
+#include "linear_part.hpp"
 
 namespace MXKernels::detail {
 
-// What the activation is given. `col` counts the columns of the product, and the bias's entries.
+// `col` counts the columns of the product, and the bias's entries.
 template <class Real>
 MXKERNELS_INLINE Real linear_part(const Epilogue& epilogue, const DenseOutput& c, Index row,
                                   Index col, Real product) {
-  Real value = epilogue.alpha * product;
-  if (epilogue.beta != 0) value += epilogue.beta * load_value<Real>(c, row, col);
-  if (epilogue.has_bias()) value += load_value<Real>(epilogue.bias, 0, col);
-  return value;
+  // Adding -0 changes nothing, not even a zero's sign.
+  const Real bias = epilogue.has_bias() ? load_value<Real>(epilogue.bias, 0, col) : -Real{};
+  return linear_part(epilogue.alpha, product, bias, epilogue.beta,
+                     [&]() MXKERNELS_INLINE_LAMBDA { return load_value<Real>(c, row, col); });
 }
 
 template <class Real>

@@ -5,15 +5,13 @@
 
 namespace MXKernels::detail {
 
-void run_tasks(const Context& context, Index count, void (*run)(const void* task, Index index),
-               const void* task);
-
 // Calls task(0) to task(count - 1), a contiguous share on each thread, and returns when all are
 // done. Tasks must not wait for each other: inside a parallel region they run one after another.
 template <class Task>
 void for_each_task(const Context& context, Index count, const Task& task) {
   const auto run = [](const void* erased, Index i) { (*static_cast<const Task*>(erased))(i); };
-  run_tasks(context, count, run, &task);
+  if (context.run_tasks != nullptr) return context.run_tasks(context, count, run, &task);
+  for (Index i = 0; i < count; ++i) run(&task, i);
 }
 
 }  // namespace MXKernels::detail

@@ -6,7 +6,7 @@
 
 namespace MXKernels::detail {
 
-// Every problem for which backends have a table of kernels.
+// The product and the conversions, for tools that run any of them alike.
 using AnyProblem = std::variant<GemmProblem, QuantizeProblem, DequantizeProblem, RepackProblem>;
 
 }  // namespace MXKernels::detail

@@ -1,53 +1,23 @@
-// Chooses among the kernels of one table: a pure function of problem, device and workspace size.
+// Chooses a product's plan: a pure function of the problem, the device and the workspace's size.
 #pragma once
 
-#include <algorithm>
-#include <cstddef>
-#include <optional>
+#include <string_view>
 #include <vector>
 
-#include "backends/backend.hpp"
+#include "call_plan.hpp"
 
 namespace MXKernels::detail {
 
-template <class Problem>
-struct Candidate {
-  const Kernel<Problem>* kernel;
-  Estimate estimate;
-};
+// The plans with a tuned kernel that fit the platform's scratch, the best first.
+std::vector<CallPlan> rank_tuned_plans(const GemmProblem& problem, const Platform& platform);
 
-template <class Problem, class Visitor>
-void for_each_candidate(KernelTable<Problem> table, const Problem& problem, const Device& device,
-                        std::size_t workspace_bytes, const Visitor& visit) {
-  for (const Kernel<Problem>& kernel : table) {
-    const std::optional<Estimate> estimate = kernel.estimate(problem, device);
-    if (estimate && estimate->workspace_bytes <= workspace_bytes) {
-      visit(Candidate<Problem>{.kernel = &kernel, .estimate = *estimate});
-    }
-  }
-}
+// The first of those, or else `portable`; or the plan of the forced name. It allocates only to
+// throw std::invalid_argument, in the name of `call`, if that plan cannot run.
+CallPlan choose_plan(const char* call, const GemmProblem& problem, const Platform& platform,
+                     std::string_view forced);
 
-// Cheapest first; of equals, the earlier in the table.
-template <class Problem>
-std::vector<Candidate<Problem>> rank_kernels(KernelTable<Problem> table, const Problem& problem,
-                                             const Device& device, std::size_t workspace_bytes) {
-  std::vector<Candidate<Problem>> ranked;
-  for_each_candidate(table, problem, device, workspace_bytes, [&](const Candidate<Problem>& next) {
-    const auto dearer = [&](const auto& other) { return other.estimate.cost > next.estimate.cost; };
-    ranked.insert(std::find_if(ranked.begin(), ranked.end(), dearer), next);
-  });
-  return ranked;
-}
-
-// The first of rank_kernels, or null, without allocating.
-template <class Problem>
-const Kernel<Problem>* cheapest_kernel(KernelTable<Problem> table, const Problem& problem,
-                                       const Device& device, std::size_t workspace_bytes) {
-  Candidate<Problem> best{};
-  for_each_candidate(table, problem, device, workspace_bytes, [&](const Candidate<Problem>& next) {
-    if (best.kernel == nullptr || next.estimate.cost < best.estimate.cost) best = next;
-  });
-  return best.kernel;
-}
+// All that can run the problem, the chosen one first.
+std::vector<KernelInfo> list_plans(const char* call, const GemmProblem& problem,
+                                   const Platform& platform, std::string_view forced);
 
 }  // namespace MXKernels::detail

@@ -26,10 +26,10 @@ void check_size(Index rows, Index cols) {
     reject(call, "rows and cols must not be negative, but are ", rows, " and ", cols);
   }
   // Leaves room for any layout's padding, and for the same matrix in doubles.
-  constexpr Index most_elements = Index{1} << 59;
+  constexpr Index max_elements = Index{1} << 59;
   constexpr Index padding = 1024;
-  if (rows > most_elements || cols > most_elements ||
-      rows + padding > most_elements / (cols + padding)) {
+  if (rows > max_elements || cols > max_elements ||
+      rows + padding > max_elements / (cols + padding)) {
     reject(call, rows, " rows x ", cols, " cols is too large to address");
   }
 }

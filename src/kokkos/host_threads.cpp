@@ -1,4 +1,4 @@
-#include "backends/host_threads.hpp"
+#include "host_threads.hpp"
 
 #include <stdexcept>
 
@@ -25,23 +25,22 @@ bool is_inside_kernel_of(const Kokkos::OpenMP& exec) {
 
 }  // namespace
 
-void run_tasks(const Context& context, Index count, void (*run)(const void*, Index),
-               const void* task) {
+void run_tasks(const Context& context, Index count, Context::Task task, const void* state) {
   const auto launch = [&]<class Exec>(const Exec& exec) {
     if constexpr (runs_on_host<Exec>) {
 #ifdef KOKKOS_ENABLE_HPX
       exec.fence();  // the one asynchronous host space; tasks may run on our caller's thread
 #endif
       if (count == 1 || context.device.processors == 1 || is_inside_kernel_of(exec)) {
-        for (Index i = 0; i < count; ++i) run(task, i);
+        for (Index i = 0; i < count; ++i) task(state, i);
         return;
       }
       Kokkos::RangePolicy<Exec, Kokkos::IndexType<Index>> policy(exec, 0, count);
       policy.set_chunk_size(1);
       // A longer label would not fit a std::string's own buffer, and so would allocate.
-      Kokkos::parallel_for("MXKernels::task", policy, [=](Index i) { run(task, i); });
+      Kokkos::parallel_for("MXKernels::task", policy, [=](Index i) { task(state, i); });
 #ifdef KOKKOS_ENABLE_HPX
-      exec.fence();  // and `task` lives on its stack
+      exec.fence();  // and `state` lives on its stack
 #endif
     } else {
       throw std::logic_error("MXKernels: a host kernel was given a device instance");

@@ -4,8 +4,8 @@
 #include <limits>
 #include <string>
 
-#include "context.hpp"
 #include "core/errors.hpp"
+#include "platform.hpp"
 
 namespace MXKernels {
 namespace detail {
@@ -14,7 +14,7 @@ namespace {
 std::string name_of(const Instance& instance) {
   std::ostringstream name;
   name << std::visit([](const auto& exec) { return exec.name(); }, instance.space);
-  if (const void* stream = context_of(instance).stream) name << " on stream " << stream;
+  if (const void* stream = platform_of(instance).context.stream) name << " on stream " << stream;
   return name.str();
 }
 

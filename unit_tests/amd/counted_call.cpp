@@ -7,6 +7,7 @@
 #include <stdexcept>
 
 #include "backends/hip/tables.hpp"
+#include "core/route.hpp"
 #include "support/gemm_case.hpp"
 
 namespace MXKernels::simulator {
@@ -61,11 +62,15 @@ std::vector<RankedKernel> rank(const Gpu& gpu, const Call& call, std::size_t wor
 }
 
 Planned plan(const Gpu& gpu, const Call& call, const std::string& kernel) {
+  const auto [route, name] = parse_name(kernel);
+  const GemmProblem problem =
+      steps_for(unallocated(call), route, {0, call.m}, {.staged_scales = Packing::aiter}, nullptr)
+          .product;
   const auto name_of = [](const hip::NamedRecipe& named) { return named.name.c_str(); };
-  const auto* named = std::ranges::find(hip::gemm_recipes, kernel, name_of);
+  const auto* named = std::ranges::find(hip::gemm_recipes, name, name_of);
   hip::Plan made(nullptr);
   if (named == hip::gemm_recipes.end() ||
-      !hip::add_gemm(made, named->recipe, unallocated(call), gpu.device)) {
+      !hip::add_gemm(made, named->recipe, problem, gpu.device)) {
     throw std::invalid_argument(kernel + " cannot run this call");
   }
   const hip::TileShape& shape = named->recipe.kernel().shape;

@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "backends/hip/tables.hpp"
+#include "core/route.hpp"
 #include "simulator/simulated_gpu.hpp"
 #include "support/target.hpp"
 
@@ -12,9 +13,13 @@ namespace {
 
 // A shape that is there for the large tiles shows nothing new of the small ones, and takes long.
 bool has_many_tiles(const KernelInfo& kernel, const GemmProblem& problem) {
-  const auto name_of = [](const hip::NamedRecipe& named) { return named.name.c_str(); };
+  const auto name_of = [](const hip::NamedRecipe& named) {
+    return std::string_view(named.name.c_str());
+  };
   const hip::TileShape& shape =
-      std::ranges::find(hip::gemm_recipes, kernel.name, name_of)->recipe.kernel().shape;
+      std::ranges::find(hip::gemm_recipes, parse_name(kernel.name).kernel, name_of)
+          ->recipe.kernel()
+          .shape;
   const Index rows = ceil_div(problem.m(), shape.rows);
   const Index cols = ceil_div(problem.n(), shape.cols);
   return rows > 2 && cols > 2 && rows * cols > 16;
@@ -26,6 +31,7 @@ class SimulatorTarget : public Target {
 
   Packing native() const override { return Packing::aiter; }
   bool is_tuned() const override { return true; }
+  void set_slab_budget(std::size_t bytes) override { gpu_.slab_budget = bytes; }
 
   std::vector<KernelInfo> kernels(const AnyProblem& problem) override {
     std::vector<KernelInfo> listed;

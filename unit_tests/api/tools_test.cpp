@@ -67,7 +67,7 @@ TEST_F(Api, EachCallIsARegionWithItsKernelInsideAndNeitherAllocatesNorFences) {
   EXPECT_EQ(Trace::take(), "MXKernels::gemm(" + chosen + "())");
 
   const auto is_call = [](const std::string& name) {
-    return testing::MatchesRegex("MXKernels::" + name + "\\([a-z0-9_]+\\(\\)\\)");
+    return testing::MatchesRegex("MXKernels::" + name + "\\([a-z0-9_+]+\\(\\)\\)");
   };
   quantize(exec, a, b);
   EXPECT_THAT(Trace::take(), is_call("quantize"));

@@ -44,7 +44,7 @@ TEST_P(Contract, QuantizesTheValuesThatBrokeOthers) {
       {{1, -2, inf}, 255, {}},
       {{-inf}, 255, {}},
   });
-  for (const ScalarType type : all_types) {
+  for (const ScalarType type : wide_types) {
     for (const PackedForm& to : packed_forms()) {
       expect_quantize(values, {.type = type}, to, ScaleRule::even, expected);
     }
@@ -86,7 +86,7 @@ TEST_P(Contract, ScaleRulesDoubleWhereTheySay) {
   };
   for (const auto& [rule, literals] : cases) {
     const auto [values, expected] = spread(literals);
-    for (const ScalarType type : all_types) {
+    for (const ScalarType type : wide_types) {
       expect_quantize(values, {.type = type}, {}, rule, expected);
     }
   }
@@ -99,19 +99,28 @@ TEST_P(Contract, QuantizesEveryBfloat16UnderEveryRule) {
   });
   for (const ScaleRule rule : all_rules) {
     const BlockTable expected = quantize_table(values, rule);
-    for (const ScalarType type : all_types) {
+    for (const ScalarType type : wide_types) {
       expect_quantize(values, {.type = type}, {}, rule, expected);
     }
+  }
+}
+
+TEST_P(Contract, QuantizesEveryFloat16UnderEveryRule) {
+  const Table values(64, 1024, [](Index row, Index col) {
+    return float16::from_bits(static_cast<std::uint16_t>((row * 1024 + col) * 129));
+  });
+  for (const ScaleRule rule : all_rules) {
+    expect_quantize(values, {.type = ScalarType::f16}, {}, rule, quantize_table(values, rule));
   }
 }
 
 TEST_P(Contract, ConvertsRaggedShapesBetweenAllForms) {
   for (const auto& [rows, cols] : {std::pair{1, 1}, {3, 30}, {35, 328}, {64, 256}}) {
     SCOPED_TRACE(testing::Message() << rows << " x " << cols);
-    const Table values = wide_table(rows, cols, 20, 1);
-    const BlockTable blocks = quantize_table(values);
-    const Table decoded = dequantize_table(blocks);
     for (const ScalarType type : all_types) {
+      const Table values = rounded(type, wide_table(rows, cols, 20, 1));
+      const BlockTable blocks = quantize_table(values);
+      const Table decoded = dequantize_table(blocks);
       for (const DenseForm& dense : dense_forms(type)) {
         for (const PackedForm& packed : packed_forms()) {
           expect_quantize(values, dense, packed, ScaleRule::even, blocks);

@@ -20,7 +20,10 @@ inline constexpr double nan = std::numeric_limits<double>::quiet_NaN();
 
 inline constexpr ScaleRule all_rules[] = {ScaleRule::even, ScaleRule::floor, ScaleRule::ratio_ceil,
                                           ScaleRule::ceil};
-inline constexpr ScalarType all_types[] = {ScalarType::bf16, ScalarType::f32, ScalarType::f64};
+// Those that hold every bfloat16.
+inline constexpr ScalarType wide_types[] = {ScalarType::bf16, ScalarType::f32, ScalarType::f64};
+inline constexpr ScalarType all_types[] = {ScalarType::bf16, ScalarType::f32, ScalarType::f64,
+                                           ScalarType::f16};
 inline constexpr Activation all_activations[] = {
     Activation::relu,    Activation::gelu,   Activation::silu,          Activation::tanh,
     Activation::sigmoid, Activation::swiglu, Activation::swiglu_gpt_oss};

@@ -42,7 +42,7 @@ TEST_P(Contract, QuantizesAWideAWithoutRoundingItFirst) {
 }
 
 TEST_P(Contract, WeightOnlyAIsNeverRounded) {
-  for (const ScalarType type : all_types) {
+  for (const ScalarType type : wide_types) {
     // The pairs cancel, but for the last bit that the type has.
     const int last_bit = type == ScalarType::bf16 ? -7 : type == ScalarType::f32 ? -23 : -52;
     Table a(3, 64);

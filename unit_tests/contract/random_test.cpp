@@ -32,7 +32,7 @@ class Draw {
 
   DenseForm dense() {
     using enum ScalarType;
-    return {.type = among({bf16, bf16, f32, f64}),
+    return {.type = among({bf16, bf16, bf16, f16, f32, f64}),
             .order = among({Order::right, Order::right, Order::right, Order::left, Order::strided}),
             .padding = among({0, 0, 1, 4, 8}),
             .misalignment = among({0, 0, 0, 1, 2, 4})};
@@ -101,7 +101,8 @@ TEST_P(Contract, RandomProducts) {
         .rule = draw.rule(),
         .epilogue = {.alpha = draw.among({1.F, 1.F, -.3F}), .beta = draw.among({0.F, 0.F, 1.7F})},
         .c = normal_table(m, n, seed)};
-    expect_gemm(test, {draw.form()});
+    const GemmForm form = draw.form();
+    expect_gemm(rounded(form, test), {form});
   }
 }
 
@@ -124,7 +125,8 @@ TEST_P(Contract, RandomLayers) {
       test.epilogue.beta = draw.among({0.F, 0.F, 1.7F});
       test.c = normal_table(m, n, seed + 1);
     }
-    expect_gemm(test, {draw.form()});
+    const GemmForm form = draw.form();
+    expect_gemm(rounded(form, test), {form});
   }
 }
 
@@ -133,9 +135,9 @@ TEST_P(Contract, RandomConversions) {
     SCOPED_TRACE(testing::Message() << "seed " << seed);
     Draw draw(seed, target().native());
     const Index rows = draw.extent(200);
-    const Table values = draw.table(rows, draw.extent(1500));
-    const ScaleRule rule = draw.rule();
     const DenseForm dense = draw.dense();
+    const Table values = rounded(dense.type, draw.table(rows, draw.extent(1500)));
+    const ScaleRule rule = draw.rule();
     const PackedForm packed = draw.packed();
     const BlockTable blocks = quantize_table(values, rule);
     expect_quantize(values, dense, packed, rule, blocks);

@@ -9,7 +9,7 @@
 #include "api/gpu_stream.hpp"
 #include "backends/cuda/sm90_launch.hpp"
 #include "backends/cuda/sm90_plan.hpp"
-#include "kokkos/context.hpp"
+#include "kokkos/platform.hpp"
 #include "support/gemm_case.hpp"
 #include "support/target.hpp"
 
@@ -59,7 +59,7 @@ class Hopper : public Api {
   void SetUp() override {
     Api::SetUp();
     if (IsSkipped()) return;
-    context_ = context_of(instance_of(Exec{}));
+    context_ = platform_of(instance_of(Exec{})).context;
     if (context_.device.architecture != Architecture::hopper) GTEST_SKIP() << "not a Hopper GPU";
   }
 

@@ -8,14 +8,18 @@
 namespace MXKernels::test {
 namespace {
 
-double round_to(ScalarType type, double value) {
-  if (type == ScalarType::bf16) return to_bfloat16(value);
-  return type == ScalarType::f32 ? static_cast<float>(value) : value;
-}
-
 double unit_roundoff(ScalarType type) {
-  if (type == ScalarType::bf16) return 0x1p-8;
-  return type == ScalarType::f32 ? 0x1p-24 : 0x1p-53;
+  switch (type) {
+    case ScalarType::bf16:
+      return 0x1p-8;
+    case ScalarType::f32:
+      return 0x1p-24;
+    case ScalarType::f64:
+      return 0x1p-53;
+    case ScalarType::f16:
+      return 0x1p-11;
+  }
+  return 0;
 }
 
 // A right value, and how far below and above it the contract lets a kernel be.
@@ -115,7 +119,7 @@ testing::AssertionResult same_values(const Table& actual, const Table& expected,
   }
   return check_entries(expected.rows, expected.cols, [&](Index row, Index col, const auto& report) {
     const double got = actual(row, col);
-    const double wanted = round_to(type, expected(row, col));
+    const double wanted = rounded(type, expected(row, col));
     const bool same = std::isnan(wanted)
                           ? std::isnan(got)
                           : got == wanted && std::signbit(got) == std::signbit(wanted);
@@ -141,9 +145,13 @@ testing::AssertionResult keeps_contract(const Table& actual, ScalarType type,
     if (std::isnan(wanted)) {
       if (!std::isnan(got)) report(got, ", not NaN");
     } else if (allowed.least == allowed.most) {
-      if (got != round_to(type, wanted)) report(got, ", not exactly ", round_to(type, wanted));
+      if (got != rounded(type, wanted)) report(got, ", not exactly ", rounded(type, wanted));
     } else {
-      const auto [value, least, most] = widened(allowed, unit_roundoff(type));
+      auto [value, least, most] = widened(allowed, unit_roundoff(type));
+      if (type == ScalarType::f16) {  // where results overflow, and become subnormal
+        least = rounded(type, allowed.least);
+        most = rounded(type, allowed.most);
+      }
       if (!(got >= least && got <= most))
         report(got, ", not ", value, " in [", least, ", ", most, "]");
     }

@@ -27,6 +27,13 @@ GemmCase normal_case(Index m, Index n, Index k) {
   return {.a = normal_table(m, k, 1), .b = quantize_table(normal_table(n, k, 2))};
 }
 
+GemmCase rounded(const GemmForm& form, GemmCase test) {
+  test.a = rounded(form.a.type, test.a);
+  test.c = rounded(form.c.type, test.c);
+  test.bias = rounded(form.bias.type, test.bias);
+  return test;
+}
+
 std::ostream& operator<<(std::ostream& out, const GemmForm& form) {
   if (form.kind == OperandKind::prequantized) {
     out << "A: " << form.a_packed;

@@ -42,6 +42,9 @@ GemmCase normal_case(Index m, Index n, Index k);
 std::ostream& operator<<(std::ostream& out, const GemmForm& form);
 std::ostream& operator<<(std::ostream& out, const GemmCase& test);
 
+// The case with the values that the types of the form hold.
+GemmCase rounded(const GemmForm& form, GemmCase test);
+
 // One case in one form, in host memory.
 class GemmOperands {
  public:

@@ -5,11 +5,11 @@
 #include <algorithm>
 #include <cstring>
 
-#include "backends/portable/backend.hpp"
 #include "buffer.hpp"
 #include "core/choice.hpp"
-#include "core/tuned.hpp"
-#include "kokkos/context.hpp"
+#include "core/pass.hpp"
+#include "core/validate.hpp"
+#include "kokkos/platform.hpp"
 #include "kokkos/workspace.hpp"
 #include "kokkos_runtime.hpp"
 #include "target.hpp"
@@ -84,21 +84,12 @@ class DeviceCopy {
   DeviceBytes memory_;
 };
 
-auto table_of(const Backend& backend, const QuantizeProblem& /*tag*/) { return backend.quantize; }
-auto table_of(const Backend& backend, const RepackProblem& /*tag*/) { return backend.repack; }
-auto table_of(const Backend& backend, const DequantizeProblem& /*tag*/) {
-  return backend.dequantize;
-}
-
 template <class Exec>
 class KokkosTarget : public Target {
  public:
-  Packing native() const override { return native_packing(instance_); }
-
-  bool is_tuned() const override {
-    const Architecture architecture = context_.device.architecture;
-    return architecture != Architecture::other_host && architecture != Architecture::other_device;
-  }
+  Packing native() const override { return platform_.tuned->native; }
+  bool is_tuned() const override { return !platform_.tuned->gemm.empty(); }
+  void set_slab_budget(std::size_t bytes) override { platform_.slab_budget = bytes; }
 
   // The copies on a device are aligned as the originals are, so the originals give the same list.
   std::vector<KernelInfo> kernels(const AnyProblem& problem) override {
@@ -118,51 +109,41 @@ class KokkosTarget : public Target {
 
  private:
   std::vector<KernelInfo> list(const GemmProblem& problem) const {
-    std::vector<KernelInfo> listed;
-    for (const KernelInfo& kernel :
-         list_gemm_kernels("test", instance_, problem, {.workspace = workspace_})) {
-      listed.push_back({kernel.name, kernel.workspace_bytes});
-    }
-    return listed;
+    validate("test", problem);
+    Platform platform = platform_;
+    platform.context.scratch.bytes = default_workspace_bytes;
+    return list_plans("test", problem, platform, {});
   }
 
   void launch(const GemmProblem& problem, const KernelInfo& kernel) const {
     using Space = typename Exec::memory_space;
     const auto asked = static_cast<Index>(kernel.workspace_bytes);
     const Workspace workspace(Exec{}, asked + guard_bytes);
-    const std::byte* scratch = WorkspaceState::scratch_for("test", workspace, instance_).data;
+    std::byte* scratch = WorkspaceState::scratch_for("test", workspace, instance_).data;
     fill_with_ff<Space>(scratch, asked + guard_bytes);
-    run_gemm("test", instance_, problem, {.workspace = workspace, .kernel = kernel.name});
+    Platform platform = platform_;
+    platform.context.scratch = {.data = scratch, .bytes = kernel.workspace_bytes};
+    detail::launch(choose_plan("test", problem, platform, kernel.name), problem, platform);
+    Kokkos::fence();
     EXPECT_TRUE(is_all_ff<Space>(scratch + asked, guard_bytes)) << "after the workspace";
-  }
-
-  // The interface cannot force a conversion's kernel, so these go to the tables.
-  template <class Problem>
-  std::vector<Candidate<Problem>> candidates(const Problem& problem) const {
-    auto ranked = rank_kernels(table_of(tuned_backend(context_.device), problem), problem,
-                               context_.device, 0);
-    ranked.push_back({table_of(portable::backend(), problem).data(), {}});
-    return ranked;
   }
 
   template <class Problem>
   std::vector<KernelInfo> list(const Problem& problem) const {
-    std::vector<KernelInfo> listed;
-    for (const auto& candidate : candidates(problem)) listed.push_back({candidate.kernel->name, 0});
-    return listed;
+    const auto [chosen, cost] = plan_pass(problem, platform_);
+    if (!cost) return {{"portable"}};
+    return {{chosen->name}, {"portable"}};
   }
 
   template <class Problem>
   void launch(const Problem& problem, const KernelInfo& kernel) const {
-    for (const auto& candidate : candidates(problem)) {
-      if (candidate.kernel->name == kernel.name) return candidate.kernel->launch(problem, context_);
-    }
-    FAIL() << kernel.name << " cannot run the problem for which it was listed";
+    Platform platform = platform_;
+    if (kernel.name == "portable") platform.tuned = &no_tuned_kernels;
+    run_pass(problem, platform);
   }
 
   Instance instance_ = instance_of(Exec{});
-  Context context_ = context_of(instance_);
-  Workspace workspace_ = Workspace(Exec{});
+  Platform platform_ = platform_of(instance_);
 };
 
 template <class Exec>

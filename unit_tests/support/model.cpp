@@ -45,6 +45,15 @@ Table Table::part(Interval range) const {
           [&](Index row, Index col) { return (*this)(range.begin + row, col); }};
 }
 
+double rounded(ScalarType type, double value) {
+  return with_scalar_type(type, [&]<class T>(Tag<T>) -> double { return round_to<T>(value); });
+}
+
+Table rounded(ScalarType type, Table table) {
+  for (double& value : table.values) value = rounded(type, value);
+  return table;
+}
+
 Table normal_table(Index rows, Index cols, std::uint32_t seed) {
   std::mt19937 random(seed);
   std::normal_distribution<float> normal;

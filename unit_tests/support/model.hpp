@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "MXKernels/format/block.hpp"
+#include "MXKernels/format/dense.hpp"
 #include "MXKernels/format/extents.hpp"
 #include "MXKernels/format/options.hpp"
 
@@ -29,7 +30,11 @@ struct Table {
   Table part(Interval range) const;
 };
 
-// N(0, 1), rounded to bfloat16 so that every type holds it.
+// To the nearest that the type holds.
+double rounded(ScalarType type, double value);
+Table rounded(ScalarType type, Table table);
+
+// N(0, 1), rounded to bfloat16 so that every type but float16 holds it.
 Table normal_table(Index rows, Index cols, std::uint32_t seed);
 
 // The same, with each block times a power of two up to 2^spread either way, and a tenth of them 0.

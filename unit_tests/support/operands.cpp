@@ -26,7 +26,7 @@ const char* name_of(Packing packing) {
 }  // namespace
 
 std::ostream& operator<<(std::ostream& out, const DenseForm& form) {
-  constexpr const char* types[] = {"bfloat16", "float", "double"};
+  constexpr const char* types[] = {"bfloat16", "float", "double", "float16"};
   constexpr const char* orders[] = {"LayoutRight", "LayoutLeft", "LayoutStride"};
   return out << types[static_cast<int>(form.type)] << ' ' << orders[static_cast<int>(form.order)]
              << " padded " << form.padding << " misaligned " << form.misalignment;
@@ -55,11 +55,6 @@ HostDense::HostDense(const Table& table, const DenseForm& form)
   for (Index row = 0; row < table.rows; ++row) {
     for (Index col = 0; col < table.cols; ++col) store_value(record_, row, col, table(row, col));
   }
-}
-
-DenseInput HostDense::input() const {
-  const auto& [data, type, rows, cols, row_stride, col_stride] = record_;
-  return {data, type, rows, cols, row_stride, col_stride};
 }
 
 Table HostDense::table() const {

@@ -41,7 +41,7 @@ class HostDense {
   HostDense(Index rows, Index cols, const DenseForm& form);
   HostDense(const Table& table, const DenseForm& form);
 
-  DenseInput input() const;
+  DenseInput input() const { return as_input(record_); }
   DenseOutput output() const { return record_; }
   Table table() const;
   const Buffer& buffer() const { return buffer_; }

@@ -26,6 +26,9 @@ class Target {
   // Whether the main job should reach something better than `portable`.
   virtual bool is_tuned() const = 0;
 
+  // Makes composed plans cut small problems into slabs.
+  virtual void set_slab_budget(std::size_t bytes) = 0;
+
   // All that can run the problem with the default workspace, the chosen one first.
   virtual std::vector<KernelInfo> kernels(const AnyProblem& problem) = 0;
 

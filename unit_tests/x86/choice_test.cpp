@@ -29,10 +29,13 @@ GemmProblem main_problem(Index m, Index n, Index k) {
 
 std::vector<std::string> kernels_for(const GemmProblem& problem, Architecture architecture,
                                      std::size_t workspace = default_workspace) {
-  const Device device{.architecture = architecture, .processors = 8};
+  Platform platform = host_platform();
+  platform.tuned = &x86::backend();
+  platform.context = {.device = {.architecture = architecture, .processors = 8},
+                      .scratch = {.bytes = workspace}};
   std::vector<std::string> names;
-  for (const auto& candidate : rank_kernels(x86::backend().gemm, problem, device, workspace)) {
-    names.emplace_back(candidate.kernel->name);
+  for (const CallPlan& plan : rank_tuned_plans(problem, platform)) {
+    names.push_back(plan.name());
   }
   return names;
 }

@@ -2,6 +2,7 @@
 
 #include "MXKernels/detail/instance.hpp"
 #include "backends/x86/backend.hpp"
+#include "kokkos/host_threads.hpp"
 #include "support/kokkos_runtime.hpp"
 
 namespace MXKernels::test {
@@ -15,7 +16,8 @@ void X86::SetUp() {
 Context X86::context_with(int threads) const {
   return {.device = {.architecture = x86::detect_architecture(), .processors = threads},
           .scratch = {},
-          .instance = instance_.get()};
+          .instance = instance_.get(),
+          .run_tasks = run_tasks};
 }
 
 int X86::real_threads() { return Kokkos::DefaultHostExecutionSpace{}.concurrency(); }

@@ -21,15 +21,18 @@ void Job::expect_right(
 }
 
 void Job::expect_every_kernel_right(const Context& context, const Watcher& watch) const {
-  const auto candidates = rank_kernels(x86::backend().gemm, operands_.problem(operands_.fresh_c()),
-                                       context.device, SIZE_MAX);
-  EXPECT_FALSE(candidates.empty());
-  for (const Candidate<GemmProblem>& candidate : candidates) {
+  Platform platform = host_platform();
+  platform.context = context;
+  platform.context.scratch.bytes = SIZE_MAX;
+  const auto plans = rank_tuned_plans(operands_.problem(operands_.fresh_c()), platform);
+  EXPECT_FALSE(plans.empty());
+  for (const CallPlan& plan : plans) {
     SCOPED_TRACE(testing::Message()
-                 << candidate.kernel->name << ", " << context.device.processors << " threads");
-    expect_right(context, candidate.estimate.workspace_bytes,
+                 << plan.name() << ", " << context.device.processors << " threads");
+    expect_right(context, plan.estimate.workspace_bytes,
                  [&](const GemmProblem& problem, const Context& with_scratch) {
-                   watch([&] { candidate.kernel->launch(problem, with_scratch); });
+                   platform.context = with_scratch;
+                   watch([&] { launch(plan, problem, platform); });
                  });
   }
 }

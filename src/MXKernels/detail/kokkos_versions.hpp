@@ -24,6 +24,11 @@ template <class T>
 inline constexpr bool is_kokkos_bfloat16 = false;
 #endif
 
+// half_t is such an alias too.
+template <class T>
+inline constexpr bool is_kokkos_float16 =
+    std::is_same_v<T, Kokkos::Experimental::half_t> && sizeof(T) == 2;
+
 // Keeps a View's allocation alive, whatever the View's type. Kokkos has no public name for it.
 using ViewOwner = Kokkos::Impl::SharedAllocationTracker;
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <Kokkos_Core.hpp>
+#include <optional>
 #include <type_traits>
 
 #include "MXKernels/detail/instance.hpp"
@@ -30,14 +31,23 @@ constexpr auto require_access() {
                 "the operand there with deep_copy, or pass an instance that can");
 }
 
+// Nothing for a type that the library does not compute with.
+template <class T>
+constexpr std::optional<ScalarType> find_scalar_type() {
+  if (std::is_same_v<T, bfloat16> || is_kokkos_bfloat16<T>) return ScalarType::bf16;
+  if (std::is_same_v<T, float16> || is_kokkos_float16<T>) return ScalarType::f16;
+  if (std::is_same_v<T, float>) return ScalarType::f32;
+  if (std::is_same_v<T, double>) return ScalarType::f64;
+  return std::nullopt;
+}
+
 template <class Scalar>
 constexpr auto scalar_type_of() {
-  constexpr bool is_bfloat16 = std::is_same_v<Scalar, bfloat16> || is_kokkos_bfloat16<Scalar>;
-  static_assert(is_bfloat16 || std::is_same_v<Scalar, float> || std::is_same_v<Scalar, double>,
-                "MXKernels: a View must hold MXKernels::bfloat16, float or double; convert it, or "
-                "wrap quantised bytes in a Matrix");
-  if (is_bfloat16) return ScalarType::bf16;
-  return std::is_same_v<Scalar, float> ? ScalarType::f32 : ScalarType::f64;
+  constexpr std::optional<ScalarType> type = find_scalar_type<Scalar>();
+  static_assert(type.has_value(),
+                "MXKernels: a View must hold MXKernels::bfloat16, MXKernels::float16, float or "
+                "double; convert it, or wrap quantised bytes in a Matrix");
+  return type.value_or(ScalarType{});
 }
 
 // Void is `const void` for an input and `void` for an output.

@@ -13,6 +13,9 @@
 #define MXKERNELS_INLINE __attribute__((always_inline)) inline
 #endif
 
+// For a lambda in such a function.
+#define MXKERNELS_INLINE_LAMBDA __attribute__((always_inline))
+
 namespace MXKernels::detail {
 
 // Rows, columns, strides and offsets.
@@ -35,6 +38,12 @@ template <class T>
 MXKERNELS_INLINE constexpr T larger(T a, T b) {
   return a < b ? b : a;
 }
+
+// A type as an argument.
+template <class T>
+struct Tag {
+  using type = T;
+};
 
 template <class To, class From>
 MXKERNELS_INLINE constexpr To bit_cast(const From& from) {

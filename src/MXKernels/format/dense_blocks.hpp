@@ -30,26 +30,21 @@ MXKERNELS_INLINE Block quantize_block_as(const DenseInput& matrix, Index row, In
 
 MXKERNELS_INLINE Block quantize_block(const DenseInput& matrix, Index row, Index block,
                                       ScaleRule rule) {
-  if (matrix.type == ScalarType::bf16) {
-    return quantize_block_as<bfloat16, float>(matrix, row, block, rule);
-  }
-  if (matrix.type == ScalarType::f32) {
-    return quantize_block_as<float, float>(matrix, row, block, rule);
-  }
-  return quantize_block_as<double, double>(matrix, row, block, rule);
+  return with_scalar_type(matrix.type, [&]<class T>(Tag<T>) MXKERNELS_INLINE_LAMBDA {
+    return quantize_block_as<T, RealFor<T>>(matrix, row, block, rule);
+  });
 }
 
 MXKERNELS_INLINE void dequantize_block(const Block& from, const DenseOutput& matrix, Index row,
                                        Index block) {
   const int length = block_length(matrix.cols, block);
-  for (int j = 0; j < length; ++j) {
-    const Index col = block * block_size + j;
-    if (matrix.type == ScalarType::f64) {
-      store_value(matrix, row, col, decode_element<double>(from.codes.code(j), from.scale));
-    } else {
-      store_value(matrix, row, col, decode_element<float>(from.codes.code(j), from.scale));
+  with_scalar_type(matrix.type, [&]<class T>(Tag<T>) MXKERNELS_INLINE_LAMBDA {
+    T* first = static_cast<T*>(matrix.data) + matrix.offset(row, block * block_size);
+    for (int j = 0; j < length; ++j) {
+      first[j * matrix.col_stride] =
+          round_to<T>(decode_element<RealFor<T>>(from.codes.code(j), from.scale));
     }
-  }
+  });
 }
 
 }  // namespace MXKernels::detail

@@ -1,4 +1,4 @@
-// A quantised matrix, with its layouts as values.
+// A quantised matrix, with its format and its layouts as values.
 #pragma once
 
 #include <cstdint>
@@ -6,6 +6,8 @@
 #include "MXKernels/format/arithmetic.hpp"
 
 namespace MXKernels::detail {
+
+enum class Format : std::uint8_t { mxfp4 };
 
 // The formula that a View's bytes follow. A public `native` stands for any one of these.
 enum class Packing : std::uint8_t { row_major, aiter, x86, hopper };
@@ -25,17 +27,19 @@ struct Packed {
   Plane<Byte> scales;
   Index rows = 0;
   Index cols = 0;
+  Format format = Format::mxfp4;
 };
 
 using PackedInput = Packed<const std::uint8_t>;
 using PackedOutput = Packed<std::uint8_t>;
 
 MXKERNELS_INLINE constexpr PackedInput as_input(const PackedOutput& matrix) {
-  const auto& [elements, scales, rows, cols] = matrix;
+  const auto& [elements, scales, rows, cols, format] = matrix;
   return {.elements = {.data = elements.data, .pitch = elements.pitch, .packing = elements.packing},
           .scales = {.data = scales.data, .pitch = scales.pitch, .packing = scales.packing},
           .rows = rows,
-          .cols = cols};
+          .cols = cols,
+          .format = format};
 }
 
 }  // namespace MXKernels::detail

@@ -24,9 +24,9 @@ MXKERNELS_INLINE auto with_layout(Packing packing, const Function& function) {
     case Packing::hopper:
       return function(HopperLayout{});
     case Packing::row_major:
-      break;
+      return function(RowMajorLayout{});
   }
-  return function(RowMajorLayout{});
+  __builtin_unreachable();
 }
 
 MXKERNELS_INLINE Extents element_extents(Packing packing, Index rows, Index cols) {

@@ -36,6 +36,50 @@ struct bfloat16 {
   }
 };
 
+/// IEEE 754's binary16.
+struct float16 {
+  std::uint16_t bits;
+
+  float16() = default;
+
+  /// Rounds to nearest, ties to even, and overflows to Inf. Like bfloat16's, it uses integers.
+  MXKERNELS_INLINE constexpr explicit float16(float value)
+      : bits(rounded(detail::bit_cast<std::uint32_t>(value))) {}
+
+  MXKERNELS_INLINE static constexpr float16 from_bits(std::uint16_t pattern) {
+    float16 result{};
+    result.bits = pattern;
+    return result;
+  }
+
+  MXKERNELS_INLINE constexpr operator float() const {
+    const std::uint32_t magnitude = bits & 0x7FFFU;
+    const auto subnormal =
+        detail::bit_cast<std::uint32_t>(static_cast<float>(static_cast<int>(magnitude)) * 0x1p-24F);
+    const std::uint32_t normal = (magnitude << 13) + (magnitude < infinity ? 1 : 2) * rebias;
+    return detail::bit_cast<float>((magnitude < 0x400U ? subnormal : normal) | (bits & 0x8000U)
+                                                                                   << 16);
+  }
+
+ private:
+  static constexpr std::uint32_t infinity = 0x7C00;
+  static constexpr std::uint32_t rebias = (127U - 15) << 23;
+
+  MXKERNELS_INLINE static constexpr std::uint16_t rounded(std::uint32_t word) {
+    const std::uint32_t magnitude = word & 0x7FFFFFFFU;
+    // A subnormal result drops more bits, of a significand whose leading one is written out.
+    const int extra = detail::smaller(113 - static_cast<int>(magnitude >> 23), 12);
+    const std::uint32_t exact =
+        extra > 0 ? (magnitude & 0x7FFFFFU) | 0x800000U : magnitude - rebias;
+    const int shift = 13 + detail::larger(extra, 0);
+    const std::uint32_t nearest =
+        (exact + (1U << (shift - 1)) - 1 + (exact >> shift & 1U)) >> shift;
+    const std::uint32_t result = magnitude > 0x7F800000U ? 0x7E00U | (magnitude >> 13 & 0x1FFU)
+                                                         : detail::smaller(nearest, infinity);
+    return static_cast<std::uint16_t>(result | (word >> 16 & 0x8000U));
+  }
+};
+
 /// Two E2M1 elements, the first in the low nibble.
 struct fp4x2 {
   std::uint8_t bits;

@@ -37,8 +37,27 @@ struct Groups {
     return {.begin = begin, .end = larger(begin, clamped_offset(group + 1, m))};
   }
 
+  // A group that holds the row, or -1. Bisection finds one for any row between the first offset
+  // and the last, even among offsets that are out of order.
+  MXKERNELS_INLINE Index group_of(Index row, Index m) const {
+    if (count == 0) return 0;
+    if (clamped_offset(0, m) <= row && row < clamped_offset(count, m)) {
+      Index low = 0;
+      for (Index high = count; high - low > 1;) {
+        const Index middle = (low + high) / 2;
+        (clamped_offset(middle, m) <= row ? low : high) = middle;
+      }
+      return low;
+    }
+    for (Index group = 0; group < count; ++group) {
+      const Interval own = rows(group, m);
+      if (own.begin <= row && row < own.end) return group;
+    }
+    return -1;
+  }
+
   // For groups that do not overlap. It does not read the offsets, so the host can size a launch.
-  MXKERNELS_INLINE constexpr Index most_tiles(Index m, Index height) const {
+  MXKERNELS_INLINE constexpr Index max_tiles(Index m, Index height) const {
     const Index ragged = smaller(matrices(), m);
     return ragged + (m - ragged) / height;
   }

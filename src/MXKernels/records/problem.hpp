@@ -19,9 +19,15 @@ enum class OperandKind : std::uint8_t {
 // The A of a product.
 struct Operand {
   OperandKind kind = OperandKind::quantized;
+  Format quantized_to = Format::mxfp4;
   ScaleRule rule = ScaleRule::even;
   DenseInput dense = {};
   PackedInput packed = {};
+
+  // For an A that is not weight-only.
+  MXKERNELS_INLINE constexpr Format format() const {
+    return kind == OperandKind::prequantized ? packed.format : quantized_to;
+  }
 };
 
 // C = activation(alpha * product + beta * C + bias). With beta = 0, C is never read.
@@ -84,6 +90,32 @@ struct InterleaveProblem {
   PackedInput even;
   PackedInput odd;
   PackedOutput to;
+};
+
+// Between types and strides.
+struct CopyProblem {
+  DenseInput from;
+  DenseOutput to;
+};
+
+// to = epilogue(from), where `from` holds a product's accumulators. Rows in no group are skipped.
+struct EpilogueProblem {
+  DenseInput from;
+  DenseOutput to;
+  Epilogue epilogue;
+  Groups groups;
+};
+
+// Writes the offsets that the groups have among these rows, counted from the first of them.
+struct RebaseProblem {
+  Groups from;
+  Interval rows;
+  std::int64_t* to = nullptr;
+};
+
+struct ZeroProblem {
+  std::uint8_t* to = nullptr;
+  Index bytes = 0;
 };
 
 }  // namespace MXKernels::detail

@@ -7,41 +7,55 @@ namespace MXKernels::detail::cuda {
 namespace {
 
 template <Method method>
-std::optional<Estimate> estimate_gemm(const GemmProblem& problem, const Device& device) {
-  const std::optional<Plan> plan = plan_gemm(method, problem, device);
-  if (!plan) return {};
-  return plan->estimate;
+std::optional<KernelPlan> plan(const GemmProblem& problem, const Device& device) {
+  const std::optional<Plan> best = plan_gemm(method, problem, device);
+  if (!best) return {};
+  return KernelPlan(best->estimate, best->tiling);
 }
 
+void launch(const GemmProblem& problem, const KernelPlan& plan, const Context& context) {
+  launch_gemm(problem, plan.choices<Tiling>(), context);
+}
+
+constexpr Set<ScalarType> scalar_types{ScalarType::bf16, ScalarType::f32, ScalarType::f64};
+
 template <Method method>
-void plan_and_launch(const GemmProblem& problem, const Context& context) {
-  if (const auto plan = plan_gemm(method, problem, context.device)) {
-    launch_gemm(problem, plan->tiling, context);
+constexpr GemmKernel gemm_kernel(const char* name) {
+  using enum OperandKind;
+  GemmSignature takes{.architectures = {Architecture::hopper},
+                      .a_kinds = {quantized, prequantized, weight_only},
+                      .a_types = scalar_types,
+                      .a_formats = {Format::mxfp4},
+                      .b_formats = {Format::mxfp4},
+                      .c_types = scalar_types,
+                      .activations = shared_activations,
+                      .features = {Feature::beta, Feature::groups}};
+  if (method == Method::fused) {
+    takes.a_kinds = {quantized, weight_only};
+    takes.a_types = {ScalarType::bf16};
   }
+  if (method == Method::int8) takes.a_kinds = {quantized, prequantized};
+  return {name, takes, plan<method>, launch};
 }
 
-// The kernel works in bfloat16, whose range a double's may exceed.
-std::optional<Estimate> estimate_quantize(const QuantizeProblem& problem,
-                                          const Device& /*device*/) {
-  const DenseInput& from = problem.from;
-  const bool fits_a_grid = ceil_div(from.rows, 8) < (Index{1} << 31) / ceil_div(from.cols, 256);
-  if (from.type == ScalarType::f64 || !fits_a_grid) return {};
-  return Estimate{};
-}
-
-template <Method method>
-constexpr Kernel<GemmProblem> gemm_kernel(const char* name) {
-  return {.name = name, .estimate = estimate_gemm<method>, .launch = plan_and_launch<method>};
-}
-
-constexpr Kernel<GemmProblem> gemm_kernels[] = {
+constexpr GemmKernel gemm_kernels[] = {
     gemm_kernel<Method::fused>("hopper_bf16_fused_gemm"),
     gemm_kernel<Method::staged>("hopper_bf16_staged_gemm"),
     gemm_kernel<Method::int8>("hopper_int8_staged_gemm"),
 };
 
-constexpr Kernel<QuantizeProblem> quantize_kernels[] = {
-    {.name = "hopper_bf16_quantize", .estimate = estimate_quantize, .launch = launch_quantize},
+std::optional<double> quantize_cost(const QuantizeProblem& problem, const Device& /*device*/) {
+  const DenseInput& from = problem.from;
+  const bool fits_a_grid = ceil_div(from.rows, 8) < (Index{1} << 31) / ceil_div(from.cols, 256);
+  return fits_a_grid ? std::optional<double>(0) : std::nullopt;
+}
+
+// The kernel works in bfloat16, whose range a double's may exceed.
+constexpr PassKernel<QuantizeProblem> quantize_kernels[] = {
+    {"hopper_bf16_quantize",
+     {{Architecture::hopper}, {ScalarType::bf16, ScalarType::f32}, {Format::mxfp4}},
+     quantize_cost,
+     launch_quantize},
 };
 
 }  // namespace

@@ -16,8 +16,6 @@ class GemmPlanner {
   GemmPlanner(const GemmProblem& problem, const Device& device, Plan& plan)
       : problem_(problem), device_(device), plan_(plan), blocks_(blocks_in(problem.k())) {}
 
-  // Leaves a problem whose A is prequantised, in the layouts that every kernel reads best.
-  bool quantize_a();
   bool add_tiles(int variant, bool split_k);
   bool add_large(int variant);
 

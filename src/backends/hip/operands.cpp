@@ -65,7 +65,7 @@ std::uint32_t finishing_steps(const Epilogue& epilogue) {
 }  // namespace
 
 std::optional<PackedMatrix> as_packed_matrix(const PackedInput& matrix) {
-  const auto& [elements, scales, rows, cols] = matrix;
+  const auto& [elements, scales, rows, cols, format] = matrix;
   if (!is_strided(elements) || !is_strided(scales) || !fits_kernels(rows) ||
       !is_word_aligned(elements.data, elements.pitch)) {
     return {};

@@ -77,8 +77,7 @@ class Plan {
 // One of the named ways to run a GEMM.
 struct GemmRecipe {
   bool is_large = false;
-  int variant = 0;        // a row of large_variants or of tile_variants
-  bool two_pass = false;  // quantises A into the workspace first
+  int variant = 0;  // a row of large_variants or of tile_variants
   bool split_k = false;
 
   constexpr const TileVariant& kernel() const {

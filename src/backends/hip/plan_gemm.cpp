@@ -10,24 +10,7 @@ namespace {
 
 constexpr Tiling sum_tiling{.shape = {.rows = fragment_rows, .cols = fragment_rows}};
 
-bool is_meant_for(const GemmRecipe& recipe, OperandKind a, const Device& device) {
-  const bool has_fp4 = device.architecture == Architecture::gfx950;
-  if (!is_built(recipe.kernel(), has_fp4)) return false;
-  return a == (recipe.two_pass ? OperandKind::quantized : recipe.kernel().a);
-}
-
 }  // namespace
-
-bool GemmPlanner::quantize_a() {
-  const Index pitch = blocks_ * block_bytes;
-  const PackedOutput a{.elements = {.data = plan_.reserve(problem_.m() * pitch), .pitch = pitch},
-                       .scales = reserve_aiter_scales(problem_.m()),
-                       .rows = problem_.m(),
-                       .cols = problem_.k()};
-  problem_.a.kind = OperandKind::prequantized;
-  problem_.a.packed = as_input(a);
-  return add_quantize(plan_, {.from = problem_.a.dense, .to = a, .rule = problem_.a.rule}, device_);
-}
 
 bool GemmPlanner::add_tiles(int variant, bool split_k) {
   const TileVariant& kernel = tile_variants.at(variant);
@@ -74,7 +57,7 @@ std::optional<GemmArguments> GemmPlanner::gemm_arguments() const {
     arguments.a_packed = *a;
   } else {
     const std::optional<DenseRows> a = as_dense_rows(problem_.a.dense, problem_.a.rule);
-    if (!a || problem_.a.dense.type != ScalarType::bf16) return {};
+    if (!a) return {};
     arguments.a_dense = *a;
   }
   const std::optional<PackedMatrix> b = as_packed_matrix(problem_.b);
@@ -140,9 +123,7 @@ GemmWork GemmPlanner::work(const Tiling& tiling, const GemmArguments& arguments)
 
 bool add_gemm(Plan& plan, const GemmRecipe& recipe, const GemmProblem& problem,
               const Device& device) {
-  if (!is_meant_for(recipe, problem.a.kind, device)) return false;
   GemmPlanner planner(problem, device, plan);
-  if (recipe.two_pass && !planner.quantize_a()) return false;
   return recipe.is_large ? planner.add_large(recipe.variant)
                          : planner.add_tiles(recipe.variant, recipe.split_k);
 }

@@ -15,17 +15,13 @@ namespace MXKernels::detail::hip {
 template <class Visitor>
 constexpr void for_each_gemm_recipe(const Visitor& visit) {
   for (int variant = 0; std::cmp_less(variant, tile_variants.size()); ++variant) {
-    const TileVariant& kernel = tile_variants.at(variant);
-    for (const bool two_pass : {false, true}) {
-      if (two_pass && kernel.a != OperandKind::prequantized) continue;
-      visit(GemmRecipe{.variant = variant, .two_pass = two_pass});
-      if (!kernel.offers_split_k) continue;
-      visit(GemmRecipe{.variant = variant, .two_pass = two_pass, .split_k = true});
+    visit(GemmRecipe{.variant = variant});
+    if (tile_variants.at(variant).offers_split_k) {
+      visit(GemmRecipe{.variant = variant, .split_k = true});
     }
   }
   for (int variant = 0; std::cmp_less(variant, large_variants.size()); ++variant) {
     visit(GemmRecipe{.is_large = true, .variant = variant});
-    visit(GemmRecipe{.is_large = true, .variant = variant, .two_pass = true});
   }
 }
 
@@ -41,7 +37,7 @@ class RecipeName {
     append("x");
     append(shape.cols);
     if (a == OperandKind::quantized) append("_fused");
-    if (a == OperandKind::prequantized) append(recipe.two_pass ? "_two_pass" : "_packed");
+    if (a == OperandKind::prequantized) append("_packed");
     if (a == OperandKind::weight_only) append("_weight_only");
     if (mfma == Mfma::fp4 && scale_loads == ScaleLoads::bytes) append("_any_scales");
     if (recipe.split_k) append("_split_k");
@@ -80,24 +76,44 @@ inline constexpr auto gemm_recipes = [] {
   return recipes;
 }();
 
+inline constexpr Set<Architecture> cdna{Architecture::gfx90a, Architecture::gfx942,
+                                        Architecture::gfx950};
+inline constexpr Set<ScalarType> scalar_types{ScalarType::bf16, ScalarType::f32, ScalarType::f64};
+
+constexpr GemmSignature signature_of(const TileVariant& kernel) {
+  GemmSignature takes{.a_kinds = {kernel.a},
+                      .a_types = {ScalarType::bf16},
+                      .a_formats = {Format::mxfp4},
+                      .b_formats = {Format::mxfp4},
+                      .c_types = scalar_types,
+                      .activations = shared_activations,
+                      .features = {Feature::beta, Feature::groups}};
+  if (is_built(kernel, false)) takes.architectures = {Architecture::gfx90a, Architecture::gfx942};
+  if (is_built(kernel, true)) takes.architectures.add(Architecture::gfx950);
+  return takes;
+}
+
 template <void (*Run)(const Plan&, const Context&)>
 class Tables {
  public:
   static const Backend& backend() {
     static constexpr auto gemm = gemm_kernels(std::make_index_sequence<gemm_recipes.size()>{});
-    static constexpr std::array quantize{kernel<QuantizeProblem, &add_quantize>("cdna_quantize")};
-    static constexpr std::array repack{kernel<RepackProblem, &add_repack>("cdna_repack")};
-    static constexpr Backend tables{
-        .native = Packing::aiter, .gemm = gemm, .quantize = quantize, .repack = repack};
+    static constexpr std::array quantize{pass<QuantizeProblem, &add_quantize>("cdna_quantize")};
+    static constexpr std::array repack{pass<RepackProblem, &add_repack>("cdna_repack")};
+    static constexpr Backend tables{.native = Packing::aiter,
+                                    .staged_scales = Packing::aiter,
+                                    .gemm = gemm,
+                                    .quantize = quantize,
+                                    .repack = repack};
     return tables;
   }
 
  private:
   template <class Problem, auto AddSteps>
-  static std::optional<Estimate> estimate(const Problem& problem, const Device& device) {
+  static std::optional<double> cost(const Problem& problem, const Device& device) {
     Plan plan(nullptr);
     if (!AddSteps(plan, problem, device)) return {};
-    return plan.estimate();
+    return plan.estimate().cost;
   }
 
   template <class Problem, auto AddSteps>
@@ -110,21 +126,32 @@ class Tables {
   }
 
   template <class Problem, auto AddSteps>
-  static constexpr Kernel<Problem> kernel(const char* name) {
-    return {.name = name,
-            .estimate = &estimate<Problem, AddSteps>,
-            .launch = &launch<Problem, AddSteps>};
+  static constexpr PassKernel<Problem> pass(const char* name) {
+    return {name,
+            {cdna, scalar_types, {Format::mxfp4}},
+            &cost<Problem, AddSteps>,
+            &launch<Problem, AddSteps>};
   }
 
   template <std::size_t Number>
-  static bool add_recipe(Plan& plan, const GemmProblem& problem, const Device& device) {
-    return add_gemm(plan, gemm_recipes[Number].recipe, problem, device);
+  static std::optional<KernelPlan> plan_gemm(const GemmProblem& problem, const Device& device) {
+    Plan plan(nullptr);
+    if (!add_gemm(plan, gemm_recipes[Number].recipe, problem, device)) return {};
+    return KernelPlan(plan.estimate(), gemm_recipes[Number].recipe);
+  }
+
+  static void launch_gemm(const GemmProblem& problem, const KernelPlan& chosen,
+                          const Context& context) {
+    Plan plan(context.scratch.data);
+    add_gemm(plan, chosen.choices<GemmRecipe>(), problem, context.device);
+    Run(plan, context);
   }
 
   template <std::size_t... Number>
   static constexpr auto gemm_kernels(std::index_sequence<Number...> /*numbers*/) {
-    return std::array{
-        kernel<GemmProblem, &add_recipe<Number>>(gemm_recipes[Number].name.c_str())...};
+    return std::array{GemmKernel{gemm_recipes[Number].name.c_str(),
+                                 signature_of(gemm_recipes[Number].recipe.kernel()),
+                                 &plan_gemm<Number>, &launch_gemm}...};
   }
 };
 

@@ -1,13 +1,11 @@
+// Kernels for every valid problem. The host's need no Kokkos; the device's run on any other space.
 #pragma once
 
 #include "backends/backend.hpp"
 
 namespace MXKernels::detail::portable {
 
-const Backend& backend();
-
-void interleave(const InterleaveProblem& problem, const Context& context);
-
-void fill_with_zeros(const Context& context, void* data, Index bytes);
+const Backend& host_backend();
+const Backend& device_backend();
 
 }  // namespace MXKernels::detail::portable

@@ -7,7 +7,6 @@
 
 #include "MXKernels/format/dense_blocks.hpp"
 #include "MXKernels/format/packed_blocks.hpp"
-#include "backends/host_threads.hpp"
 #include "tile.hpp"
 
 namespace MXKernels::detail::portable {
@@ -16,19 +15,19 @@ namespace MXKernels::detail::portable {
 template <class Real>
 class HostTile {
  public:
-  // Their sums take 32 KiB of stack.
-  static constexpr int most_rows = 64;
-  static constexpr int most_cols = 512 / sizeof(Real);
+  // Their accumulators take 32 KiB of stack.
+  static constexpr int max_rows = 64;
+  static constexpr int max_cols = 512 / sizeof(Real);
 
-  using Place = Tile<most_rows, most_cols>;
+  using Place = Tile<max_rows, max_cols>;
 
   HostTile(const GemmProblem& problem, const Place& tile) : problem_(problem), tile_(tile) {}
 
   void multiply() const {
-    Real sums[most_rows][most_cols];
-    Real a[most_rows][block_size];
+    Real accumulators[max_rows][max_cols];
+    Real a[max_rows][block_size];
     Real b[block_size][strip];
-    for (int i = 0; i < tile_.rows; ++i) std::fill_n(sums[i], most_cols, 0);
+    for (int i = 0; i < tile_.rows; ++i) std::fill_n(accumulators[i], max_cols, 0);
 
     for (Index block = 0; block < blocks_in(problem_.k()); ++block) {
       for (int i = 0; i < tile_.rows; ++i) stage_a(tile_.first_row + i, block, a[i]);
@@ -39,11 +38,11 @@ class HostTile {
               is_inside ? load_block(problem_.b, tile_.row_of_b(first + j), block) : Block{},
               &b[0][0] + j);
         }
-        for (int i = 0; i < tile_.rows; ++i) add_to_strip(a[i], b, sums[i] + first);
+        for (int i = 0; i < tile_.rows; ++i) add_to_strip(a[i], b, accumulators[i] + first);
       }
     }
     for (int i = 0; i < tile_.rows; ++i) {
-      for (int j = 0; j < tile_.cols; ++j) tile_.store(problem_, i, j, sums[i]);
+      for (int j = 0; j < tile_.cols; ++j) tile_.store(problem_, i, j, accumulators[i]);
     }
   }
 
@@ -83,26 +82,17 @@ class HostTile {
   }
 
   static void add_to_strip(const Real (&a)[block_size], const Real (&b)[block_size][strip],
-                           Real* sums) {
+                           Real* accumulators) {
     Real held[strip];
-    for (int j = 0; j < strip; ++j) held[j] = sums[j];
+    for (int j = 0; j < strip; ++j) held[j] = accumulators[j];
     for (int k = 0; k < block_size; ++k) {
       for (int j = 0; j < strip; ++j) held[j] += a[k] * b[k][j];
     }
-    for (int j = 0; j < strip; ++j) sums[j] = held[j];
+    for (int j = 0; j < strip; ++j) accumulators[j] = held[j];
   }
 
   const GemmProblem& problem_;
   Place tile_;
 };
-
-template <class Real>
-void multiply_on_host(const GemmProblem& problem, const Context& context) {
-  using Place = typename HostTile<Real>::Place;
-  for_each_task(context, Place::count(problem), [&](Index index) {
-    const Place tile = Place::at(problem, index);
-    if (tile.rows > 0) HostTile<Real>(problem, tile).multiply();
-  });
-}
 
 }  // namespace MXKernels::detail::portable

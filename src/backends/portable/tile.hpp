@@ -1,4 +1,4 @@
-// A tile of the product: which one an index stands for, and how its sums reach C.
+// A tile of the product: which one an index stands for, and how its accumulators reach C.
 #pragma once
 
 #include "backends/epilogue.hpp"
@@ -16,7 +16,7 @@ struct Tile {
   int cols;
 
   MXKERNELS_INLINE static Index count(const GemmProblem& problem) {
-    return problem.groups.most_tiles(problem.m(), Height) * ceil_div(problem.n(), Width);
+    return problem.groups.max_tiles(problem.m(), Height) * ceil_div(problem.n(), Width);
   }
 
   MXKERNELS_INLINE static Tile at(const GemmProblem& problem, Index index) {
@@ -32,15 +32,16 @@ struct Tile {
 
   MXKERNELS_INLINE Index row_of_b(int j) const { return first_row_of_group + first_col + j; }
 
-  // Entry (i, j) of the tile, from the sums of its row i.
+  // Entry (i, j) of the tile, from the accumulators of its row i.
   template <class Real>
-  MXKERNELS_INLINE void store(const GemmProblem& problem, int i, int j, const Real* sums) const {
+  MXKERNELS_INLINE void store(const GemmProblem& problem, int i, int j,
+                              const Real* accumulators) const {
     const Epilogue epilogue = problem.epilogue.from_row_of_b(first_row_of_group);
     if (!epilogue.is_gated()) {
-      store_result(epilogue, problem.c, first_row + i, first_col + j, sums[j]);
+      store_result(epilogue, problem.c, first_row + i, first_col + j, accumulators[j]);
     } else if (j % 2 == 0) {
-      store_gated_result(epilogue, problem.c, first_row + i, (first_col + j) / 2, sums[j],
-                         sums[j + 1]);
+      store_gated_result(epilogue, problem.c, first_row + i, (first_col + j) / 2, accumulators[j],
+                         accumulators[j + 1]);
     }
   }
 };

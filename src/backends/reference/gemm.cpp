@@ -6,6 +6,7 @@
 #include "activation.hpp"
 #include "backend.hpp"
 #include "backends/host_threads.hpp"
+#include "backends/linear_part.hpp"
 #include "codec.hpp"
 
 namespace MXKernels::detail::reference {
@@ -27,7 +28,7 @@ void multiply_tile(const GemmProblem& problem, Index group, Interval band, Index
   const Index first_of_b = group * problem.n() + first_col;
   const Index rows = band.size();
   const Index cols = std::min(tile, problem.n() - first_col);
-  std::array<std::array<double, tile>, tile> sums{};
+  std::array<std::array<double, tile>, tile> accumulators{};
   std::array<Values, tile> b{};
 
   for (Index block = 0; block < blocks_in(problem.k()); ++block) {
@@ -35,19 +36,20 @@ void multiply_tile(const GemmProblem& problem, Index group, Interval band, Index
     for (Index i = 0; i < rows; ++i) {
       const Values a = block_of_a(problem, first_row + i, block);
       for (int k = 0; k < block_size; ++k) {
-        for (Index j = 0; j < cols; ++j) sums[i][j] += a[k] * b[j][k];
+        for (Index j = 0; j < cols; ++j) accumulators[i][j] += a[k] * b[j][k];
       }
     }
   }
   const auto& [alpha, beta, bias, activation] = problem.epilogue;
   const Index step = problem.epilogue.is_gated() ? 2 : 1;
   for (Index i = 0; i < rows; ++i) {
-    auto& values = sums[i];
+    auto& values = accumulators[i];
     for (Index j = 0; j < cols; ++j) {
-      values[j] *= alpha;
-      if (beta != 0)
-        values[j] += beta * load_value<double>(problem.c, first_row + i, first_col + j);
-      if (bias.data != nullptr) values[j] += load_value<double>(bias, 0, first_of_b + j);
+      const double entry =
+          bias.data != nullptr ? load_value<double>(bias, 0, first_of_b + j) : -0.0;
+      values[j] = linear_part(alpha, values[j], entry, beta, [&] {
+        return load_value<double>(problem.c, first_row + i, first_col + j);
+      });
     }
     for (Index j = 0; j < cols; j += step) {
       store_value(problem.c, first_row + i, (first_col + j) / step,
@@ -56,12 +58,11 @@ void multiply_tile(const GemmProblem& problem, Index group, Interval band, Index
   }
 }
 
-std::optional<Estimate> estimate(const GemmProblem& /*problem*/, const Device& device) {
-  if (!is_host(device.architecture)) return std::nullopt;
-  return Estimate{};
+std::optional<KernelPlan> plan(const GemmProblem& /*problem*/, const Device& /*device*/) {
+  return KernelPlan{};
 }
 
-void launch(const GemmProblem& problem, const Context& context) {
+void launch(const GemmProblem& problem, const KernelPlan& /*plan*/, const Context& context) {
   const Index across = ceil_div(problem.n(), tile);
   for (Index group = 0; group < problem.groups.matrices(); ++group) {
     const Interval rows = problem.groups.rows(group, problem.m());
@@ -73,8 +74,9 @@ void launch(const GemmProblem& problem, const Context& context) {
   }
 }
 
-constexpr Kernel<GemmProblem> kernels[] = {
-    {.name = "reference", .estimate = estimate, .launch = launch}};
+constexpr Set<Architecture> hosts{Architecture::other_host, Architecture::x86_avx2,
+                                  Architecture::x86_avx512_vnni};
+constexpr GemmKernel kernels[] = {{"reference", GemmSignature::anything_on(hosts), plan, launch}};
 constexpr Backend tables{.gemm = kernels};
 
 }  // namespace

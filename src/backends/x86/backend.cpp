@@ -11,74 +11,76 @@ namespace {
 // The innermost loop: one arithmetic on one instruction set.
 template <class ABlock>
 struct Microkernel {
-  Architecture needs;
+  GemmSignature takes;
   Multiply<ABlock> multiply;
   MicrokernelCosts costs;
 };
 
+constexpr Set<Architecture> with_avx2{Architecture::x86_avx2, Architecture::x86_avx512_vnni};
+constexpr Set<Architecture> with_avx512{Architecture::x86_avx512_vnni};
+constexpr Set<ScalarType> scalar_types{ScalarType::bf16, ScalarType::f32, ScalarType::f64};
+
+constexpr GemmSignature integer_signature(Set<Architecture> architectures) {
+  return {.architectures = architectures,
+          .a_kinds = {OperandKind::quantized, OperandKind::prequantized},
+          .a_types = scalar_types,
+          .a_formats = {Format::mxfp4},
+          .b_formats = {Format::mxfp4},
+          .c_types = scalar_types,
+          .activations = shared_activations,
+          .features = {Feature::beta, Feature::groups}};
+}
+
+constexpr GemmSignature float_signature(Set<Architecture> architectures) {
+  GemmSignature signature = integer_signature(architectures);
+  signature.a_kinds = {OperandKind::weight_only};
+  signature.a_types = {ScalarType::bf16, ScalarType::f32};  // a double would have to be rounded
+  signature.a_formats = {};
+  return signature;
+}
+
 // Cycles are counts of vector operations over the ports that take them: three, or two at 512 bits.
 constexpr Microkernel<IntegerBlock> avx2_int8{
-    .needs = Architecture::x86_avx2,
+    .takes = integer_signature(with_avx2),
     .multiply = multiply_avx2,
     .costs = {sizeof(IntegerBlock), /*rows_at_once=*/4, /*decode_cycles=*/31, /*row_cycles=*/25}};
 constexpr Microkernel<IntegerBlock> avx512_int8{
-    .needs = Architecture::x86_avx512_vnni,
+    .takes = integer_signature(with_avx512),
     .multiply = multiply_avx512,
     .costs = {sizeof(IntegerBlock), /*rows_at_once=*/4, /*decode_cycles=*/23, /*row_cycles=*/10}};
 constexpr Microkernel<FloatBlock> avx2_f32{
-    .needs = Architecture::x86_avx2,
+    .takes = float_signature(with_avx2),
     .multiply = multiply_avx2,
     .costs = {sizeof(FloatBlock), /*rows_at_once=*/6, /*decode_cycles=*/213, /*row_cycles=*/64}};
 constexpr Microkernel<FloatBlock> avx512_f32{
-    .needs = Architecture::x86_avx512_vnni,
+    .takes = float_signature(with_avx512),
     .multiply = multiply_avx512,
     .costs = {sizeof(FloatBlock), /*rows_at_once=*/12, /*decode_cycles=*/96, /*row_cycles=*/32}};
 
-bool can_run(const Device& device, Architecture needed) {
-  return device.architecture == needed || device.architecture == Architecture::x86_avx512_vnni;
+template <const auto& microkernel, Staging staging>
+std::optional<KernelPlan> plan(const GemmProblem& problem, const Device& device) {
+  const bool is_packed = problem.a.kind == OperandKind::prequantized;
+  if (!is_accessible(problem.b) || (is_packed && !is_accessible(problem.a.packed))) return {};
+  const Shape shape{.rows = problem.m(),
+                    .panels = panels_per_group(problem),
+                    .blocks = blocks_in(problem.k()),
+                    .groups = problem.groups.matrices()};
+  const Schedule schedule = make_schedule(shape, microkernel.costs, staging, device.processors);
+  return KernelPlan({.cost = schedule.cycles, .workspace_bytes = schedule.workspace_bytes},
+                    schedule);
 }
 
-bool takes_a(const Microkernel<IntegerBlock>& /*microkernel*/, const GemmProblem& problem) {
-  return problem.a.kind == OperandKind::quantized ||
-         (problem.a.kind == OperandKind::prequantized && is_accessible(problem.a.packed));
-}
-
-// A weight-only A of doubles would have to be rounded.
-bool takes_a(const Microkernel<FloatBlock>& /*microkernel*/, const GemmProblem& problem) {
-  return problem.a.kind == OperandKind::weight_only && problem.a.dense.type != ScalarType::f64;
+template <const auto& microkernel>
+void launch(const GemmProblem& problem, const KernelPlan& plan, const Context& context) {
+  run_schedule(plan.choices<Schedule>(), microkernel.multiply, problem, context);
 }
 
 template <const auto& microkernel, Staging staging>
-struct Gemm {
-  static Schedule schedule(const GemmProblem& problem, const Device& device) {
-    const Shape shape{.rows = problem.m(),
-                      .panels = panels_per_group(problem),
-                      .blocks = blocks_in(problem.k()),
-                      .groups = problem.groups.matrices()};
-    return make_schedule(shape, microkernel.costs, staging, device.processors);
-  }
-
-  static std::optional<Estimate> estimate(const GemmProblem& problem, const Device& device) {
-    if (!can_run(device, microkernel.needs) || !takes_a(microkernel, problem) ||
-        !is_accessible(problem.b)) {
-      return std::nullopt;
-    }
-    const Schedule chosen = schedule(problem, device);
-    return Estimate{.cost = chosen.cycles, .workspace_bytes = chosen.workspace_bytes};
-  }
-
-  static void launch(const GemmProblem& problem, const Context& context) {
-    run_schedule(schedule(problem, context.device), microkernel.multiply, problem, context);
-  }
-};
-
-template <const auto& microkernel, Staging staging>
-constexpr Kernel<GemmProblem> gemm_kernel(const char* name) {
-  using Functions = Gemm<microkernel, staging>;
-  return {.name = name, .estimate = Functions::estimate, .launch = Functions::launch};
+constexpr GemmKernel gemm_kernel(const char* name) {
+  return {name, microkernel.takes, plan<microkernel, staging>, launch<microkernel>};
 }
 
-constexpr Kernel<GemmProblem> gemm_kernels[] = {
+constexpr GemmKernel gemm_kernels[] = {
     gemm_kernel<avx512_int8, Staging::workspace>("avx512_int8_gemm"),
     gemm_kernel<avx512_int8, Staging::stack>("avx512_int8_gemm_stack"),
     gemm_kernel<avx512_f32, Staging::workspace>("avx512_f32_gemm"),
@@ -97,20 +99,18 @@ bool is_accessible(const Dense<Void>& /*matrix*/) {
 }
 
 template <class Problem>
-std::optional<Estimate> estimate_conversion(const Problem& problem, const Device& device) {
-  if (can_run(device, Architecture::x86_avx2) && is_accessible(problem.from) &&
-      is_accessible(problem.to)) {
-    return Estimate{};
-  }
-  return std::nullopt;
+std::optional<double> conversion_cost(const Problem& problem, const Device& /*device*/) {
+  if (!is_accessible(problem.from) || !is_accessible(problem.to)) return {};
+  return 0;
 }
 
-constexpr Kernel<QuantizeProblem> quantize_kernels[] = {
-    {.name = "avx2_quantize", .estimate = estimate_conversion, .launch = convert}};
-constexpr Kernel<DequantizeProblem> dequantize_kernels[] = {
-    {.name = "avx2_dequantize", .estimate = estimate_conversion, .launch = convert}};
-constexpr Kernel<RepackProblem> repack_kernels[] = {
-    {.name = "avx2_repack", .estimate = estimate_conversion, .launch = convert}};
+constexpr PassSignature conversions{with_avx2, scalar_types, {Format::mxfp4}};
+constexpr PassKernel<QuantizeProblem> quantize_kernels[] = {
+    {"avx2_quantize", conversions, conversion_cost, convert}};
+constexpr PassKernel<DequantizeProblem> dequantize_kernels[] = {
+    {"avx2_dequantize", conversions, conversion_cost, convert}};
+constexpr PassKernel<RepackProblem> repack_kernels[] = {
+    {"avx2_repack", conversions, conversion_cost, convert}};
 
 constexpr Backend tables{.native = Packing::x86,
                          .gemm = gemm_kernels,

@@ -48,7 +48,7 @@ class NativeReader {
 
   __device__ NativeReader(const Weights& weights, int first_row, int first_step,
                           SharedAddress ring) {
-    const auto& [elements, scales, rows, cols] = weights.matrix;
+    const auto& [elements, scales, rows, cols, format] = weights.matrix;
     const unsigned lane = threadIdx.x % 32;
     const unsigned row = smaller(first_row, weights.last_tile_row);
     const Index blocks_before = Index{first_step} * HopperLayout::tile_scales;
@@ -120,7 +120,7 @@ class StandardReader {
   __device__ StandardReader(const Weights& weights, int first_row, int first_step,
                             SharedAddress ring)
       : wide_(weights.wide) {
-    const auto& [elements, scales, rows, cols] = weights.matrix;
+    const auto& [elements, scales, rows, cols, format] = weights.matrix;
     const unsigned lane = threadIdx.x % 32;
     const unsigned first_block = first_step * step_blocks;
     const auto row_at = [&](unsigned row) { return smaller<unsigned>(first_row + row, rows - 1); };

@@ -75,6 +75,8 @@ void decode_blocks(RowWords<const std::uint8_t> codes, const std::uint8_t* scale
       return decode(codes, scales, count, float_table, static_cast<float*>(values));
     case ScalarType::f64:
       return decode(codes, scales, count, double_table, static_cast<double*>(values));
+    case ScalarType::f16:
+      __builtin_unreachable();
   }
 }
 

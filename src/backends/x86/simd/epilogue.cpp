@@ -148,6 +148,8 @@ void apply_epilogue(const Epilogue& epilogue, const AccumulatorRow* accumulators
       return update<Floats, float>(epilogue, accumulators, unit, c);
     case ScalarType::f64:
       return update<Doubles, double>(epilogue, accumulators, unit, c);
+    case ScalarType::f16:
+      __builtin_unreachable();
   }
 }
 

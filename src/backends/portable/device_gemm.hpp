@@ -1,27 +1,28 @@
 // On a GPU, a team takes a 32 x 64 tile of C. For each block of K it expands both operands into its
-// scratch, a row to a thread, and then each thread adds to strips of one row of the tile's sums.
-#include "MXKernels/detail/instance.hpp"
+// scratch, a row to a thread, and then each thread adds to strips of one row of the tile's
+// accumulators.
+#pragma once
+
+#include <Kokkos_Core.hpp>
+
 #include "MXKernels/format/dense_blocks.hpp"
 #include "MXKernels/format/packed_blocks.hpp"
-#include "host_gemm.hpp"
-#include "kernels.hpp"
 #include "tile.hpp"
 
 namespace MXKernels::detail::portable {
-namespace {
 
-constexpr int tile_rows = 32;
-constexpr int tile_cols = 64;
+inline constexpr int tile_rows = 32;
+inline constexpr int tile_cols = 64;
 using TeamTile = Tile<tile_rows, tile_cols>;
 
 // Teams loop over the tiles, since a league's size is an int and some backends allow less.
-constexpr Index most_teams = 1 << 15;
+inline constexpr Index max_teams = 1 << 15;
 
 template <class Real>
 struct Tiles {
   Real a[block_size][tile_rows];
   Real b[block_size][tile_cols];
-  Real sums[tile_rows][tile_cols];
+  Real accumulators[tile_rows][tile_cols];
 };
 
 template <class Real, int Width>
@@ -58,13 +59,14 @@ struct TiledGemm {
   }
 
   KOKKOS_INLINE_FUNCTION static void add_to_strip(Tiles<Real>& tiles, int i, int first,
-                                                  bool starts_sums) {
-    Real sums[strip];
-    for (int j = 0; j < strip; ++j) sums[j] = starts_sums ? 0 : tiles.sums[i][first + j];
+                                                  bool starts_accumulators) {
+    Real accumulators[strip];
+    for (int j = 0; j < strip; ++j)
+      accumulators[j] = starts_accumulators ? 0 : tiles.accumulators[i][first + j];
     for (int k = 0; k < block_size; ++k) {
-      for (int j = 0; j < strip; ++j) sums[j] += tiles.a[k][i] * tiles.b[k][first + j];
+      for (int j = 0; j < strip; ++j) accumulators[j] += tiles.a[k][i] * tiles.b[k][first + j];
     }
-    for (int j = 0; j < strip; ++j) tiles.sums[i][first + j] = sums[j];
+    for (int j = 0; j < strip; ++j) tiles.accumulators[i][first + j] = accumulators[j];
   }
 
   KOKKOS_INLINE_FUNCTION void multiply_tile(const Team& team, Tiles<Real>& tiles,
@@ -91,7 +93,7 @@ struct TiledGemm {
       team.team_barrier();
     }
     Kokkos::parallel_for(Kokkos::TeamThreadRange(team, rows * cols), [&](int i) {
-      tile.store(problem, i / cols, i % cols, tiles.sums[i / cols]);
+      tile.store(problem, i / cols, i % cols, tiles.accumulators[i / cols]);
     });
   }
 
@@ -107,35 +109,11 @@ struct TiledGemm {
 template <class Real, class Exec>
 void multiply_on_device(const Exec& exec, const GemmProblem& problem) {
   const TiledGemm<Exec, Real> gemm{problem};
-  const auto teams = static_cast<int>(smaller(TeamTile::count(problem), most_teams));
+  const auto teams = static_cast<int>(smaller(TeamTile::count(problem), max_teams));
   if (teams == 0) return;
   Kokkos::TeamPolicy<Exec> policy(exec, teams, 128);
   policy.set_scratch_size(0, Kokkos::PerTeam(sizeof(Tiles<Real>)));
   Kokkos::parallel_for("MXKernels::gemm", policy, gemm);
-}
-
-template <class Real, class Exec>
-void multiply(const Exec& exec, const GemmProblem& problem, const Context& context) {
-  if constexpr (runs_on_host<Exec>) {
-    multiply_on_host<Real>(problem, context);
-  } else {
-    multiply_on_device<Real>(exec, problem);
-  }
-}
-
-}  // namespace
-
-void launch(const GemmProblem& problem, const Context& context) {
-  const bool needs_double =
-      problem.a.kind == OperandKind::weight_only && problem.a.dense.type == ScalarType::f64;
-  const auto run = [&](const auto& exec) {
-    if (needs_double) {
-      multiply<double>(exec, problem, context);
-    } else {
-      multiply<float>(exec, problem, context);
-    }
-  };
-  std::visit(run, context.instance->space);
 }
 
 }  // namespace MXKernels::detail::portable

@@ -1,12 +1,12 @@
-// What the backends need to know of a Kokkos instance.
+// What the core needs to know of a Kokkos instance.
 #pragma once
 
-#include "backends/backend.hpp"
+#include "core/platform.hpp"
 
 namespace MXKernels::detail {
 
-// Has no scratch, and points to `instance`.
-Context context_of(const Instance& instance);
+// Its context has no scratch, and points to `instance`.
+Platform platform_of(const Instance& instance);
 
 // Whether work on the two is ordered, as one queue.
 bool same_instance(const Instance& a, const Instance& b);

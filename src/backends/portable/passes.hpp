@@ -1,0 +1,102 @@
+// Each pass as independent work items: `count` says how many, and `run` does one.
+#pragma once
+
+#include "MXKernels/format/dense_blocks.hpp"
+#include "MXKernels/format/packed_blocks.hpp"
+#include "backends/epilogue.hpp"
+
+namespace MXKernels::detail::portable {
+
+struct Place {
+  Index row;
+  Index col;  // or block
+};
+
+// Neighbouring items take neighbouring rows where those lie closer in `dense` than columns do.
+template <class Void>
+MXKERNELS_INLINE Place place_of(Index item, const Dense<Void>& dense, Index cols) {
+  if (dense.row_stride < dense.col_stride) return {item % dense.rows, item / dense.rows};
+  return {item / cols, item % cols};
+}
+
+template <class Byte>
+MXKERNELS_INLINE Place place_of(Index item, const Packed<Byte>& matrix) {
+  return {item / blocks_in(matrix.cols), item % blocks_in(matrix.cols)};
+}
+
+// The conversions take a block at a time.
+template <class Conversion>
+Index count(const Conversion& problem) {
+  return problem.to.rows * blocks_in(problem.to.cols);
+}
+
+MXKERNELS_INLINE void run(const QuantizeProblem& problem, Index item) {
+  const auto [row, block] = place_of(item, problem.from, blocks_in(problem.from.cols));
+  store_block(problem.to, row, block, quantize_block(problem.from, row, block, problem.rule));
+}
+
+MXKERNELS_INLINE void run(const DequantizeProblem& problem, Index item) {
+  const auto [row, block] = place_of(item, problem.to, blocks_in(problem.to.cols));
+  dequantize_block(load_block(problem.from, row, block), problem.to, row, block);
+}
+
+MXKERNELS_INLINE void run(const RepackProblem& problem, Index item) {
+  const auto [row, block] = place_of(item, problem.to);
+  store_block(problem.to, row, block, load_block(problem.from, row, block));
+}
+
+MXKERNELS_INLINE void run(const InterleaveProblem& problem, Index item) {
+  const auto [row, block] = place_of(item, problem.to);
+  const PackedInput from = row % 2 == 0 ? problem.even : problem.odd;
+  store_block(problem.to, row, block, load_block(from, row / 2, block));
+}
+
+inline Index count(const CopyProblem& problem) { return problem.to.rows * problem.to.cols; }
+
+MXKERNELS_INLINE void run(const CopyProblem& problem, Index item) {
+  const auto [row, col] = place_of(item, problem.from, problem.from.cols);
+  if (problem.from.type == ScalarType::f64) {
+    store_value(problem.to, row, col, load_value<double>(problem.from, row, col));
+  } else {
+    store_value(problem.to, row, col, load_value<float>(problem.from, row, col));
+  }
+}
+
+inline Index count(const EpilogueProblem& problem) { return problem.to.rows * problem.to.cols; }
+
+MXKERNELS_INLINE void run(const EpilogueProblem& problem, Index item) {
+  const auto [row, col] = place_of(item, problem.to, problem.to.cols);
+  const Index group = problem.groups.group_of(row, problem.to.rows);
+  if (group < 0) return;
+  const Epilogue epilogue = problem.epilogue.from_row_of_b(group * problem.from.cols);
+  if (epilogue.is_gated()) {
+    store_gated_result(epilogue, problem.to, row, col,
+                       load_value<float>(problem.from, row, 2 * col),
+                       load_value<float>(problem.from, row, 2 * col + 1));
+  } else {
+    store_result(epilogue, problem.to, row, col, load_value<float>(problem.from, row, col));
+  }
+}
+
+inline Index count(const RebaseProblem& problem) { return problem.from.count + 1; }
+
+MXKERNELS_INLINE void run(const RebaseProblem& problem, Index item) {
+  const Index offset = problem.from.clamped_offset(item, problem.rows.end);
+  problem.to[item] = larger<Index>(offset - problem.rows.begin, 0);
+}
+
+inline constexpr Index zero_run_bytes = 16;
+
+inline Index count(const ZeroProblem& problem) { return ceil_div(problem.bytes, zero_run_bytes); }
+
+MXKERNELS_INLINE void run(const ZeroProblem& problem, Index item) {
+  std::uint8_t* const first = problem.to + item * zero_run_bytes;
+  const Index left = problem.bytes - item * zero_run_bytes;
+  if (left >= zero_run_bytes) {
+    for (Index at = 0; at < zero_run_bytes; ++at) first[at] = 0;  // a fixed length makes one store
+  } else {
+    for (Index at = 0; at < left; ++at) first[at] = 0;
+  }
+}
+
+}  // namespace MXKernels::detail::portable
