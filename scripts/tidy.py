@@ -1,3 +1,4 @@
+#!/usr/bin/env python3
 """Runs clang-tidy on the given files, each with the flags of the first build that compiles it."""
 
 import json

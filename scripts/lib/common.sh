@@ -13,6 +13,13 @@ die() {
   exit 1
 }
 
+# refused PACKAGE: ends the script with a status that tells an archive's refusal from a fault of ours.
+readonly not_served=75
+refused() {
+  echo "SKIPPED $1: the archive did not serve it"
+  exit $not_served
+}
+
 # help_if_asked ARGUMENT...: for --help, prints the comment at the head of the script and exits.
 help_if_asked() {
   [[ " $* " =~ \ (-h|--help)\  ]] || return 0
@@ -73,8 +80,11 @@ read_backend() {
 
 # run_ctest BUILD_DIR CTEST_OPTION...: all but the benchmarks and the tests that need 6 GiB.
 run_ctest() {
+  local results=()
+  [[ ! ${MXKERNELS_TEST_RESULTS-} ]] ||
+    results=(--output-junit "$(mktemp -p "$MXKERNELS_TEST_RESULTS" --suffix .xml)")
   # Tests run side by side, so each takes few threads, and none may spin while it waits.
   OMP_NUM_THREADS=${OMP_NUM_THREADS:-3} OMP_WAIT_POLICY=passive \
     ctest --test-dir "$1" --label-exclude 'perf|large' --parallel "$(($(nproc) < 8 ? $(nproc) : 8))" \
-    --output-on-failure --no-tests=error "${@:2}"
+    --output-on-failure --no-tests=error "${results[@]}" "${@:2}"
 }
