@@ -8,6 +8,7 @@ project(MXKernels VERSION ${CMAKE_MATCH_1}.${minor}.${patch} LANGUAGES CXX
   DESCRIPTION "MXFP4 quantisation and GEMM for Kokkos applications")
 
 option(MXKernels_ENABLE_TESTS "Build the unit tests" ${PROJECT_IS_TOP_LEVEL})
+option(MXKernels_ENABLE_SIMULATOR "With the tests, run the AMD kernels in the simulator" ON)
 option(MXKernels_ENABLE_PERF_TESTS "Build the benchmarks" ${PROJECT_IS_TOP_LEVEL})
 option(MXKernels_ENABLE_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
 option(MXKernels_WARNINGS_AS_ERRORS "Fail on compiler warnings" OFF)
@@ -28,7 +29,8 @@ include(cmake/Components.cmake)
 include(cmake/Install.cmake)
 
 if(MXKernels_ENABLE_TESTS)
-  if(NOT Kokkos_ENABLE_CUDA)  # whose build would only repeat the host build's simulation
+  # A CUDA build would only repeat the host build's simulation.
+  if(MXKernels_ENABLE_SIMULATOR AND NOT Kokkos_ENABLE_CUDA)
     add_subdirectory(simulator)
   endif()
   add_subdirectory(unit_tests)

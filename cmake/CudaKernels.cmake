@@ -2,16 +2,7 @@
 # on. So the kernels are a part in CMake's CUDA language. They are built whatever GPU Kokkos was
 # built for, and chosen at run time.
 
-if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES)
-  set(CMAKE_CUDA_ARCHITECTURES 90a-real)
-endif()
-enable_language(CUDA)
-
-# CMake knows this flag only from 3.25.2 on.
-if(NOT CMAKE_CUDA20_STANDARD_COMPILE_OPTION)
-  set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20)
-  set(CMAKE_CUDA20_EXTENSION_COMPILE_OPTION -std=c++20)
-endif()
+mxkernels_enable_cuda(90a-real)
 
 function(mxkernels_add_hopper_part target)
   add_library(${target} OBJECT ${ARGN})

@@ -11,6 +11,7 @@ if(NOT TARGET Kokkos::kokkos)
   endif()
   message(STATUS "MXKernels: Kokkos ${Kokkos_VERSION} (${Kokkos_DEVICES}) from ${Kokkos_DIR}")
 endif()
+include(${CMAKE_CURRENT_LIST_DIR}/KokkosBackends.cmake)
 
 # Set by the presets, so that "hip" never quietly gives a host build.
 if(MXKernels_REQUIRED_BACKEND AND NOT Kokkos_ENABLE_${MXKernels_REQUIRED_BACKEND})

@@ -2,7 +2,7 @@
 
 get_filename_component(mxkernels_compiler_name "${CMAKE_CXX_COMPILER}" NAME)
 
-function(mxkernels_configure_target target)
+function(mxkernels_set_common_options target)
   target_compile_features(${target} PUBLIC cxx_std_20)
   target_include_directories(${target} PRIVATE ${MXKernels_SOURCE_DIR}/src)
   # The contract is about NaN and the order of sums, whatever flags a parent project sets.
@@ -13,14 +13,40 @@ function(mxkernels_configure_target target)
   if(MXKernels_WARNINGS_AS_ERRORS)
     list(APPEND options -Werror)
   endif()
-  target_compile_options(${target} PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:${options}>")
+  target_compile_options(${target} PRIVATE
+    "$<IF:$<COMPILE_LANG_AND_ID:CUDA,NVIDIA>,-Xcompiler=$<JOIN:${options},$<COMMA>>,${options}>")
+endfunction()
+
+# For a target that links Kokkos.
+function(mxkernels_configure_target target)
+  mxkernels_set_common_options(${target})
+  set(language ${mxkernels_kokkos_language})
+  if(NOT language STREQUAL CXX)
+    set_target_properties(${target} PROPERTIES ${language}_STANDARD 20 ${language}_EXTENSIONS OFF
+      ${language}_ARCHITECTURES ${mxkernels_kokkos_architectures})
+    string(TOLOWER ${language}_std_20 feature)
+    if(feature IN_LIST CMAKE_${language}_COMPILE_FEATURES)
+      target_compile_features(${target} PUBLIC ${feature})
+    endif()
+    # Deferred to the end of the folder, by when the target has all its sources.
+    cmake_language(EVAL CODE "cmake_language(DEFER CALL mxkernels_use_kokkos_language ${target})")
+  endif()
+endfunction()
+
+function(mxkernels_use_kokkos_language target)
+  get_target_property(sources ${target} SOURCES)
+  list(FILTER sources INCLUDE REGEX "\\.cpp$")
+  set_property(SOURCE ${sources} PROPERTY LANGUAGE ${mxkernels_kokkos_language})
 endfunction()
 
 # For a target that does not link Kokkos, and so must not pass through a device compiler.
 function(mxkernels_configure_host_target target)
-  mxkernels_configure_target(${target})
+  mxkernels_set_common_options(${target})
   if(mxkernels_compiler_name STREQUAL "nvcc_wrapper")
-    target_compile_options(${target} PRIVATE $<$<COMPILE_LANGUAGE:CXX>:--host-only>)
+    target_compile_options(${target} PRIVATE --host-only)
+  elseif(mxkernels_compiler_name MATCHES "^hipcc")
+    target_compile_options(${target} PRIVATE -xc++)
+    target_link_options(${target} PRIVATE -no-hip-rt)
   endif()
 endfunction()
 

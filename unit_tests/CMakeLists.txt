@@ -6,20 +6,26 @@ if(CMAKE_CXX_FLAGS MATCHES -fsanitize)
   set(test_options -fno-sanitize=all)
 endif()
 
-# For test cases, which take far longer to optimise than to run.
+# Test cases take far longer to optimise than to run, so they get -O1, or with this -O0.
 function(mxkernels_skip_optimisation target)
-  if(NOT Kokkos_ENABLE_HIP)  # whose device code takes longer without it
-    target_compile_options(${target} PRIVATE -O0)
+  get_target_property(type ${target} TYPE)
+  if(NOT Kokkos_ENABLE_HIP OR NOT type STREQUAL EXECUTABLE)  # AMD device code takes longer at -O0
+    set_target_properties(${target} PROPERTIES MXKERNELS_UNOPTIMISED ON)
   endif()
 endfunction()
+set(case_options -O$<NOT:$<BOOL:$<TARGET_PROPERTY:MXKERNELS_UNOPTIMISED>>>)
 
-# Most test code is built without Kokkos: it then passes through no device compiler.
+# Most test code is built without Kokkos: it then passes through no device compiler. An OBJECT
+# library holds cases, and a STATIC one holds what they call.
 function(mxkernels_add_test_library target type)
   add_library(${target} ${type} ${ARGN})
   mxkernels_configure_host_target(${target})
   mxkernels_compile_as_one(${target})
   target_include_directories(${target} PRIVATE ${MXKernels_SOURCE_DIR}/unit_tests)
   target_compile_options(${target} PRIVATE ${test_options})
+  if(type STREQUAL OBJECT)
+    target_compile_options(${target} PRIVATE ${case_options})
+  endif()
   target_link_libraries(${target} PUBLIC GTest::gmock)
 endfunction()
 
@@ -29,7 +35,7 @@ function(mxkernels_add_test target)
   mxkernels_configure_target(${target})
   mxkernels_compile_as_one(${target})
   target_include_directories(${target} PRIVATE ${MXKernels_SOURCE_DIR}/unit_tests)
-  target_compile_options(${target} PRIVATE ${test_options})
+  target_compile_options(${target} PRIVATE ${test_options} ${case_options})
   target_link_libraries(${target} PRIVATE mxkernels_test_main)
   set(lock)
   if(Kokkos_ENABLE_CUDA)
@@ -84,7 +90,11 @@ find_package(CUDAToolkit QUIET)
 if(CUDAToolkit_FOUND)
   target_include_directories(mxkernels_core_tests SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
 endif()
-mxkernels_add_test(core_test $<TARGET_OBJECTS:mxkernels_core_tests>)
+if(Kokkos_ENABLE_CUDA OR Kokkos_ENABLE_HIP)  # whose build would only repeat the host build's tests
+  set_target_properties(mxkernels_core_tests PROPERTIES EXCLUDE_FROM_ALL ON)
+else()
+  mxkernels_add_test(core_test $<TARGET_OBJECTS:mxkernels_core_tests>)
+endif()
 
 add_subdirectory(api)
 add_subdirectory(api_v1)
@@ -98,6 +108,7 @@ if(Kokkos_DIR AND PROJECT_IS_TOP_LEVEL)
 endif()
 
 add_subdirectory(cuda)
+add_subdirectory(hip)
 add_subdirectory(x86)
 if(TARGET mxkernels_simulator)
   add_subdirectory(amd)

@@ -17,6 +17,6 @@ set_tests_properties(api_test.large PROPERTIES
 
 if(NOT Kokkos_ENABLE_CUDA AND NOT Kokkos_ENABLE_HIP)
   mxkernels_add_test(fast_math_test fast_math_test.cpp)
-  set_source_files_properties(fast_math_test.cpp PROPERTIES COMPILE_OPTIONS -ffast-math)
+  set_source_files_properties(fast_math_test.cpp PROPERTIES COMPILE_OPTIONS "-O3;-ffast-math")
   target_link_options(fast_math_test PRIVATE -ffast-math)
 endif()

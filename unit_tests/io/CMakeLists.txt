@@ -20,5 +20,8 @@ mxkernels_skip_optimisation(io_test)
 
 if(TARGET mxk)
   add_test(NAME mxk.runs_without_a_device COMMAND mxk --version)
-  set_tests_properties(mxk.runs_without_a_device PROPERTIES LABELS unit)
+  add_test(NAME mxk.needs_no_gpu_runtime COMMAND ${CMAKE_READELF} --dynamic --sections $<TARGET_FILE:mxk>)
+  set_tests_properties(mxk.runs_without_a_device mxk.needs_no_gpu_runtime PROPERTIES LABELS unit)
+  set_tests_properties(mxk.needs_no_gpu_runtime PROPERTIES
+    FAIL_REGULAR_EXPRESSION "libamdhip|libhsa|libcuda|libkokkos|hip_fatbin")
 endif()

@@ -1,6 +1,6 @@
-// A library may hold code for a generic or SPIR-V target, in which our kernels are empty. Only the
-// runtime knows which code it loaded for a GPU, so the host asks it about a kernel that is never
-// launched, and whose size of workgroup tells the two kinds of code apart.
+// A library may hold code for a generic target such as gfx9-4-generic, in which our kernels are
+// empty. Only the runtime knows which code it loaded for a GPU, so the host asks it about a kernel
+// that is never launched, and whose size of workgroup tells the two kinds of code apart.
 #pragma once
 
 namespace MXKernels::detail::hip {
