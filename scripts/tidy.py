@@ -7,8 +7,10 @@ import re
 import shlex
 import subprocess
 import sys
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 ROOT = Path(__file__).resolve().parent.parent
 DEPS = Path(os.environ.get("MXKERNELS_DEPS_DIR", ROOT / "build/deps"))
@@ -66,6 +68,23 @@ def known_flags() -> dict[Path, list[str]]:
     return flags
 
 
+def heavy_headers(flags: list[str]) -> list[str]:
+    """What takes most of the time to parse in a file with these flags."""
+    if "-x" in flags:  # a GPU build's, which has several passes
+        return []
+    by_macro = {"-DGTEST_HAS_PTHREAD=1": "gmock/gmock.h", "-DKOKKOS_DEPENDENCE": "Kokkos_Core.hpp"}
+    return [header for macro, header in by_macro.items() if macro in flags]
+
+
+def precompile(flags: list[str], header: Path) -> list[str]:
+    """The flags that load their heavy headers from a precompiled one."""
+    header.write_text("".join(f"#include <{name}>\n" for name in heavy_headers(flags)))
+    output = f"{header}.pch"
+    command = ["clang++-22", *flags, "-fpch-instantiate-templates", str(header), "-o", output]
+    subprocess.run(command, check=True)
+    return [*flags, "-include-pch", output]
+
+
 def is_clean(source: Path, flags: list[str]) -> bool:
     result = subprocess.run(
         ["clang-tidy-22", "--quiet", str(source), "--", *flags],
@@ -84,8 +103,13 @@ def main(names: list[str]) -> int:
     for source in sources:
         if source not in flags:
             print(f"SKIPPED clang-tidy on {source.relative_to(ROOT)}: no build here compiles it")
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
-        results = list(pool.map(lambda s: is_clean(s, flags[s]), filter(flags.get, sources)))
+    keys = {source: tuple(flags[source]) for source in sources if source in flags}
+    users = Counter(keys.values())
+    shared = [key for key in users if users[key] > 2 and heavy_headers(list(key))]
+    with ThreadPoolExecutor(os.cpu_count()) as pool, TemporaryDirectory() as folder:
+        headers = [Path(folder, f"{number}.hpp") for number in range(len(shared))]
+        faster = dict(zip(shared, pool.map(precompile, map(list, shared), headers), strict=True))
+        results = list(pool.map(lambda s: is_clean(s, faster.get(keys[s], flags[s])), keys))
     print(f"clang-tidy: {results.count(True)} of {len(results)} files are clean")
     return 0 if all(results) else 1
 
