@@ -11,6 +11,8 @@ add_library(MXKernels
 add_library(MXKernels::MXKernels ALIAS MXKernels)
 target_link_libraries(MXKernels PUBLIC Kokkos::kokkos)
 mxkernels_configure_target(MXKernels)
+mxkernels_compile_as_one(MXKernels)
+set_source_files_properties(backends/portable/device.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 set_target_properties(MXKernels PROPERTIES
   POSITION_INDEPENDENT_CODE ON
   VERSION ${PROJECT_VERSION})  # the soname too, since any release may change the binary interface

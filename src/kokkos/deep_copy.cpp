@@ -8,7 +8,7 @@
 namespace MXKernels::detail {
 namespace {
 
-constexpr const char* call = "MXKernels::deep_copy";
+constexpr const char* deep_copy_name = "MXKernels::deep_copy";
 
 using InputPlane = Plane<const std::uint8_t>;
 using OutputPlane = Plane<std::uint8_t>;
@@ -60,15 +60,16 @@ void run_deep_copy(const Instance& instance, const RepackProblem& problem, CopyA
   }
   const bool same_layout =
       to.elements.packing == from.elements.packing && to.scales.packing == from.scales.packing;
-  const Region region(call);
-  validate(call, problem);
+  const Region region(deep_copy_name);
+  validate(deep_copy_name, problem);
   // One kernel does what would take a copy for each row.
   if (access.instance_reaches_both && !(same_layout && is_contiguous(from) && is_contiguous(to))) {
     run_repack(instance, problem);
     return;
   }
   if (!same_layout) {
-    reject(call, "from and to have different layouts (each backend has its own native one), and ",
+    reject(deep_copy_name,
+           "from and to have different layouts (each backend has its own native one), and ",
            "exec cannot access both; use create_mirror_and_copy, then repack");
   }
   using Default = Kokkos::DefaultExecutionSpace::memory_space;

@@ -56,7 +56,7 @@ TEST(HipRuntime, OnlyCodeForOneOfOurGpusCountsAsTuned) {
 TEST(HipRuntime, ALibraryForAnotherGpuIsRefused) {
   runtime = {.answer = hipErrorNoBinaryForGpu};
   EXPECT_THAT([] { hip::has_tuned_code(0); },
-              ThrowsMessage<std::runtime_error>(HasSubstr("no code that loads on this GPU")));
+              ThrowsMessage<std::runtime_error>(HasSubstr("could not load code for this GPU")));
   EXPECT_EQ(runtime.last_error, hipSuccess);
 }
 
@@ -64,13 +64,14 @@ TEST(HipRuntime, AFailedLaunchThrowsAndLeavesNoError) {
   const HostDense from(16, 32, {});
   const HostPacked to(16, 32, {});
   const QuantizeProblem problem{.from = from.input(), .to = to.output()};
-  const Context context{.device = {.architecture = Architecture::gfx950, .processors = 256}};
+  Context context;
+  context.device = {.architecture = Architecture::gfx950, .processors = 256};
   const auto launch = [&] { hip::backend().quantize.front().launch(problem, context); };
 
   runtime = {};
   launch();
   runtime = {.answer = hipErrorLaunchOutOfResources};
-  EXPECT_THAT(launch, ThrowsMessage<std::runtime_error>(HasSubstr("hipLaunchKernel")));
+  EXPECT_THAT(launch, ThrowsMessage<std::runtime_error>(HasSubstr("could not launch")));
   EXPECT_EQ(runtime.last_error, hipSuccess);
 }
 

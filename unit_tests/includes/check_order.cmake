@@ -29,7 +29,7 @@ layer(kokkos src/kokkos/ ${core_sees} ${umbrella_sees})
 # These are compiled without Kokkos, which keeps them to the headers of MXKernels/io that need none.
 layer(io src/io/ ${records_sees} public_io)
 layer(mxk src/mxk/ ${io_sees} backend_interface core)
-layer(simulator simulator/ ${backend_interface_sees} hip core)
+layer(simulator simulator/ ${backend_interface_sees} hip portable core)
 
 function(layer_of path result)
   set(${result} "no layer" PARENT_SCOPE)

@@ -6,6 +6,7 @@
 #include <stdexcept>
 #include <string>
 
+#include "backends/device_scope.hpp"
 #include "entry_points.hpp"
 #include "tables.hpp"
 #include "target_probe.hpp"
@@ -13,29 +14,14 @@
 namespace MXKernels::detail::hip {
 namespace {
 
-void check(hipError_t status, const char* what) {
+void check(hipError_t status, const char* action) {
   if (status == hipSuccess) return;
   static_cast<void>(hipGetLastError());  // so that the caller's next check does not see it again
-  throw std::runtime_error(std::string("MXKernels: ") + what + ": " + hipGetErrorString(status));
+  throw std::runtime_error(std::string("MXKernels: could not ") + action + ": " +
+                           hipGetErrorString(status));
 }
 
-// Makes the stream's GPU the current one for a while.
-class DeviceScope {
- public:
-  explicit DeviceScope(int device) : device_(device) {
-    check(hipGetDevice(&previous_), "hipGetDevice");
-    if (previous_ != device_) check(hipSetDevice(device_), "hipSetDevice");
-  }
-  DeviceScope(const DeviceScope&) = delete;
-  DeviceScope& operator=(const DeviceScope&) = delete;
-  ~DeviceScope() {
-    if (previous_ != device_) static_cast<void>(hipSetDevice(previous_));
-  }
-
- private:
-  int device_;
-  int previous_ = 0;
-};
+using HipDeviceScope = DeviceScope<&hipGetDevice, &hipSetDevice, &check>;
 
 const void* entry_point(const Launch& launch) {
   switch (launch.function) {
@@ -56,23 +42,23 @@ const void* entry_point(const Launch& launch) {
 }
 
 void run(const Plan& plan, const Context& context) {
-  const DeviceScope scope(context.device_id);
+  const HipDeviceScope scope(context.device_id);
   for (const Launch& launch : plan.launches()) {
     const auto [x, y, z] = launch.workgroups;
     void* arguments[] = {const_cast<std::byte*>(launch.argument_bytes().data())};
     check(hipLaunchKernel(entry_point(launch), dim3(x, y, z), dim3(launch.threads), arguments, 0,
                           static_cast<hipStream_t>(context.stream)),
-          "hipLaunchKernel");
+          "launch a kernel");
   }
 }
 
 }  // namespace
 
 bool has_tuned_code(int device_id) {
-  const DeviceScope scope(device_id);
+  const HipDeviceScope scope(device_id);
   hipFuncAttributes attributes{};
   check(hipFuncGetAttributes(&attributes, target_probe_entry()),
-        "the library has no code that loads on this GPU; build it with a Kokkos for this one");
+        "load code for this GPU (was Kokkos built for another?)");
   return attributes.maxThreadsPerBlock == probe_threads_in_tuned_code;
 }
 
