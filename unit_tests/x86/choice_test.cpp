@@ -57,6 +57,14 @@ TEST(X86Choice, NeedsNoWorkspace) {
   EXPECT_THAT(kernels_for(problem, Architecture::x86_avx2, 0), ElementsAre("avx2_f32_gemm_stack"));
 }
 
+TEST(X86Choice, Float16NeedsNoPass) {
+  GemmProblem problem = main_problem(64, 7168, 2048);
+  problem.a.dense.type = problem.c.type = ScalarType::f16;
+  EXPECT_EQ(kernels_for(problem, Architecture::x86_avx2).at(0), "avx2_int8_gemm");
+  problem.a.kind = OperandKind::weight_only;
+  EXPECT_EQ(kernels_for(problem, Architecture::x86_avx2).at(0), "avx2_f32_gemm");
+}
+
 TEST(X86Choice, TheDefaultWorkspaceServesAnyNumberOfRows) {
   EXPECT_THAT(kernels_for(main_problem(10'000'000, 4096, 16384), Architecture::x86_avx2),
               testing::Contains("avx2_int8_gemm"));

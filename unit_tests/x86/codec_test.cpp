@@ -77,13 +77,37 @@ TEST_F(X86, DequantizesSubnormalsWhateverTheMxcsr) {
     blocks(scale, 0) = {.codes = {{0x76543210, 0xFEDCBA98, 0, 0}}, .scale = scale};
   }
   const HostPacked from(blocks, {});
-  for (const ScalarType type : {ScalarType::bf16, ScalarType::f32, ScalarType::f64}) {
+  for (const ScalarType type :
+       {ScalarType::bf16, ScalarType::f16, ScalarType::f32, ScalarType::f64}) {
     for (const unsigned mode : modes) {
       const HostDense to(blocks.rows, blocks.cols, {.type = type});
       with_mxcsr(mode, [&] {
         x86::backend().dequantize.front().launch({from.input(), to.output()}, context_with(1));
       });
       EXPECT_TRUE(same_values(to.table(), dequantize_table(blocks), type)) << "MXCSR bits " << mode;
+    }
+  }
+}
+
+// Each 16-bit type has every one of its values here, and a float has every tie between them.
+TEST_F(X86, CopiesBetweenTypesAndOrdersWithOneRounding) {
+  const Table values(112, 4099, [](Index i, Index j) {
+    const auto index = static_cast<std::uint32_t>(i * 4099 + j);
+    const auto top = static_cast<std::uint16_t>(index);
+    const float bases[] = {bfloat16::from_bits(top), float16::from_bits(top)};
+    constexpr std::uint32_t tails[] = {0, 0, 0x8000, 0x1000, 0x8001, 0x1001, 0x7FFF, 0xFFF};
+    return bit_cast<float>(bit_cast<std::uint32_t>(bases[(index >> 16) % 2]) | tails[index >> 16]);
+  });
+  int count = 0;
+  for (const ScalarType from_type : {ScalarType::bf16, ScalarType::f16, ScalarType::f32}) {
+    for (const ScalarType to_type : {ScalarType::bf16, ScalarType::f16, ScalarType::f32}) {
+      const HostDense from(values, {.type = from_type, .order = Order(count % 3)});
+      const HostDense to(values.rows, values.cols, {.type = to_type, .order = Order(count++ / 3)});
+      with_mxcsr(_MM_ROUND_DOWN, [&] {
+        x86::backend().copy.front().launch({from.input(), to.output()}, context_with(3));
+      });
+      EXPECT_TRUE(same_values(to.table(), from.table(), to_type));
+      EXPECT_TRUE(to.buffer().only_the_operand_was_written());
     }
   }
 }

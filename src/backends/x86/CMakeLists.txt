@@ -11,13 +11,14 @@ mxkernels_add_part(mxkernels_x86
 
 # Only these files may hold instructions that some x86-64 processor lacks.
 mxkernels_add_part(mxkernels_x86_simd
-  simd/a_blocks.cpp
   simd/decode.cpp
   simd/encode.cpp
   simd/epilogue.cpp
+  simd/float_blocks.cpp
+  simd/integer_blocks.cpp
   simd/multiply_avx2.cpp
   simd/multiply_avx512.cpp
   simd/transpose.cpp)
-target_compile_options(mxkernels_x86_simd PRIVATE -mavx2 -mfma)
+target_compile_options(mxkernels_x86_simd PRIVATE -mavx2 -mfma -mf16c)
 set_source_files_properties(simd/multiply_avx512.cpp PROPERTIES
   COMPILE_OPTIONS "-mavx512f;-mavx512bw;-mavx512dq;-mavx512vl;-mavx512vnni")

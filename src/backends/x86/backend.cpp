@@ -18,7 +18,10 @@ struct Microkernel {
 
 constexpr Set<Architecture> with_avx2{Architecture::x86_avx2, Architecture::x86_avx512_vnni};
 constexpr Set<Architecture> with_avx512{Architecture::x86_avx512_vnni};
-constexpr Set<ScalarType> scalar_types{ScalarType::bf16, ScalarType::f32, ScalarType::f64};
+constexpr Set<ScalarType> scalar_types{ScalarType::bf16, ScalarType::f16, ScalarType::f32,
+                                       ScalarType::f64};
+// The types that a float holds exactly.
+constexpr Set<ScalarType> narrow_types{ScalarType::bf16, ScalarType::f16, ScalarType::f32};
 
 constexpr GemmSignature integer_signature(Set<Architecture> architectures) {
   return {.architectures = architectures,
@@ -34,7 +37,7 @@ constexpr GemmSignature integer_signature(Set<Architecture> architectures) {
 constexpr GemmSignature float_signature(Set<Architecture> architectures) {
   GemmSignature signature = integer_signature(architectures);
   signature.a_kinds = {OperandKind::weight_only};
-  signature.a_types = {ScalarType::bf16, ScalarType::f32};  // a double would have to be rounded
+  signature.a_types = narrow_types;
   signature.a_formats = {};
   return signature;
 }
@@ -111,12 +114,15 @@ constexpr PassKernel<DequantizeProblem> dequantize_kernels[] = {
     {"avx2_dequantize", conversions, conversion_cost, convert}};
 constexpr PassKernel<RepackProblem> repack_kernels[] = {
     {"avx2_repack", conversions, conversion_cost, convert}};
+constexpr PassKernel<CopyProblem> copy_kernels[] = {
+    {"avx2_copy", {with_avx2, narrow_types}, conversion_cost, convert}};
 
 constexpr Backend tables{.native = Packing::x86,
                          .gemm = gemm_kernels,
                          .quantize = quantize_kernels,
                          .dequantize = dequantize_kernels,
-                         .repack = repack_kernels};
+                         .repack = repack_kernels,
+                         .copy = copy_kernels};
 
 }  // namespace
 

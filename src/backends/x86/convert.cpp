@@ -71,6 +71,17 @@ void convert(const DequantizeProblem& problem, const Context& context) {
   share_runs(context, problem.to, decode);
 }
 
+void convert(const CopyProblem& problem, const Context& context) {
+  share_runs(context, problem.from, [&](Index row, Interval blocks, const void* values) {
+    const auto write = [&](Index /*row*/, Interval part, void* results) {
+      const Index skipped = (part.begin - blocks.begin) * block_size * size_of(problem.from.type);
+      copy_blocks(problem.from.type, static_cast<const std::byte*>(values) + skipped, part.size(),
+                  problem.to.type, results);
+    };
+    for_each_run(problem.to, {.rows = {row, row + 1}, .blocks = blocks}, write);
+  });
+}
+
 void convert(const RepackProblem& problem, const Context& context) {
   share_patches(context, problem.to.rows, problem.to.cols, [&](const Patch& patch) {
     const Index panel = patch.rows.begin / panel_width;

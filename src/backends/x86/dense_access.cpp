@@ -63,15 +63,8 @@ void copy_values(DenseInput from, DenseOutput to, Index rows, Index cols) {
 }
 
 void copy_values(const DenseInput& from, const DenseOutput& to, Index rows, Index cols) {
-  switch (from.type) {
-    case ScalarType::bf16:
-    case ScalarType::f16:
-      return copy_values<sizeof(bfloat16)>(from, to, rows, cols);
-    case ScalarType::f32:
-      return copy_values<sizeof(float)>(from, to, rows, cols);
-    case ScalarType::f64:
-      return copy_values<sizeof(double)>(from, to, rows, cols);
-  }
+  with_scalar_type(from.type,
+                   [&]<class T>(Tag<T>) { copy_values<sizeof(T)>(from, to, rows, cols); });
 }
 
 }  // namespace

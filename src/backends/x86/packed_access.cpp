@@ -122,11 +122,19 @@ void write_scales(const Plane<std::uint8_t>& scales, const Patch& patch, const s
 
 void read_row_scales(const Plane<const std::uint8_t>& scales, Index row, Interval blocks,
                      std::uint8_t* to) {
+  if (scales.packing == Packing::row_major) {
+    std::memcpy(to, &scale_at(scales, row, blocks.begin), blocks.size());
+    return;
+  }
   for_each_scale(scales, row, blocks, [=](Index at, std::uint8_t scale) { to[at] = scale; });
 }
 
 void write_row_scales(const Plane<std::uint8_t>& scales, Index row, Interval blocks,
                       const std::uint8_t* from) {
+  if (scales.packing == Packing::row_major) {
+    std::memcpy(&scale_at(scales, row, blocks.begin), from, blocks.size());
+    return;
+  }
   for_each_scale(scales, row, blocks, [=](Index at, std::uint8_t& scale) { scale = from[at]; });
 }
 

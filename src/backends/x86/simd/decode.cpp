@@ -1,11 +1,12 @@
-// Dequantises by table. A value has one bit of mantissa, so in every type all but its top 16 bits
-// are zero, and two byte shuffles find those. No arithmetic is done, so the MXCSR does not matter.
+// Dequantises by table. A value has one bit of mantissa, so in a float or a double all but its top
+// 16 bits are zero, and two byte shuffles find those. No arithmetic is done, so the MXCSR does not
+// matter.
 //
 //   codes           | e0      | e1      | ... e15 |    indices into the two tables of their scale
 //   interleaved     | low high| low high| ...     |    bfloat16, or the tops of floats or doubles
 #include "MXKernels/format/codec.hpp"
 #include "kernels.hpp"
-#include "vectors.hpp"
+#include "scalars.hpp"
 
 namespace MXKernels::detail::x86 {
 namespace {
@@ -32,20 +33,22 @@ consteval TopBits tabulate() {
 constexpr TopBits float_table = tabulate<float>();
 constexpr TopBits double_table = tabulate<double>();
 
-void store_eight(bfloat16* to, __m128i tops) { store(to, tops); }
+void store_tops(bfloat16* to, __m128i tops) { store(to, tops); }
 
-void store_eight(float* to, __m128i tops) {
-  store(to, _mm256_slli_epi32(_mm256_cvtepu16_epi32(tops), 16));
+template <class Stored>
+void store_tops(Stored* to, __m128i tops) {
+  store_eight(to, Floats(_mm256_slli_epi32(_mm256_cvtepu16_epi32(tops), 16)));
 }
 
-void store_eight(double* to, __m128i tops) {
+void store_tops(double* to, __m128i tops) {
   store(to, _mm256_slli_epi64(_mm256_cvtepu16_epi64(tops), 48));
   store(to + 4, _mm256_slli_epi64(_mm256_cvtepu16_epi64(_mm_srli_si128(tops, 8)), 48));
 }
 
 template <class Stored>
 void decode(RowWords<const std::uint8_t> codes, const std::uint8_t* scales, int count,
-            const TopBits& table, Stored* values) {
+            Stored* values) {
+  const TopBits& table = sizeof(Stored) == sizeof(double) ? double_table : float_table;
   const __m128i nibble = _mm_set1_epi8(0x0F);
   for (int i = 0; i < count; ++i) {
     const auto bytes = load_codes(codes, i);
@@ -57,8 +60,8 @@ void decode(RowWords<const std::uint8_t> codes, const std::uint8_t* scales, int 
     for (const __m128i half : halves) {
       const __m128i low = _mm_shuffle_epi8(low_table, half);
       const __m128i high = _mm_shuffle_epi8(high_table, half);
-      store_eight(values, _mm_unpacklo_epi8(low, high));
-      store_eight(values + 8, _mm_unpackhi_epi8(low, high));
+      store_tops(values, _mm_unpacklo_epi8(low, high));
+      store_tops(values + 8, _mm_unpackhi_epi8(low, high));
       values += 16;
     }
   }
@@ -68,16 +71,8 @@ void decode(RowWords<const std::uint8_t> codes, const std::uint8_t* scales, int 
 
 void decode_blocks(RowWords<const std::uint8_t> codes, const std::uint8_t* scales, int count,
                    ScalarType type, void* values) {
-  switch (type) {
-    case ScalarType::bf16:
-      return decode(codes, scales, count, float_table, static_cast<bfloat16*>(values));
-    case ScalarType::f32:
-      return decode(codes, scales, count, float_table, static_cast<float*>(values));
-    case ScalarType::f64:
-      return decode(codes, scales, count, double_table, static_cast<double*>(values));
-    case ScalarType::f16:
-      __builtin_unreachable();
-  }
+  with_scalar_type(type,
+                   [&]<class T>(Tag<T>) { decode(codes, scales, count, static_cast<T*>(values)); });
 }
 
 }  // namespace MXKernels::detail::x86

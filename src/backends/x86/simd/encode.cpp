@@ -7,7 +7,7 @@
 //   part j    | elements 8j .. 8j + 7 of a block | elements 8j .. 8j + 7 of the next |
 #include "MXKernels/format/dense_blocks.hpp"
 #include "kernels.hpp"
-#include "vectors.hpp"
+#include "scalars.hpp"
 
 namespace MXKernels::detail::x86 {
 namespace {
@@ -18,7 +18,10 @@ using Int8s [[gnu::vector_size(32)]] = std::int8_t;
 
 constexpr int prefetch_bytes = 4096;
 
-Words eight_floats(const float* values) { return load<Words>(values); }
+template <class Stored>
+Words eight_floats(const Stored* values) {
+  return Words(load_eight(values));
+}
 
 // Beyond a float's normal range the results are only markers, Inf or a subnormal. A block whose
 // result they could change is left to the scalar codec.
@@ -39,8 +42,8 @@ Int16s load_part(const bfloat16* low, const bfloat16* high) {
   return Int16s(_mm256_set_m128i(load<__m128i>(high), load<__m128i>(low)));
 }
 
-template <class Real>
-[[gnu::always_inline]] inline Int16s load_part(const Real* low, const Real* high) {
+template <class Stored>
+[[gnu::always_inline]] inline Int16s load_part(const Stored* low, const Stored* high) {
   const __m256i tails_first = _mm256_broadcastsi128_si256(
       _mm_setr_epi8(0, 1, 4, 5, 8, 9, 12, 13, 2, 3, 6, 7, 10, 11, 14, 15));
   const __m256i first = _mm256_shuffle_epi8(__m256i(eight_floats(low)), tails_first);
@@ -143,14 +146,9 @@ std::uint64_t encode(const Stored* values, int count, ScaleRule rule, RowWords<s
 
 void encode_blocks(ScalarType type, const void* values, int count, ScaleRule rule,
                    RowWords<std::uint8_t> codes, std::uint8_t* scales) {
-  std::uint64_t deferred = 0;
-  if (type == ScalarType::bf16) {
-    deferred = encode(static_cast<const bfloat16*>(values), count, rule, codes, scales);
-  } else if (type == ScalarType::f32) {
-    deferred = encode(static_cast<const float*>(values), count, rule, codes, scales);
-  } else {
-    deferred = encode(static_cast<const double*>(values), count, rule, codes, scales);
-  }
+  std::uint64_t deferred = with_scalar_type(type, [&]<class T>(Tag<T>) {
+    return encode(static_cast<const T*>(values), count, rule, codes, scales);
+  });
 
   const DenseInput row{.data = values, .type = type, .rows = 1, .cols = count * block_size};
   for (; deferred != 0; deferred &= deferred - 1) {

@@ -5,8 +5,9 @@
 //
 // A double C gets its linear part and ReLU in double, so that beta * C and the bias lose nothing.
 #include "activate.hpp"
+#include "backends/linear_part.hpp"
 #include "kernels.hpp"
-#include "vectors.hpp"
+#include "scalars.hpp"
 
 namespace MXKernels::detail::x86 {
 namespace {
@@ -20,14 +21,15 @@ struct Row {
   Vector parts[size];
 };
 
-void read(const bfloat16* from, Floats& to) { to = load_eight(from); }
-void read(const float* from, Floats& to) { to = load_eight(from); }
-void read(const double* from, Floats& to) {
-  to = _mm256_set_m128(_mm256_cvtpd_ps(load<__m256d>(from + 4)),
-                       _mm256_cvtpd_ps(load<__m256d>(from)));
+template <class Stored>
+void read(const Stored* from, Floats& to) {
+  to = load_eight(from);
 }
 void read(const bfloat16* from, Doubles& to) {
   to = _mm256_cvtps_pd(__m128(_mm_unpacklo_epi16(__m128i{}, _mm_loadu_si64(from))));
+}
+void read(const float16* from, Doubles& to) {
+  to = _mm256_cvtps_pd(_mm_cvtph_ps(_mm_loadu_si64(from)));
 }
 void read(const float* from, Doubles& to) { to = _mm256_cvtps_pd(load<__m128>(from)); }
 void read(const double* from, Doubles& to) { to = load<Doubles>(from); }
@@ -46,40 +48,19 @@ template <class Vector>
     for (Vector& part : nothing.parts) part = -Vector{};  // adding +0 would change a -0
     return nothing;
   }
-  switch (bias.type) {
-    case ScalarType::bf16:
-      return read_row<Vector>(static_cast<const bfloat16*>(bias.data) + first);
-    case ScalarType::f32:
-      return read_row<Vector>(static_cast<const float*>(bias.data) + first);
-    default:
-      return read_row<Vector>(static_cast<const double*>(bias.data) + first);
-  }
-}
-
-// Rounds as bfloat16's constructor does, into the low half of each lane.
-__m256i rounded(Floats values) {
-  const auto bits = Words(values);
-  const auto nearest = Floats(bits + 0x7FFFU + ((bits >> 16) & 1U));
-  // Arithmetic leaves only quiet NaNs, which stay NaNs when they are cut short.
-  const Floats is_nan = _mm256_cmp_ps(values, values, _CMP_UNORD_Q);
-  return __m256i(Words(_mm256_blendv_ps(nearest, values, is_nan)) >> 16);
+  return with_scalar_type(bias.type, [&]<class T>(Tag<T>) MXKERNELS_INLINE_LAMBDA {
+    return read_row<Vector>(static_cast<const T*>(bias.data) + first);
+  });
 }
 
 // Each of these writes two vectors.
-void write(const Floats* from, bfloat16* to) {
-  store(to, in_order(_mm256_packus_epi32(rounded(from[0]), rounded(from[1]))));
+template <class Stored>
+void write(const Floats* from, Stored* to) {
+  store_sixteen(to, from[0], from[1]);
 }
-void write(const Floats* from, double* to) {
-  for (int j = 0; j < 2; ++j) {
-    store(to + 8 * j, _mm256_cvtps_pd(_mm256_castps256_ps128(from[j])));
-    store(to + 8 * j + 4, _mm256_cvtps_pd(_mm256_extractf128_ps(from[j], 1)));
-  }
-}
-template <class Vector, class Stored>
-  requires(sizeof(Stored) == sizeof(Vector{}[0]))
-void write(const Vector* from, Stored* to) {
+void write(const Doubles* from, double* to) {
   store(to, from[0]);
-  store(to + Row<Vector>::lanes, from[1]);
+  store(to + Row<Doubles>::lanes, from[1]);
 }
 
 template <class Vector, class Stored>
@@ -118,11 +99,13 @@ void update(Epilogue epilogue, const AccumulatorRow* accumulators, float unit, D
       Stored* const to = static_cast<Stored*>(c.data) + i * c.row_stride + panel * width;
       Row<Vector> row = read_row<Vector>(accumulators->values);
       for (int j = 0; j < row.size; ++j) {
-        row.parts[j] = row.parts[j] * unit * epilogue.alpha + bias.parts[j];
+        row.parts[j] = linear_part(epilogue.alpha, row.parts[j] * unit, bias.parts[j]);
       }
       if (epilogue.beta != 0) {
         const Row<Vector> before = read_row<Vector>(to);
-        for (int j = 0; j < row.size; ++j) row.parts[j] += epilogue.beta * before.parts[j];
+        for (int j = 0; j < row.size; ++j) {
+          row.parts[j] = linear_part(epilogue.beta, before.parts[j], row.parts[j]);
+        }
       }
       if (epilogue.activation == Activation::relu) {
         for (Vector& part : row.parts) part = relu(part);
@@ -141,16 +124,10 @@ void update(Epilogue epilogue, const AccumulatorRow* accumulators, float unit, D
 
 void apply_epilogue(const Epilogue& epilogue, const AccumulatorRow* accumulators, float unit,
                     const DenseOutput& c) {
-  switch (c.type) {
-    case ScalarType::bf16:
-      return update<Floats, bfloat16>(epilogue, accumulators, unit, c);
-    case ScalarType::f32:
-      return update<Floats, float>(epilogue, accumulators, unit, c);
-    case ScalarType::f64:
-      return update<Doubles, double>(epilogue, accumulators, unit, c);
-    case ScalarType::f16:
-      __builtin_unreachable();
-  }
+  with_scalar_type(c.type, [&]<class T>(Tag<T>) {
+    using Vector = std::conditional_t<std::is_same_v<T, double>, Doubles, Floats>;
+    update<Vector, T>(epilogue, accumulators, unit, c);
+  });
 }
 
 }  // namespace MXKernels::detail::x86

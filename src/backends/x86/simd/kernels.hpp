@@ -1,5 +1,6 @@
 // All the code that is built with AVX flags: leaf functions over contiguous memory. Call them only
-// after detect_architecture; those without an instruction set in their name need AVX2 and FMA.
+// after detect_architecture; those without an instruction set in their name need AVX2, FMA and
+// F16C.
 //
 // The linker keeps one copy of an inline function, whichever flags built it. So the files in this
 // folder use no templates from std, and all that their headers define is static or always inlined.
@@ -97,10 +98,13 @@ void encode_blocks(ScalarType type, const void* values, int count, ScaleRule rul
 void decode_blocks(RowWords<const std::uint8_t> codes, const std::uint8_t* scales, int count,
                    ScalarType type, void* values);
 
-// These write to[0], to[stride], and so on. The values are bfloat16 or float.
+// These write to[0], to[stride], and so on.
 void expand_blocks(RowWords<const std::uint8_t> codes, const std::uint8_t* scales, int count,
                    IntegerBlock* to, Index stride);
 void widen_blocks(ScalarType type, const void* values, int count, FloatBlock* to, Index stride);
+
+// Each value becomes a float, and is then rounded to nearest.
+void copy_blocks(ScalarType from_type, const void* from, int count, ScalarType to_type, void* to);
 
 // A whole panel's elements in a layout that keeps a block's 16 bytes together. Block b of row r
 // is at data + r / 16 * half_step + r % 16 * row_step + b * block_step.

@@ -24,12 +24,6 @@ static inline void store(void* to, Vector vector) {
   __builtin_memcpy(to, &vector, sizeof(vector));
 }
 
-static inline __m256 load_eight(const float* from) { return load<__m256>(from); }
-
-static inline __m256 load_eight(const bfloat16* from) {
-  return _mm256_castsi256_ps(_mm256_slli_epi32(_mm256_cvtepu16_epi32(load<__m128i>(from)), 16));
-}
-
 static inline __m128i load_codes(const RowWords<const std::uint8_t>& row, int block) {
   const std::uint8_t* first = row.first + block * row.block_step;
   const Index step = row.word_step;

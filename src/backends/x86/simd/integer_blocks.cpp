@@ -1,4 +1,4 @@
-// Puts blocks of A into the forms that the microkernels read.
+// Puts quantised blocks of A into the form that the integer microkernels read.
 #include "kernels.hpp"
 #include "vectors.hpp"
 
@@ -25,17 +25,6 @@ void expand_blocks(RowWords<const std::uint8_t> codes, const std::uint8_t* scale
     store(block.doubled, _mm256_sub_epi8(raised, _mm256_set1_epi8(offset)));
     block.start = origin - static_cast<std::uint32_t>(offset * sum);
     block.origin = bit_cast<float>(origin);
-  }
-}
-
-void widen_blocks(ScalarType type, const void* values, int count, FloatBlock* to, Index stride) {
-  for (int i = 0; i < count; ++i) {
-    for (int j = 0; j < block_size; j += 8) {
-      const int at = i * block_size + j;
-      store(to[i * stride].values + j, type == ScalarType::bf16
-                                           ? load_eight(static_cast<const bfloat16*>(values) + at)
-                                           : load_eight(static_cast<const float*>(values) + at));
-    }
   }
 }
 
