@@ -9,13 +9,13 @@ add_library(mxkernels_tool_parts STATIC
   plan.cpp
   quantize.cpp
   terminal.cpp
+  $<TARGET_OBJECTS:mxkernels_core>
   $<TARGET_OBJECTS:mxkernels_io_objects>)
 mxkernels_configure_host_target(mxkernels_tool_parts)
 target_link_libraries(mxkernels_tool_parts PRIVATE Threads::Threads)
 if(TARGET mxkernels_x86)
   target_sources(mxkernels_tool_parts PRIVATE
     $<TARGET_OBJECTS:mxkernels_x86> $<TARGET_OBJECTS:mxkernels_x86_simd>)
-  target_compile_definitions(mxkernels_tool_parts PRIVATE MXKERNELS_HAS_X86)
 endif()
 mxkernels_compile_as_one(mxkernels_tool_parts)
 

@@ -1,4 +1,4 @@
-// Calls the library's codecs without its dispatcher. That needs Kokkos, which in a GPU build cannot
+// The core's host platform does the conversions. It needs no Kokkos, which in a GPU build cannot
 // start, or even be loaded, on a machine without the GPU.
 #include "encoder.hpp"
 
@@ -6,154 +6,131 @@
 #include <cstring>
 #include <type_traits>
 
-#include "MXKernels/format/dense_blocks.hpp"
-#include "io/half.hpp"
-
-#ifdef MXKERNELS_HAS_X86
-#include <cpuid.h>
-#include <immintrin.h>
-
-#include "backends/x86/backend.hpp"
-#include "backends/x86/simd/kernels.hpp"
-#endif
+#include "MXKernels/format/block.hpp"
+#include "core/pass.hpp"
 
 namespace MXKernels::detail::mxk {
 namespace {
 
-// Few enough blocks for all the passes over them to stay in the first cache.
-constexpr int run_blocks = 64;
-constexpr int run_length = run_blocks * block_size;
+// Few enough blocks for all the passes over them to stay in the cache.
+constexpr Index run_blocks = 256;
+constexpr Index run_length = run_blocks * block_size;
 
-template <class Stored>
+// Consecutive blocks as a matrix of one row, before and after.
 struct Run {
-  static constexpr ScalarType type =
-      std::is_same_v<Stored, float> ? ScalarType::f32 : ScalarType::bf16;
+  DenseInput from;
+  PackedOutput to;
 
-  const Stored* values;
-  int blocks;
-  std::uint8_t* elements;
-  std::uint8_t* scales;
+  Index blocks() const { return from.cols / block_size; }
+
+  DenseOutput row(ScalarType type, void* data) const {
+    return {.data = data, .type = type, .rows = 1, .cols = from.cols, .row_stride = from.cols};
+  }
 };
 
-// For any processor and any values.
-template <class Stored>
-Loss encode_plainly(const Run<Stored>& run, ScaleRule rule) {
-  const DenseInput row{
-      .data = run.values, .type = run.type, .rows = 1, .cols = run.blocks * block_size};
+// Serves any values.
+Loss loss_in_doubles(const Run& run, const Platform& platform) {
+  double decoded[run_length];
+  run_pass(DequantizeProblem{as_input(run.to), run.row(ScalarType::f64, decoded)}, platform);
   Loss loss;
-  for (int i = 0; i < run.blocks; ++i) {
-    const Block block = quantize_block_as<Stored, float>(row, 0, i, rule);
-    std::memcpy(run.elements + i * block_bytes, &block.codes, block_bytes);
-    run.scales[i] = block.scale;
-    if (block.scale == nan_scale) {
+  for (Index block = 0; block < run.blocks(); ++block) {
+    if (run.to.scales.data[block] == nan_scale) {
       ++loss.nan_blocks;
       continue;
     }
-    for (int j = 0; j < block_size; ++j) {
-      const double value = float{run.values[i * block_size + j]};
-      const double error = value - decode_element<double>(block.codes.code(j), block.scale);
-      loss += {.signal = value * value, .error = error * error};
+    for (Index i = block * block_size; i < (block + 1) * block_size; ++i) {
+      const auto value = load_value<double>(run.from, 0, i);
+      loss += {.signal = value * value, .error = (value - decoded[i]) * (value - decoded[i])};
     }
   }
   return loss;
 }
 
-#ifdef MXKERNELS_HAS_X86
-// One sum for each lane, so that the compiler may use vectors without reordering any.
+// Vectors for any processor, written out because a compiler may not reorder a sum to use them.
+using Floats [[gnu::vector_size(16)]] = float;
+
+// These give quarter j of sixteen values, in an order that depends only on their type.
+Floats load_quarter(const float* from, int j) {
+  Floats values;
+  std::memcpy(&values, from + 4 * j, sizeof values);
+  return values;
+}
+
+Floats load_quarter(const bfloat16* from, int j) {
+  using Words [[gnu::vector_size(16)]] = std::uint32_t;
+  Words pairs;
+  std::memcpy(&pairs, from + 8 * (j / 2), sizeof pairs);
+  return Floats(j % 2 == 0 ? pairs << 16 : pairs & 0xFFFF0000U);
+}
+
 template <class Stored>
-Loss sum_in_floats(const Stored* values, const Stored* decoded, int length) {
-  constexpr int lanes = 16;
-  float signals[lanes] = {};
-  float errors[lanes] = {};
-  for (int i = 0; i < length; i += lanes) {
-#pragma GCC unroll 1  // or GCC unrolls this loop first, and then fails to vectorise the outer one
-    for (int j = 0; j < lanes; ++j) {
-      const float value = values[i + j];
-      const float error = value - decoded[i + j];
+Loss loss_in_floats(const Run& run, const Platform& platform) {
+  const auto* values = static_cast<const Stored*>(run.from.data);
+  alignas(64) Stored decoded[run_length];
+  run_pass(DequantizeProblem{as_input(run.to), run.row(run.from.type, decoded)}, platform);
+  Floats signals[4] = {};
+  Floats errors[4] = {};
+  for (Index i = 0; i < run.from.cols; i += 16) {
+    for (int j = 0; j < 4; ++j) {
+      const Floats value = load_quarter(values + i, j);
+      const Floats error = value - load_quarter(decoded + i, j);
       signals[j] += value * value;
       errors[j] += error * error;
     }
   }
   Loss loss;
-  for (int j = 0; j < lanes; ++j) loss += {.signal = signals[j], .error = errors[j]};
+  for (int j = 0; j < 16; ++j)
+    loss += {.signal = signals[j / 4][j % 4], .error = errors[j / 4][j % 4]};
   return loss;
 }
 
 // Whether the squares suit a float. A block of zeros has the scale 0, as the tiniest have.
 template <class Stored>
-bool suits_floats(const Run<Stored>& run) {
+bool suits_floats(const Run& run) {
   constexpr int reach = 40;
-  const int largest = *std::max_element(run.scales, run.scales + run.blocks);
+  const int largest = *std::max_element(run.to.scales.data, run.to.scales.data + run.blocks());
   if (largest > 0) return largest >= scale_bias - reach && largest <= scale_bias + reach;
-  return std::all_of(run.values, run.values + run.blocks * block_size,
-                     [](float value) { return value == 0; });
-}
-
-bool has_f16c() {
-  unsigned eax = 0, ebx = 0, ecx = 0, edx = 0;
-  return x86::detect_architecture() != Architecture::other_host &&
-         __get_cpuid(1, &eax, &ebx, &ecx, &edx) != 0 && (ecx & bit_F16C) != 0;
-}
-
-[[gnu::target("avx,f16c")]] void widen_with_f16c(const files::Half* from, int length, float* to) {
-  for (int i = 0; i < length; i += 8) {
-    const __m128i eight = _mm_loadu_si128(reinterpret_cast<const __m128i*>(from + i));
-    _mm256_storeu_ps(to + i, _mm256_cvtph_ps(eight));
-  }
-}
-#endif
-
-void widen(const files::Half* from, int length, float* to) {
-#ifdef MXKERNELS_HAS_X86
-  static const bool can_use_f16c = has_f16c();
-  if (can_use_f16c) return widen_with_f16c(from, length, to);
-#endif
-  for (int i = 0; i < length; ++i) to[i] = static_cast<float>(from[i]);
+  const auto* values = static_cast<const Stored*>(run.from.data);
+  return std::all_of(values, values + run.from.cols, [](float value) { return value == 0; });
 }
 
 template <class Stored>
-Loss encode_run(const Run<Stored>& run, ScaleRule rule) {
-#ifdef MXKERNELS_HAS_X86
-  static_assert(run_blocks <= x86::max_run_blocks);
-  if (x86::detect_architecture() != Architecture::other_host) {
-    x86::encode_blocks(run.type, run.values, run.blocks, rule, {.first = run.elements}, run.scales);
-    if (suits_floats(run)) {
-      Stored decoded[run_length];
-      x86::decode_blocks({.first = run.elements}, run.scales, run.blocks, run.type, decoded);
-      return sum_in_floats(run.values, decoded, run.blocks * block_size);
+Loss encode_run(const Run& run, ScaleRule rule, const Platform& platform) {
+  if constexpr (std::is_same_v<Stored, float16>) {
+    // The loss is measured in floats, since a quantised float16 need not be a float16.
+    alignas(64) float widened[run_length];
+    const DenseOutput row = run.row(ScalarType::f32, widened);
+    run_pass(CopyProblem{run.from, row}, platform);
+    return encode_run<float>({.from = as_input(row), .to = run.to}, rule, platform);
+  } else {
+    run_pass(QuantizeProblem{.from = run.from, .to = run.to, .rule = rule}, platform);
+    if constexpr (!std::is_same_v<Stored, double>) {
+      if (suits_floats<Stored>(run)) return loss_in_floats<Stored>(run, platform);
     }
+    return loss_in_doubles(run, platform);
   }
-#endif
-  return encode_plainly(run, rule);
-}
-
-Loss encode_run(const Run<files::Half>& run, ScaleRule rule) {
-  float widened[run_length];
-  widen(run.values, run.blocks * block_size, widened);
-  return encode_run(Run<float>{widened, run.blocks, run.elements, run.scales}, rule);
-}
-
-template <class Stored>
-Loss encode_as(const void* values, Index blocks, ScaleRule rule, std::uint8_t* elements,
-               std::uint8_t* scales) {
-  Loss loss;
-  for (Index first = 0; first < blocks; first += run_blocks) {
-    const Run<Stored> run{.values = static_cast<const Stored*>(values) + first * block_size,
-                          .blocks = static_cast<int>(smaller<Index>(run_blocks, blocks - first)),
-                          .elements = elements + first * block_bytes,
-                          .scales = scales + first};
-    loss += encode_run(run, rule);
-  }
-  return loss;
 }
 
 }  // namespace
 
-Loss encode(std::string_view dtype, const void* values, Index blocks, ScaleRule rule,
+Loss encode(ScalarType type, const void* values, Index blocks, ScaleRule rule,
             std::uint8_t* elements, std::uint8_t* scales) {
-  if (dtype == "BF16") return encode_as<bfloat16>(values, blocks, rule, elements, scales);
-  if (dtype == "F16") return encode_as<files::Half>(values, blocks, rule, elements, scales);
-  return encode_as<float>(values, blocks, rule, elements, scales);
+  const Platform platform = host_platform();
+  return with_scalar_type(type, [&]<class Stored>(Tag<Stored>) {
+    Loss loss;
+    for (Index first = 0; first < blocks; first += run_blocks) {
+      const Index count = smaller(run_blocks, blocks - first);
+      const Index cols = count * block_size;
+      const Run run{
+          .from = {static_cast<const Stored*>(values) + first * block_size, type, 1, cols, cols},
+          .to = {.elements = {.data = elements + first * block_bytes, .pitch = count * block_bytes},
+                 .scales = {.data = scales + first, .pitch = count},
+                 .rows = 1,
+                 .cols = cols}};
+      loss += encode_run<Stored>(run, rule, platform);
+    }
+    return loss;
+  });
 }
 
 }  // namespace MXKernels::detail::mxk

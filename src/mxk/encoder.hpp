@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <string_view>
 
-#include "MXKernels/format/arithmetic.hpp"
+#include "MXKernels/format/dense.hpp"
 #include "MXKernels/format/options.hpp"
 
 namespace MXKernels::detail::mxk {
@@ -28,8 +28,8 @@ constexpr bool can_encode(std::string_view dtype) {
   return dtype == "F32" || dtype == "F16" || dtype == "BF16";
 }
 
-// `values` is aligned to its dtype. The bytes are those of MXKernels::quantize.
-Loss encode(std::string_view dtype, const void* values, Index blocks, ScaleRule rule,
+// `values` is aligned to its type. The bytes are those of MXKernels::quantize.
+Loss encode(ScalarType type, const void* values, Index blocks, ScaleRule rule,
             std::uint8_t* elements, std::uint8_t* scales);
 
 }  // namespace MXKernels::detail::mxk

@@ -77,11 +77,12 @@ class Worker {
 
   void quantize(const Step& step, Piece& piece) {
     const Index unit = bytes_per_input_block(*step.from);
+    const ScalarType type = files::scalar_type_of(step.from->dtype).value();
     Index blocks = 0;
     for (Index begin = piece.begin; begin < piece.end; begin += read_bytes) {
       const Index end = smaller(begin + read_bytes, piece.end);
       read(step, begin, end, values_.data());
-      piece.loss += encode(step.from->dtype, values_.data(), (end - begin) / unit, rule_,
+      piece.loss += encode(type, values_.data(), (end - begin) / unit, rule_,
                            &written_[blocks * block_bytes], &scales_[blocks]);
       blocks += (end - begin) / unit;
     }

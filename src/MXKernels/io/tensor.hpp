@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-#include "MXKernels/format/arithmetic.hpp"
+#include "MXKernels/format/dense.hpp"
 
 namespace MXKernels::detail::files {
 
@@ -46,6 +46,29 @@ constexpr int bits_of(std::string_view dtype) {
     if (name == dtype) return bits;
   }
   return 0;
+}
+
+constexpr const char* dtype_of(ScalarType type) {
+  switch (type) {
+    case ScalarType::bf16:
+      return "BF16";
+    case ScalarType::f16:
+      return "F16";
+    case ScalarType::f32:
+      return "F32";
+    case ScalarType::f64:
+      return "F64";
+  }
+  __builtin_unreachable();
+}
+
+// Nothing for a dtype that the library does not compute with.
+constexpr std::optional<ScalarType> scalar_type_of(std::string_view dtype) {
+  for (const ScalarType type :
+       {ScalarType::bf16, ScalarType::f16, ScalarType::f32, ScalarType::f64}) {
+    if (dtype == dtype_of(type)) return type;
+  }
+  return std::nullopt;
 }
 
 // The product of the first `count` extents. The reader has made sure that no such product
