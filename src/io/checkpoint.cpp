@@ -5,7 +5,6 @@
 #include "MXKernels/format/dense.hpp"
 #include "MXKernels/io/calls.hpp"
 #include "catalog.hpp"
-#include "half.hpp"
 #include "messages.hpp"
 #include "pairs.hpp"
 #include "strided.hpp"
@@ -37,29 +36,23 @@ struct OpenCheckpoint {
 
 namespace {
 
-bool is_real(std::string_view dtype) {
-  return dtype == "F16" || dtype == "BF16" || dtype == "F32" || dtype == "F64";
-}
+bool is_real(std::string_view dtype) { return scalar_type_of(dtype).has_value(); }
 
-// Every such dtype widens to double exactly, so a value is rounded once at most.
-template <class Stored, class Widened>
-void convert(const std::byte* from, const DenseOutput& to) {
-  for (Index i = 0; i < to.cols; ++i) {
-    Stored value;
+// Widening is exact, so a value is rounded once at most. A file's values may have any alignment.
+template <class From, class To>
+void convert_run(const std::byte* from, std::byte* to, Index length) {
+  for (Index i = 0; i < length; ++i) {
+    From value;
     std::memcpy(&value, from + i * sizeof value, sizeof value);
-    store_value(to, 0, i, static_cast<Widened>(value));
+    const To rounded = round_to<To>(static_cast<RealFor<From>>(value));
+    std::memcpy(to + i * sizeof rounded, &rounded, sizeof rounded);
   }
 }
 
-auto converter_from(std::string_view dtype) {
-  if (dtype == "F16") return convert<Half, float>;
-  if (dtype == "BF16") return convert<bfloat16, float>;
-  return dtype == "F32" ? convert<float, float> : convert<double, double>;
-}
-
-ScalarType scalar_type(std::string_view dtype) {
-  if (dtype == "BF16") return ScalarType::bf16;
-  return dtype == "F32" ? ScalarType::f32 : ScalarType::f64;
+auto converter(ScalarType from, ScalarType to) {
+  return with_scalar_type(from, [to]<class From>(Tag<From>) {
+    return with_scalar_type(to, []<class To>(Tag<To>) { return &convert_run<From, To>; });
+  });
 }
 
 }  // namespace
@@ -107,11 +100,10 @@ void read_view(const Checkpoint& checkpoint, const std::string& name, const View
     });
     return;
   }
-  const auto convert_run = converter_from(stored);
-  const ScalarType type = scalar_type(view.dtype);
+  const auto convert =
+      converter(scalar_type_of(stored).value(), scalar_type_of(view.dtype).value());
   for_each_run(view, [&](Index in_view, Index in_file, Index length) {
-    convert_run(from + in_file * from_size,
-                {.data = to + in_view * to_size, .type = type, .rows = 1, .cols = length});
+    convert(from + in_file * from_size, to + in_view * to_size, length);
   });
 }
 

@@ -1,12 +1,10 @@
 #include <unistd.h>
 
-#include <cmath>
 #include <filesystem>
 
 #include "MXKernels/io/calls.hpp"
 #include "fixture.hpp"
 #include "io/files.hpp"
-#include "io/half.hpp"
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size);
 
@@ -111,20 +109,6 @@ TEST_F(GoodFile, ShardsThroughTheirIndexOrFolder) {
       EXPECT_EQ(bytes_of(file.bytes("b")) + bytes_of(file.bytes("c")), "1c");
       EXPECT_TRUE(file.metadata() == (detail::files::Metadata{{"a", "1"}, {"b", "2"}}));
     }
-  }
-}
-
-TEST(Half, EveryValueWidensExactly) {
-  for (int bits = 0; bits < 0x10000; ++bits) {
-    const int exponent = (bits >> 10) & 31;
-    const int mantissa = bits & 1023;
-    const auto value = static_cast<float>(detail::files::Half{static_cast<std::uint16_t>(bits)});
-    const double finite =
-        exponent == 0 ? std::ldexp(mantissa, -24) : std::ldexp(1024 + mantissa, exponent - 25);
-    const bool is_right = exponent < 31   ? std::abs(value) == finite
-                          : mantissa == 0 ? std::isinf(value)
-                                          : std::isnan(value);
-    ASSERT_TRUE(is_right && std::signbit(value) == (bits >= 0x8000)) << bits;
   }
 }
 

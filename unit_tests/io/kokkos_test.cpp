@@ -82,6 +82,36 @@ TEST_F(WithKokkos, LoadsViews) {
   expect_mentions(error_for("typo"), {"'typo': there is none"});
 }
 
+TEST_F(WithKokkos, LoadsAndWritesFloat16) {
+  const Exec exec;
+  const std::string own = halves({0x3C00, 1, 0xFC00, 0x7D01});
+  const io::Checkpoint file(
+      put("m",
+          safetensors({{"odd", "U8", "[1]", "a"},
+                       {"f16", "F16", "[4]", own},
+                       {"f32", "F32", "[4]", floats({1 + 0x1p-11F, 1 + 0x3p-11F, 65520, 0x3p-25F})},
+                       // By way of the nearest float, this value would become a tie.
+                       {"f64", "F64", "[1]", bytes_of(std::vector{1 + 0x1p-11 + 0x1p-40})},
+                       {"bf16", "BF16", "[2]", halves({0x3FC0, 0xC780})}})));
+  const auto load = [&](const char* name) { return io::load<View<float16*>>(exec, file, name); };
+  EXPECT_EQ(memory_of(load("f16")), own);
+  EXPECT_EQ(memory_of(load("f32")), halves({0x3C00, 0x3C02, 0x7C00, 2}));
+  EXPECT_EQ(memory_of(load("f64")), halves({0x3C01}));
+  EXPECT_EQ(memory_of(load("bf16")), halves({0x3E00, 0xFC00}));
+
+  // Where Kokkos has no 2-byte half_t, the name stands for float.
+  using Half = Kokkos::Experimental::half_t;
+  io::Writer writer;
+  writer.add(exec, "ours", load("f16"));
+  writer.add(exec, "half_t", io::load<View<Half*>>(exec, file, "bf16"));
+  writer.save(path("out"));
+  const io::Checkpoint out(path("out"));
+  EXPECT_EQ(out.tensors().at("ours").dtype, "F16");
+  EXPECT_EQ(bytes_of(out.bytes("ours")), own);
+  EXPECT_EQ(out.tensors().at("half_t").dtype, sizeof(Half) == 2 ? "F16" : "F32");
+  EXPECT_EQ(memory_of(io::load<View<float16*>>(exec, out, "half_t")), halves({0x3E00, 0xFC00}));
+}
+
 // Released files have these bytes, and every later version must write and read the same.
 TEST_F(WithKokkos, WritesTheSameBytesForEver) {
   const Exec exec;

@@ -8,7 +8,6 @@
 
 #include "MXKernels/io/checkpoint.hpp"
 #include "backends/reference/codec.hpp"
-#include "io/half.hpp"
 #include "tool_run.hpp"
 
 namespace MXKernels::test {
@@ -37,7 +36,7 @@ Weights random_weights(const std::string& dtype, int blocks, unsigned least, uns
   for (std::uint16_t& top : tops) {
     top = least + random() % range + random() % 2 * 0x8000;
     const auto tail = static_cast<std::uint32_t>(dtype == "F32" ? random() % 0x10000 : 0);
-    values.push_back(dtype == "F16" ? static_cast<float>(detail::files::Half{top})
+    values.push_back(dtype == "F16" ? float{float16::from_bits(top)}
                                     : detail::bit_cast<float>((std::uint32_t{top} << 16) | tail));
   }
   return dtype == "F32" ? floats(values) : Weights{dtype, bytes_of(tops), values};

@@ -17,14 +17,13 @@ inline constexpr bool host_can_access = can_access<Kokkos::DefaultHostExecutionS
 
 template <class T>
 constexpr const char* dtype_of() {
-  if constexpr (std::is_same_v<T, bfloat16> || is_kokkos_bfloat16<T>) {
-    return "BF16";
-  } else if constexpr (std::is_same_v<T, float> || std::is_same_v<T, double>) {
-    return sizeof(T) == 4 ? "F32" : "F64";
+  if constexpr (find_scalar_type<T>().has_value()) {
+    return dtype_of(*find_scalar_type<T>());
   } else {
-    static_assert(std::is_integral_v<T> && !std::is_same_v<T, bool> && sizeof(T) <= 8,
-                  "MXKernels: a View in a checkpoint holds MXKernels::bfloat16, float, double or "
-                  "integers; Checkpoint::bytes gives a tensor of any other dtype");
+    static_assert(
+        std::is_integral_v<T> && !std::is_same_v<T, bool> && sizeof(T) <= 8,
+        "MXKernels: a View in a checkpoint holds MXKernels::bfloat16, MXKernels::float16, float, "
+        "double or integers; Checkpoint::bytes gives a tensor of any other dtype");
     constexpr const char* names[2][4] = {{"U8", "U16", "U32", "U64"}, {"I8", "I16", "I32", "I64"}};
     return names[std::is_signed_v<T> ? 1 : 0][std::countr_zero(sizeof(T))];
   }
