@@ -26,7 +26,8 @@ class LargeBudgets : public testing::TestWithParam<int> {
                          Packing elements = Packing::row_major) const {
     const GemmOperands operands(test, {.kind = OperandKind::prequantized,
                                        .a_packed = {.elements = elements, .scales = Packing::aiter},
-                                       .c = c_form});
+                                       .c = c_form,
+                                       .bias = c_form});
     const HostDense c = operands.fresh_c();
     const GemmProblem problem = operands.problem(c);
     const hip::RecipeName name({.is_large = true, .variant = GetParam()});
@@ -93,7 +94,7 @@ TEST_P(LargeBudgets, CIsStoredByVectorsAndMostlyBeforeTheLastMfma) {
         Epilogue{.activation = Activation::gelu}, Epilogue{.activation = Activation::swiglu}}) {
     test.epilogue = epilogue;
     test.c = epilogue.beta != 0 ? normal_table(shape_.rows, shape_.cols, 4) : Table{};
-    for (const ScalarType type : {ScalarType::bf16, ScalarType::f32}) {
+    for (const ScalarType type : {ScalarType::bf16, ScalarType::f16, ScalarType::f32}) {
       SCOPED_TRACE(testing::Message() << test << " into " << size_of(type) << " bytes");
       const LaunchCounts counts = counts_of(test, {.type = type});
       ASSERT_GT(counts.stores, 0);

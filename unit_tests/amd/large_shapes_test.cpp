@@ -20,11 +20,13 @@ class LargeShapes : public AmdShapes {
 INSTANTIATE_TEST_SUITE_P(On, LargeShapes, testing::ValuesIn(targets()),
                          testing::PrintToStringParamName());
 
+constexpr DenseForm halves{.type = ScalarType::f16};
 constexpr DenseForm floats{.type = ScalarType::f32};
 
 GemmForm packed_a_into(const DenseForm& c) {
   GemmForm form = packed_a;
   form.c = c;
+  form.bias.type = c.type;
   return form;
 }
 
@@ -75,10 +77,11 @@ TEST_P(LargeShapes, EachKindOfEpilogueOnEveryRowOfTiles) {
     for (const Activation activation : {Activation::relu, Activation::swiglu, Activation::gelu}) {
       test.epilogue = {.alpha = 0x1p-4F, .activation = activation};
       expect_right_on(kernel, test, packed_a);
+      expect_right_on(kernel, test, packed_a_into(halves));
     }
     test.epilogue.beta = -1.5;
     test.c = normal_table(m, 72, 4);
-    for (const DenseForm& c : {DenseForm{}, floats, DenseForm{.type = ScalarType::f64},
+    for (const DenseForm& c : {DenseForm{}, halves, floats, DenseForm{.type = ScalarType::f64},
                                DenseForm{.type = ScalarType::f32, .order = Order::left}}) {
       expect_right_on(kernel, test, packed_a_into(c));
     }

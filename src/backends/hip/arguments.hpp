@@ -55,11 +55,14 @@ struct StoreSteps {
   static constexpr std::uint32_t bf16_rows = 1;
   static constexpr std::uint32_t f32 = 2;
   static constexpr std::uint32_t strided = 4;  // with f32: four bytes at a time
-  static constexpr std::uint32_t any_fast_store = bf16_rows | f32;
+  static constexpr std::uint32_t f16_rows = 64;
+  static constexpr std::uint32_t any_fast_store = bf16_rows | f16_rows | f32;
 
   static constexpr std::uint32_t bias_and_floor = 8;
   static constexpr std::uint32_t in_a_loop = 16;  // for all that the unrolled code lacks
-  static constexpr std::uint32_t beta = 32;       // with in_a_loop
+  static constexpr std::uint32_t beta = 32;
+  static constexpr std::uint32_t f16_bias = 128;
+  static constexpr std::uint32_t only_in_a_loop = f16_rows | beta | f16_bias;
 
   std::uint32_t bits = in_a_loop;
 
@@ -76,7 +79,7 @@ struct FastOutput {
   StoreSteps steps;
 };
 
-// An entry is read as the halves of a float. One at `offset_limit` is zero: the lower for bfloat16,
+// An entry is read as the halves of a float. One at `offset_limit` is zero: the lower for 16 bits,
 // and both where there is no bias.
 struct FastBias {
   const std::uint8_t* data = nullptr;

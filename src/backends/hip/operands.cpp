@@ -35,10 +35,18 @@ ScaleStrides scale_strides(const Plane<const std::uint8_t>& plane) {
 }
 
 bool is_fast_bias(const DenseInput& bias) {
-  return bias.type != ScalarType::f64 && is_near(bias.col_stride * size_of(bias.type));
+  switch (bias.type) {
+    case ScalarType::bf16:
+    case ScalarType::f16:
+    case ScalarType::f32:
+      return is_near(bias.col_stride * size_of(bias.type));
+    case ScalarType::f64:
+      break;
+  }
+  return false;
 }
 
-// Or 0 if none is right.
+// The steps of the fast store that is right for C, or 0 if none is.
 std::uint32_t fast_store(const DenseOutput& c, const Epilogue& epilogue) {
   const Index size = size_of(c.type);
   if ((epilogue.has_bias() && !is_fast_bias(epilogue.bias)) || !is_near(c.row_stride * size) ||
@@ -49,17 +57,34 @@ std::uint32_t fast_store(const DenseOutput& c, const Epilogue& epilogue) {
   const Index lane_bytes = epilogue.is_gated() ? 4 : 16;
   const bool is_wide = c.col_stride == 1 && c.cols * size % lane_bytes == 0 &&
                        is_word_aligned(c.data, c.row_stride * size);
-  if (c.type == ScalarType::f32) return StoreSteps::f32 | (is_wide ? 0 : StoreSteps::strided);
-  return c.type == ScalarType::bf16 && is_wide ? StoreSteps::bf16_rows : 0;
+  switch (c.type) {
+    case ScalarType::bf16:
+      return is_wide ? StoreSteps::bf16_rows : 0;
+    case ScalarType::f16:
+      return is_wide ? StoreSteps::f16_rows : 0;
+    case ScalarType::f32:
+      return StoreSteps::f32 | (is_wide ? 0 : StoreSteps::strided);
+    case ScalarType::f64:
+      break;
+  }
+  return 0;
 }
 
-std::uint32_t finishing_steps(const Epilogue& epilogue) {
-  // The loop always adds the bias, so it has to be loaded, as zeros if there is none.
-  constexpr std::uint32_t loop = StoreSteps::bias_and_floor | StoreSteps::in_a_loop;
-  if (epilogue.beta != 0) return loop | StoreSteps::beta;
-  if (epilogue.activation == Activation::relu) return StoreSteps::bias_and_floor;
-  if (epilogue.activation != Activation::none) return loop;
-  return epilogue.has_bias() ? StoreSteps::bias_and_floor : 0;
+StoreSteps with_epilogue(StoreSteps steps, const Epilogue& epilogue) {
+  const Activation activation = epilogue.activation;
+  if (epilogue.beta != 0) steps.bits |= StoreSteps::beta;
+  if (epilogue.has_bias() && epilogue.bias.type == ScalarType::f16) {
+    steps.bits |= StoreSteps::f16_bias;
+  }
+  if (steps.has(StoreSteps::only_in_a_loop) ||
+      (activation != Activation::none && activation != Activation::relu)) {
+    steps.bits |= StoreSteps::in_a_loop;
+  }
+  // The loop always adds a bias, so one has to be loaded, as zeros if there is none.
+  if (epilogue.has_bias() || activation == Activation::relu || steps.has(StoreSteps::in_a_loop)) {
+    steps.bits |= StoreSteps::bias_and_floor;
+  }
+  return steps;
 }
 
 }  // namespace
@@ -107,7 +132,7 @@ Output as_output(const DenseOutput& c, const Epilogue& epilogue) {
       .col_bytes = static_cast<std::uint32_t>(c.col_stride * size / (epilogue.is_gated() ? 2 : 1)),
       .alpha = epilogue.alpha,
       .floor = is_relu ? 0 : -std::numeric_limits<float>::infinity(),
-      .steps = {store | finishing_steps(epilogue)}};
+      .steps = with_epilogue({store}, epilogue)};
   if (epilogue.has_bias()) {
     const Index entry_bytes = size_of(epilogue.bias.type);
     output.bias = {.data = static_cast<const std::uint8_t*>(epilogue.bias.data),

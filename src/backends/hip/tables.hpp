@@ -81,13 +81,14 @@ inline constexpr Set<Architecture> cdna{Architecture::gfx90a, Architecture::gfx9
 inline constexpr Set<ScalarType> scalar_types{ScalarType::bf16, ScalarType::f32, ScalarType::f64};
 
 constexpr GemmSignature signature_of(const TileVariant& kernel) {
-  GemmSignature takes{.a_kinds = {kernel.a},
-                      .a_types = {ScalarType::bf16},
-                      .a_formats = {Format::mxfp4},
-                      .b_formats = {Format::mxfp4},
-                      .c_types = scalar_types,
-                      .activations = shared_activations,
-                      .features = {Feature::beta, Feature::groups}};
+  GemmSignature takes{
+      .a_kinds = {kernel.a},
+      .a_types = {ScalarType::bf16},
+      .a_formats = {Format::mxfp4},
+      .b_formats = {Format::mxfp4},
+      .c_types = {ScalarType::bf16, ScalarType::f16, ScalarType::f32, ScalarType::f64},
+      .activations = shared_activations,
+      .features = {Feature::beta, Feature::groups}};
   if (is_built(kernel, false)) takes.architectures = {Architecture::gfx90a, Architecture::gfx942};
   if (is_built(kernel, true)) takes.architectures.add(Architecture::gfx950);
   return takes;

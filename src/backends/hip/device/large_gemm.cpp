@@ -47,7 +47,9 @@ void large_gemm([[maybe_unused]] const GemmArguments arguments) {
   const u32 cols = (shape.n + tile_shape.cols - 1U) / tile_shape.cols;
   if (static_cast<u32>(workgroup_x()) >= rows * cols) s_endpgm();
   const Tile tile = tile_of(workgroup_x(), rows, cols);
-  LargeProduct<tile_shape>(arguments, Rows::at(shape, tile.row), tile.col * tile_shape.cols).run();
+  LargeProduct<large_variants[Number]>(arguments, Rows::at(shape, tile.row),
+                                       tile.col * tile_shape.cols)
+      .run();
 #endif
 }
 

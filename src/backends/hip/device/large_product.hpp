@@ -26,17 +26,20 @@
 
 namespace MXKernels::detail::hip {
 
-template <TileShape Shape>
+template <TileVariant Variant>
 class LargeProduct {
-  static constexpr int row_tiles = Shape.row_tiles();
-  static constexpr int col_tiles = Shape.wave_col_tiles();
+  static constexpr int row_tiles = Variant.shape.row_tiles();
+  static constexpr int col_tiles = Variant.shape.wave_col_tiles();
   static constexpr int read_ahead = 2;  // row tiles
   static constexpr int barrier_row = row_tiles - read_ahead;
   static constexpr int last_ring = large_depth - 1;
-  static constexpr int wait_states_after_mfma = 8;
+  // With an 8-bit operand the MFMA takes twice as long.
+  static constexpr int wait_states_after_mfma =
+      larger(bits_of(Format::mxfp4), bits_of(Format::mxfp4)) == 8 ? 12 : 8;
 
-  using A = LdsOperand<row_tiles>;
-  using B = RegisterOperand<col_tiles>;
+  using A = LdsOperand<Format::mxfp4, row_tiles>;
+  using AFragments = FragmentPair<Format::mxfp4>;
+  using B = RegisterOperand<Format::mxfp4, col_tiles>;
   static constexpr int stage_loads = A::instructions + B::instructions;
   static_assert(2 * stage_loads < 64, "vmcnt has six bits, and two stages are in flight");
 
@@ -62,7 +65,7 @@ class LargeProduct {
       unrolled<large_depth>([&](auto ring) { run_stage<ring, Loads::whole_stage>(); });
       finish_mfmas<row_tiles - 1>();
     }
-    pin_accumulators();
+    join_paths();
     run_stage<0, Loads::last_stage>();
     run_stage<1, Loads::nothing>();
     finish_mfmas<row_tiles - 1>();
@@ -71,6 +74,7 @@ class LargeProduct {
     f32x4 bias[col_tiles] = {};
     store.gather_bias(bias);
     if (!store.is_plain_bf16()) [[unlikely]] {
+      store.widen_f16_bias(bias);
       run_last_stage_in_a_loop(store, bias);
       s_endpgm();
     }
@@ -87,17 +91,18 @@ class LargeProduct {
       if (stages == 2) load_stage<1>();
       load_stage<2>();
     }
+    a_.forget_addresses();
     load_stage<0>();
-    pin_accumulators();
+    join_paths();
     if (stages == 2) {
       sync_workgroup_leaving<2 * stage_loads>();
       run_stage_alone<1>();
     }
+    join_paths();
     sync_workgroup_leaving<stage_loads>();
     load_stage<1>();
-    pin_accumulators();
     if (stages >= 1) run_stage_alone<2>();
-    pin_accumulators();
+    join_paths();
     sync_workgroup_leaving<stage_loads>();
     unrolled<read_ahead>([&](auto row) { read_a<0, row>(); });
   }
@@ -115,8 +120,10 @@ class LargeProduct {
     b_.next_stage();
   }
 
-  // Where paths join, the compiler would otherwise move them to VGPRs and back.
-  MXKERNELS_DEVICE void pin_accumulators() {
+  // After each branch. The compiler would otherwise move the accumulators to VGPRs and back, or
+  // give the branch an else in which to compute the addresses that both paths need.
+  MXKERNELS_DEVICE void join_paths() {
+    a_.forget_addresses();
     unrolled<row_tiles>([&](auto row) {
       unrolled<col_tiles>([&](auto col) { pin<RegisterFile::agpr>(accumulators_[row][col]); });
     });
@@ -144,10 +151,9 @@ class LargeProduct {
 
   template <int Ring, int Row>
   MXKERNELS_DEVICE void read_a() {
-    FragmentPair& pair = a_fragments_[Row / 2];
+    AFragments& pair = a_fragments_[Row / 2];
     if constexpr (Row % 2 == 0) pair.scales = a_.template read_scales<Ring>(Row);
-    unrolled<large_steps>(
-        [&](auto step) { pair.codes[Row % 2][step] = a_.template read_codes<Ring>(Row, step); });
+    a_.template read_codes<Ring>(Row, pair.codes[Row % 2]);
   }
 
   template <int Ring, int Row, int Col, int Step>
@@ -161,6 +167,9 @@ class LargeProduct {
   MXKERNELS_DEVICE void run_row() {
     constexpr int loaded_ring = (Ring + 2) % large_depth;
     load_share<loaded_ring, Row, What>(a_);
+    // A load into LDS needs an instruction between itself and the write of its address to M0.
+    sched_group_barrier<Scheduled::scalar>();
+    sched_group_barrier<Scheduled::lds_read>();
     sched_barrier();
     // LDS answers in order, so one wait for the last step serves both.
     computed_by_here(a_fragments_[Row / 2].codes[Row % 2][large_steps - 1]);
@@ -207,7 +216,7 @@ class LargeProduct {
       if constexpr (row == 1 || !multiplies) finish_mfmas<row - 1>();
       f32x4 pair[2];
       unrolled<col_tiles>([&](auto col) {
-        if constexpr (row > 0) pair[col % 2] = v_accvgpr_read<0>(accumulators_[row - 1][col]);
+        if constexpr (row > 0) pair[col % 2] = v_accvgpr_read(accumulators_[row - 1][col]);
         if constexpr (multiplies) mfma<last_ring, row, col, 0>();
         sched_barrier();
         if constexpr (row > 0) {
@@ -224,14 +233,16 @@ class LargeProduct {
   // MFMAs, so that those too can be in the loop.
   MXKERNELS_DEVICE void run_last_stage_in_a_loop(const Store& store,
                                                  const f32x4 (&bias)[col_tiles]) const {
+    // Every wave has finished with the ring's first place.
+    auto& passage = A::template reuse<0, f32x4[large_waves][col_tiles][wave_size]>()[wave()];
 #pragma nounroll
     for (int row = 0; row < row_tiles; ++row) {
-      FragmentPair a;
+      AFragments a;
       a.scales = a_.template read_scales<last_ring>(row) >> (row % 2 * 8);
-      unrolled<large_steps>(
-          [&](auto step) { a.codes[0][step] = a_.template read_codes<last_ring>(row, step); });
+      a_.template read_codes<last_ring>(row, a.codes[0]);
+      write_row_to_lds<0, row_tiles>(accumulators_, row, passage);
       f32x4 values[col_tiles];
-      read_agpr_row<0, row_tiles>(accumulators_, row, values);
+      for (int col = 0; col < col_tiles; ++col) values[col] = passage[col][lane()];
       a.clear_scales_from(last_blocks());
       s_nop<wait_states_before_mfma, RegisterFile::vgpr>(values);
       unrolled<large_steps * col_tiles>([&](auto i) {
@@ -251,7 +262,7 @@ class LargeProduct {
   u32 blocks_;
   A a_;
   B b_;
-  FragmentPair a_fragments_[row_tiles / 2];  // only those read ahead take registers
+  AFragments a_fragments_[row_tiles / 2];  // only those read ahead take registers
   f32x4 accumulators_[row_tiles][col_tiles] = {};
 };
 

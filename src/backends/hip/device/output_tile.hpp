@@ -12,11 +12,13 @@
 
 namespace MXKernels::detail::hip {
 
-using bf16x4 = __bf16 __attribute__((ext_vector_type(4)));
+template <class Value, int Count>
+using VectorOf = Value __attribute__((ext_vector_type(Count)));
 
 // To nearest even: one instruction on gfx950, and no branch elsewhere.
-MXKERNELS_DEVICE u32 round_to_bf16_pair(f32x2 values) {
-  return bit_cast<u32>(__builtin_convertvector(values, bf16x2));
+template <class Half>
+MXKERNELS_DEVICE u32 round_to_pair(f32x2 values) {
+  return bit_cast<u32>(__builtin_convertvector(values, VectorOf<Half, 2>));
 }
 
 // Counted in tiles, from the output tile's corner.
@@ -34,18 +36,20 @@ struct OutputTile {
 
   MXKERNELS_DEVICE static int col_of(u32 tile) { return 16 * tile + lane() / 16 * 4; }
 
-  // Tiles side by side, by one of the fast stores.
+  MXKERNELS_DEVICE bool has(u32 steps) const { return fast.steps.has(steps); }
+
+  // Tiles side by side, by the fast store for bfloat16 or float, if C has one.
   template <int Tiles>
   MXKERNELS_DEVICE void write(TilePlace first, const f32x4 (&values)[Tiles]) const {
-    if (fast.steps.has(StoreSteps::bf16_rows)) write_bf16(first, values);
-    if (fast.steps.has(StoreSteps::f32)) write_f32(first, values);
+    if (has(StoreSteps::bf16_rows)) write_halves<__bf16>(first, values);
+    if (has(StoreSteps::f32)) write_f32(first, values);
   }
 
-  template <int Tiles>
-  MXKERNELS_DEVICE void write_bf16(TilePlace first, const f32x4 (&values)[Tiles]) const {
+  template <class Half, int Tiles>
+  MXKERNELS_DEVICE void write_halves(TilePlace first, const f32x4 (&values)[Tiles]) const {
     const int row = row_of(first.row);
     const auto rounded = [&](int tile) {
-      return u32x2{round_to_bf16_pair(values[tile].lo), round_to_bf16_pair(values[tile].hi)};
+      return u32x2{round_to_pair<Half>(values[tile].lo), round_to_pair<Half>(values[tile].hi)};
     };
     if constexpr (target_has_fp4 && Tiles % 2 == 0) {
       // Lanes 16 apart trade halves of two tiles, so that each has eight columns of one.
@@ -67,23 +71,16 @@ struct OutputTile {
   // What C holds in tiles side by side, for a C that has a fast store.
   template <int Tiles>
   MXKERNELS_DEVICE void read(TilePlace first, f32x4 (&values)[Tiles]) const {
-    const int row = row_of(first.row);
-    const auto place = [&](int tile, int i) {
-      return offset(row, col_of(first.col + tile) + i, fast.col_bytes);
-    };
-    if (fast.steps.has(StoreSteps::bf16_rows)) {
-      for (int tile = 0; tile < Tiles; ++tile) {
-        const u32x2 pairs = corner.load_b64(place(tile, 0), 0);
-        values[tile] = __builtin_convertvector(bit_cast<bf16x4>(pairs), f32x4);
-      }
-    } else if (fast.steps.has(StoreSteps::strided)) {
+    if (has(StoreSteps::bf16_rows)) read_quads<__bf16>(first, values);
+    if (has(StoreSteps::f16_rows)) read_quads<_Float16>(first, values);
+    if (has(StoreSteps::strided)) {
       unrolled<4 * Tiles>([&](auto i) {
-        values[i / 4][i % 4] = bit_cast<float>(corner.load_b32(place(i / 4, i % 4), 0));
+        const u32 place =
+            offset(row_of(first.row), col_of(first.col + i / 4) + i % 4, fast.col_bytes);
+        values[i / 4][i % 4] = bit_cast<float>(corner.load_b32(place, 0));
       });
-    } else {
-      for (int tile = 0; tile < Tiles; ++tile) {
-        values[tile] = bit_cast<f32x4>(corner.load_b128(place(tile, 0), 0));
-      }
+    } else if (has(StoreSteps::f32)) {
+      read_quads<float>(first, values);
     }
   }
 
@@ -91,9 +88,13 @@ struct OutputTile {
   MXKERNELS_DEVICE void write_gated(TilePlace tile, f32x2 values) const {
     const int row = row_of(tile.row);
     const int col = col_of(tile.col);
-    if (fast.steps.has(StoreSteps::bf16_rows)) {
-      corner.store(round_to_bf16_pair(values), offset(row, col, 1), 0);
-    } else {
+    if (has(StoreSteps::bf16_rows)) {
+      corner.store(round_to_pair<__bf16>(values), offset(row, col, 1), 0);
+    }
+    if (has(StoreSteps::f16_rows)) {
+      corner.store(round_to_pair<_Float16>(values), offset(row, col, 1), 0);
+    }
+    if (has(StoreSteps::f32)) {
       write_float(row, col, values.x);
       write_float(row, col + 2, values.y);
     }
@@ -141,6 +142,19 @@ struct OutputTile {
                             Buffer::if_below(col, cols, row * fast.row_bytes + col * col_bytes));
   }
 
+  template <class Value, int Tiles>
+  MXKERNELS_DEVICE void read_quads(TilePlace first, f32x4 (&values)[Tiles]) const {
+    for (int tile = 0; tile < Tiles; ++tile) {
+      const u32 place = offset(row_of(first.row), col_of(first.col + tile), sizeof(Value));
+      if constexpr (sizeof(Value) == 2) {
+        const auto halves = bit_cast<VectorOf<Value, 4>>(corner.load_b64(place, 0));
+        values[tile] = __builtin_convertvector(halves, f32x4);
+      } else {
+        values[tile] = bit_cast<f32x4>(corner.load_b128(place, 0));
+      }
+    }
+  }
+
   MXKERNELS_DEVICE void write_float(int row, int col, float value) const {
     corner.store(bit_cast<u32>(value), offset(row, col, fast.col_bytes), 0);
   }
@@ -148,7 +162,7 @@ struct OutputTile {
   template <int Tiles>
   MXKERNELS_DEVICE void write_f32(TilePlace first, const f32x4 (&values)[Tiles]) const {
     const int row = row_of(first.row);
-    if (!fast.steps.has(StoreSteps::strided)) {
+    if (!has(StoreSteps::strided)) {
       for (int tile = 0; tile < Tiles; ++tile) {
         corner.store(bit_cast<u32x4>(values[tile]), offset(row, col_of(first.col + tile), 4));
       }

@@ -8,6 +8,13 @@ namespace MXKernels::detail::hip {
 // The compiler moves no instruction across this point.
 MXKERNELS_DEVICE void sched_barrier() { __builtin_amdgcn_sched_barrier(0); }
 
+// Between two sched_barriers, one instruction of each kind named comes first, in the calls' order.
+enum class Scheduled : std::uint16_t { scalar = 0x4, lds_read = 0x100 };
+template <Scheduled Kind>
+MXKERNELS_DEVICE void sched_group_barrier() {
+  __builtin_amdgcn_sched_group_barrier(static_cast<int>(Kind), 1, 0);
+}
+
 // What follows from the result is computed after this point, and in this branch. Copies with
 // different tags are never merged.
 template <int Tag = 0, class Value>
@@ -16,11 +23,11 @@ MXKERNELS_DEVICE Value used_from_here(Value value) {
   return value;
 }
 
-// Every float that a record holds becomes a vector through this function. ROCm's optimiser would
-// widen the float's load to cover its neighbours, and the record would then stay in scratch.
-MXKERNELS_DEVICE f32x4 splat(float uniform) {
-  asm("" : "+s"(uniform));
-  return f32x4(uniform);
+// Every float that a record holds passes through this on its way into a vector. ROCm's optimiser
+// would widen its load to cover its neighbours, and the record would then stay in scratch.
+MXKERNELS_DEVICE float as_uniform(float value) {
+  asm("" : "+s"(value));
+  return value;
 }
 
 // `sched_barrier` holds only what is already before it, and an MFMA may drift to the end of its

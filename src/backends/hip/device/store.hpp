@@ -1,13 +1,15 @@
 // The step that every GEMM kernel ends in: the epilogue, and the store to any C.
 //
 //     alpha, a bias, ReLU       unrolled, since they are a few instructions
-//     beta, other activations   compiled once, in a loop over the rows of tiles
+//     other activations, beta,  compiled once, in a loop over the rows of tiles
+//       float16
 //     doubles, odd C            in that loop too, and an entry at a time
 //
 // A kernel makes its Store and calls load_bias() while its last operands are still on their way.
 #pragma once
 
 #include "accumulators.hpp"
+#include "backends/linear_part.hpp"
 #include "output_tile.hpp"
 #include "placement.hpp"
 
@@ -83,8 +85,16 @@ class Store {
   template <int Rows>
   MXKERNELS_DEVICE void put(const Accumulators<Rows, 1>& accumulators, TilePlace first,
                             const SharedBias& shared) const {
-    const f32x4 bias[] = {shared.quads[OutputTile::col_of(first.col) / 4]};
+    f32x4 bias[] = {shared.quads[OutputTile::col_of(first.col) / 4]};
     finish(accumulators, first, bias);
+  }
+
+  // Bias entries arrive in the upper half of a float, where only bfloat16 is then right.
+  template <int Tiles>
+  MXKERNELS_DEVICE void widen_f16_bias(f32x4 (&bias)[Tiles]) const {
+    if (!has(StoreSteps::f16_bias)) return;
+    using f16x8 = VectorOf<_Float16, 8>;
+    for (f32x4& quad : bias) quad = __builtin_convertvector(bit_cast<f16x8>(quad).odd, f32x4);
   }
 
   // For a kernel that places the steps among its own instructions: whether finish_plain() and
@@ -93,14 +103,16 @@ class Store {
     return has(StoreSteps::bf16_rows) && !has(StoreSteps::in_a_loop);
   }
   MXKERNELS_DEVICE f32x4 finish_plain(f32x4 product, f32x4 bias) const {
-    return maximum(product * splat(tile_.fast.alpha) + bias, splat(tile_.fast.floor));
+    return maximum(linear_part(as_uniform(tile_.fast.alpha), product, bias),
+                   as_uniform(tile_.fast.floor));
   }
   template <int Tiles>
   MXKERNELS_DEVICE void put_bf16(TilePlace first, const f32x4 (&values)[Tiles]) const {
-    tile_.write_bf16(first, values);
+    tile_.write_halves<__bf16>(first, values);
   }
 
-  // One row of tiles, with any epilogue and into any C. This is long, so call it in a loop.
+  // One row of tiles, with any epilogue and into any C. This is long, so call it in a loop, and
+  // widen_f16_bias() before that.
   template <int Tiles>
   MXKERNELS_DEVICE void put_row(TilePlace first, f32x4 (&values)[Tiles],
                                 const f32x4 (&bias)[Tiles]) const {
@@ -109,19 +121,20 @@ class Store {
     first.col = used_from_here(first.col);
     OutputTile output_tile = tile_;
     output_tile.fast = output.fast;
-    if (!output_tile.fast.steps.has(StoreSteps::any_fast_store)) {
+    if (!output_tile.has(StoreSteps::any_fast_store)) {
       return output_tile.finish_one_by_one(output, first, values);
     }
 
-    for (f32x4& value : values) value *= splat(output_tile.fast.alpha);
-    if (output_tile.fast.steps.has(StoreSteps::beta)) {
+    for (int tile = 0; tile < Tiles; ++tile) {
+      values[tile] = linear_part(as_uniform(output_tile.fast.alpha), values[tile], bias[tile]);
+    }
+    if (output_tile.has(StoreSteps::beta)) {
       f32x4 old[Tiles];
       output_tile.read(first, old);
       for (int tile = 0; tile < Tiles; ++tile) {
-        values[tile] += splat(output.epilogue.beta) * old[tile];
+        values[tile] = linear_part(as_uniform(output.epilogue.beta), old[tile], values[tile]);
       }
     }
-    for (int tile = 0; tile < Tiles; ++tile) values[tile] += bias[tile];
 
     // The row is one vector, so that there is one switch. Gate and up are neighbours in it.
     const Activation activation = output.epilogue.activation;
@@ -136,11 +149,12 @@ class Store {
       row = VectorMath<4 * Tiles>::Functions::apply(activation, row);
       __builtin_memcpy(values, &row, sizeof(row));
       output_tile.write(first, values);
+      if (output_tile.has(StoreSteps::f16_rows)) output_tile.write_halves<_Float16>(first, values);
     }
   }
 
  private:
-  MXKERNELS_DEVICE bool has(u32 steps) const { return tile_.fast.steps.has(steps); }
+  MXKERNELS_DEVICE bool has(u32 steps) const { return tile_.has(steps); }
 
   MXKERNELS_DEVICE u32 bias_bits() const {
     return used_from_here(bias_halves_.y) << 16 | used_from_here(bias_halves_.x);
@@ -148,8 +162,9 @@ class Store {
 
   template <int Rows, int Tiles>
   MXKERNELS_DEVICE void finish(const Accumulators<Rows, Tiles>& accumulators, TilePlace first,
-                               const f32x4 (&bias)[Tiles]) const {
+                               f32x4 (&bias)[Tiles]) const {
     if (has(StoreSteps::in_a_loop)) [[unlikely]] {
+      widen_f16_bias(bias);
 #pragma nounroll
       for (int row = 0; row < Rows; ++row) {
         f32x4 values[Tiles];
@@ -161,11 +176,11 @@ class Store {
     unrolled<Rows>([&](auto row) {
       f32x4 values[Tiles];
       accumulators.take(row, values);
-      for (f32x4& value : values) value *= splat(tile_.fast.alpha);
+      for (f32x4& value : values) value *= as_uniform(tile_.fast.alpha);
       if (has(StoreSteps::bias_and_floor)) {
         for (int tile = 0; tile < Tiles; ++tile) {
           values[tile] =
-              maximum(used_from_here(values[tile]) + bias[tile], splat(tile_.fast.floor));
+              maximum(used_from_here(values[tile]) + bias[tile], as_uniform(tile_.fast.floor));
         }
       }
       tile_.write({.row = first.row + row, .col = first.col}, values);
