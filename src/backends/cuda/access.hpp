@@ -25,13 +25,19 @@ inline bool is_whole_bf16_vectors(const DenseInput& matrix) {
   return matrix.type == ScalarType::bf16 && has_vectors_of(8, matrix) && matrix.cols % 8 == 0;
 }
 
+// Whether C is only written, as rows of bfloat16, and a lane's results for a row take one store.
+inline bool has_simple_output(const GemmProblem& problem) {
+  const DenseOutput& c = problem.c;
+  const int width = problem.epilogue.is_gated() ? 1 : 2;
+  return c.type == ScalarType::bf16 && has_vectors_of(width, c) && c.cols % width == 0 &&
+         c.row_stride < Index{1} << 30 && problem.epilogue.beta == 0;
+}
+
 // Whether the epilogue is short enough to be unrolled over all of a lane's accumulators.
 inline bool has_simple_epilogue(const GemmProblem& problem) {
-  const Epilogue& epilogue = problem.epilogue;
-  const DenseOutput& c = problem.c;
-  return c.type == ScalarType::bf16 && has_vectors_of(2, c) && c.cols % 2 == 0 &&
-         c.row_stride < Index{1} << 30 && epilogue.beta == 0 &&
-         (epilogue.activation == Activation::none || epilogue.activation == Activation::relu);
+  const Activation activation = problem.epilogue.activation;
+  return has_simple_output(problem) &&
+         (activation == Activation::none || activation == Activation::relu);
 }
 
 inline bool is_native(const PackedInput& matrix) {

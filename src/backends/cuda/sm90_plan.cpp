@@ -113,7 +113,8 @@ std::optional<Tiling> with_stages(Tiling tiling, const GemmProblem& problem) {
   // The next tile's loads are under way during the store, which so cannot use shared memory.
   if (tiling.residency == Residency::persistent &&
       (tiling.method != Method::staged || tiling.slices() > 1 || steps < 2 ||
-       problem.groups.count > 0 || !has_simple_epilogue(problem))) {
+       problem.groups.count > 0 ||
+       !(has_simple_epilogue(problem) || has_registers_for_epilogue(tiling.block_m)))) {
     return {};
   }
   // The fused kernel holds all its steps. The staged one refills a stage while it reads the next.

@@ -46,6 +46,11 @@ MXKERNELS_INLINE constexpr int max_warpgroups(int block_m) {
   return block_m > 192 ? 2 : block_m > 144 ? 3 : 4;
 }
 
+// Whether any epilogue finds its registers while all the accumulators are still in theirs.
+MXKERNELS_INLINE constexpr bool has_registers_for_epilogue(int block_m) {
+  return block_m / 2 + 96 <= 512 / max_warpgroups(block_m);
+}
+
 // One step of a tile of A, as bf16.
 MXKERNELS_INLINE constexpr int tile_bytes(int block_m) { return block_m * step_size * 2; }
 MXKERNELS_INLINE constexpr int int8_tile_bytes(int block_m) { return block_m * step_size; }
@@ -96,6 +101,8 @@ struct Tiling {
     return weights_offset() + 4 * warpgroups() * weight_slots(block_m) * weight_slot_bytes;
   }
   constexpr int reduction_bytes() const {
+    if (slices() == 2)
+      return 4 * warpgroup_tiles * ceil_div(block_m, 2 * strip_rows) * fragment_bytes;
     return round_up(4 * warpgroup_tiles * block_m / strip_rows, slices()) * fragment_bytes;
   }
   // Each warp has a barrier for the reduction. The int8 kernel has a second ring in the memory of

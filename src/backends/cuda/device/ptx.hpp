@@ -84,6 +84,22 @@ __device__ inline Word ld_global_u16(const void* from) {
   return value;
 }
 
+// These stores are predicated. A plain one may get a branch round it and its arithmetic.
+
+__device__ inline void st_global(void* to, Word value, bool wanted) {
+  asm volatile(
+      "{ .reg .pred wanted; setp.ne.u32 wanted, %2, 0; @wanted st.global.b32 [%0], %1; }" ::"l"(to),
+      "r"(value), "r"(Word{wanted})
+      : "memory");
+}
+
+__device__ inline void st_global(void* to, std::uint16_t value, bool wanted) {
+  asm volatile(
+      "{ .reg .pred wanted; setp.ne.u32 wanted, %2, 0; @wanted st.global.b16 [%0], %1; }" ::"l"(to),
+      "h"(value), "r"(Word{wanted})
+      : "memory");
+}
+
 // Shared memory.
 
 __device__ inline uint4 ld_shared_v4(SharedAddress from) {
@@ -159,6 +175,16 @@ __device__ inline void cp_async_commit_group() {
 template <int Pending>
 __device__ inline void cp_async_wait_group() {
   asm volatile("cp.async.wait_group %0;" ::"n"(Pending) : "memory");
+}
+
+__device__ inline float ex2_approx_ftz(float x) {
+  asm("ex2.approx.ftz.f32 %0, %0;" : "+f"(x));
+  return x;
+}
+
+__device__ inline float rcp_approx_ftz(float x) {
+  asm("rcp.approx.ftz.f32 %0, %0;" : "+f"(x));
+  return x;
 }
 
 // Arithmetic on two bfloat16 in a word. It rounds to nearest even and keeps subnormals.

@@ -19,6 +19,8 @@ struct Output {
             problem.epilogue.has_bias() && problem.epilogue.bias.type == ScalarType::bf16 ? 16 : 0),
         bias_stride(problem.epilogue.bias.col_stride * size_of(problem.epilogue.bias.type)),
         is_simple(has_simple_epilogue(problem)),
+        is_simple_output(has_simple_output(problem)),
+        is_gated(problem.epilogue.is_gated()),
         simple_row_bytes(static_cast<Word>(problem.c.row_stride * sizeof(bfloat16))),
         matrix(problem.c),
         epilogue(problem.epilogue) {
@@ -30,9 +32,17 @@ struct Output {
   int bias_shift;
   Index bias_stride;  // in bytes
   bool is_simple;
+  bool is_simple_output;
+  bool is_gated;
   Word simple_row_bytes;
   DenseOutput matrix;  // from the batch's first row
   Epilogue epilogue;
+};
+
+// exp2f and __fdividef spend several instructions on subnormals, which an activation may flush.
+struct FastMath {
+  __device__ static float exp2(float x) { return ex2_approx_ftz(x); }
+  __device__ static float reciprocal(float x) { return rcp_approx_ftz(x); }
 };
 
 // The activation is chosen once for all fragments, so that their long latencies overlap. A
@@ -44,9 +54,11 @@ __device__ inline void activate(Activation chosen, float (&fragments)[Count][4])
     for (auto& fragment : fragments) {
       if (Epilogue{.activation = activation}.is_gated()) {
         for (int e = 0; e < 2; ++e)
-          fragment[e] = Activations<>::apply(activation, fragment[e], fragment[2 + e]);
+          fragment[e] =
+              Activations<float, FastMath>::apply(activation, fragment[e], fragment[2 + e]);
       } else {
-        for (float& value : fragment) value = Activations<>::apply(activation, value);
+        for (float& value : fragment)
+          value = Activations<float, FastMath>::apply(activation, value);
       }
     }
   };
@@ -82,11 +94,12 @@ class FragmentWriter {
     first_b_row_ = tile.group * cols_;
     skipped_ = tile.skipped - lane % 4 * 2;
     rows_ = col_ < cols_ ? tile.rows - lane % 4 * 2 : 0;
-    pairs_ = static_cast<bfloat16*>(output.matrix.data) + row_ * output.matrix.row_stride + col_;
+    corner_ = static_cast<bfloat16*>(output.matrix.data) + row_ * output.matrix.row_stride +
+              (col_ >> int{output.is_gated});
     const DenseInput& bias = output.epilogue.bias;
     bias_from_ = static_cast<const std::byte*>(bias.data) +
                  (first_b_row_ + smaller(col_, cols_ - 1)) * output.bias_stride;
-    materialize(pairs_);
+    materialize(corner_);
     materialize(bias_from_);
   }
 
@@ -116,13 +129,15 @@ class FragmentWriter {
       return max_bf16x2(cvt_bf16x2(fmaf(alpha, low, bias(0)), fmaf(alpha, high, bias(1))),
                         output_.floor);
     };
-    write_pair(j, 0, pair(fragment.x, fragment.z));
-    write_pair(j, 1, pair(fragment.y, fragment.w));
+    write_entries(j, 0, pair(fragment.x, fragment.z));
+    write_entries(j, 1, pair(fragment.y, fragment.w));
   }
 
-  // Writes fragments `first`, `first + stride` and so on, to a C of bfloat16 or floats.
+  // Writes fragments `first`, `first + stride` and so on.
   template <int Count>
   __device__ void write_any(int first, int stride, const float4 (&fragments)[Count]) const {
+    if (__builtin_expect(output_.matrix.type == ScalarType::f64, 0))
+      return write_doubles(first, stride, fragments);
     const Epilogue& epilogue = output_.epilogue;
     float values[Count][4];
 #pragma unroll
@@ -131,12 +146,14 @@ class FragmentWriter {
 #pragma unroll
       for (int i = 0; i < 4; ++i) values[q][i] = fmaf(epilogue.alpha, products[i], bias(i / 2));
     }
-    if (epilogue.beta != 0) {
+    if (__builtin_expect(epilogue.beta != 0, 0)) {
       for_each_entry(first, stride, values, [&](float& value, const auto& entry) {
         value += epilogue.beta * static_cast<float>(entry);
       });
     }
     activate(epilogue.activation, values);
+    if (__builtin_expect(output_.is_simple_output, 1))
+      return write_simple_output(first, stride, values);
     for_each_entry(first, stride, values, []<class Stored>(float value, Stored& entry) {
       if constexpr (sizeof(Stored) == sizeof(float)) {
         entry = value;
@@ -146,21 +163,6 @@ class FragmentWriter {
     });
   }
 
-  __device__ void write_doubles(int j, float4 fragment) const {
-    const Epilogue epilogue = output_.epilogue.from_row_of_b(first_b_row_);
-#pragma unroll 1
-    for (int i = 0; i < (epilogue.is_gated() ? 2 : 4);
-         ++i, fragment = {fragment.y, fragment.z, fragment.w, 0}) {
-      if (!has_row(j, i % 2) || col_ + i / 2 >= cols_) continue;
-      const int row = row_ + 8 * j + i % 2;
-      if (epilogue.is_gated()) {
-        store_gated_result(epilogue, output_.matrix, row, col_ / 2, fragment.x, fragment.z);
-      } else {
-        store_result_as<double>(epilogue, output_.matrix, row, col_ + i / 2, fragment.x);
-      }
-    }
-  }
-
  private:
   __device__ float bias(int h) const { return __uint_as_float(bias_[h] << output_.bias_shift); }
 
@@ -168,12 +170,26 @@ class FragmentWriter {
     return 8 * j + e < rows_ && (j > 0 || e >= skipped_);
   }
 
+  template <int Count>
+  __device__ void write_simple_output(int first, int stride,
+                                      const float (&values)[Count][4]) const {
+    const auto write_as = [&]<class Bits>(Bits) {
+#pragma unroll
+      for (int i = 0; i < 2 * Count; ++i) {
+        const Word pair = cvt_bf16x2(values[i / 2][i % 2], values[i / 2][2 + i % 2]);
+        write_entries(first + i / 2 * stride, i % 2, static_cast<Bits>(pair));
+      }
+    };
+    if (output_.is_gated) return write_as(std::uint16_t{});
+    write_as(Word{});
+  }
+
   // Calls `function` with each value that C has a place for, and that place.
   template <int Count, class Function>
   __device__ void for_each_entry(int first, int stride, float (&values)[Count][4],
                                  const Function& function) const {
     const DenseOutput& c = output_.matrix;
-    const bool is_gated = output_.epilogue.is_gated();
+    const bool is_gated = output_.is_gated;
     const bool has_second_col = !is_gated && col_ + 1 < cols_;
     const auto visit = [&](auto* data) {
       auto* corner = data + c.offset(row_, is_gated ? col_ / 2 : col_);
@@ -190,10 +206,36 @@ class FragmentWriter {
     visit(static_cast<float*>(c.data));
   }
 
-  __device__ void write_pair(int j, int e, Word pair) const {
-    std::byte* to = reinterpret_cast<std::byte*>(pairs_) +
+  template <int Count>
+  __device__ void write_doubles(int first, int stride, const float4 (&fragments)[Count]) const {
+    const Epilogue epilogue = output_.epilogue.from_row_of_b(first_b_row_);
+#pragma unroll 1
+    for (int q = 0; q < Count; ++q) {
+      float4 fragment = fragments[0];
+#pragma unroll
+      for (int other = 1; other < Count; ++other)
+        fragment = other == q ? fragments[other] : fragment;
+      const int j = first + q * stride;
+#pragma unroll 1
+      for (int i = 0; i < (epilogue.is_gated() ? 2 : 4);
+           ++i, fragment = {fragment.y, fragment.z, fragment.w, 0}) {
+        if (!has_row(j, i % 2) || col_ + i / 2 >= cols_) continue;
+        const int row = row_ + 8 * j + i % 2;
+        if (epilogue.is_gated()) {
+          store_gated_result(epilogue, output_.matrix, row, col_ / 2, fragment.x, fragment.z);
+        } else {
+          store_result_as<double>(epilogue, output_.matrix, row, col_ + i / 2, fragment.x);
+        }
+      }
+    }
+  }
+
+  // Stores a lane's one or two entries of a row of a simple output.
+  template <class Bits>
+  __device__ void write_entries(int j, int e, Bits bits) const {
+    std::byte* to = reinterpret_cast<std::byte*>(corner_) +
                     std::uint64_t{output_.simple_row_bytes} * static_cast<Word>(8 * j + e);
-    if (has_row(j, e)) *reinterpret_cast<Word*>(to) = pair;
+    st_global(to, bits, has_row(j, e));
   }
 
   const Output& output_;
@@ -203,7 +245,7 @@ class FragmentWriter {
   int first_b_row_;  // of the group
   int skipped_;      // these two count from row_
   int rows_;
-  bfloat16* pairs_;
+  bfloat16* corner_;  // the lane's first entry of a simple output
   const std::byte* bias_from_;
   Word bias_[2] = {0x80000000, 0x80000000};  // adding -0 changes nothing
 };

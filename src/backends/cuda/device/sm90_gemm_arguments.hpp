@@ -15,8 +15,7 @@ namespace MXKernels::detail::cuda {
 struct GemmArguments {
   GemmArguments(const GemmProblem& problem, const Tiling& tiling, const Batch& batch)
       : weights(problem.b),
-        schedule(tiling, batch, problem.n(), problem.k(),
-                 exchanges_halves(tiling, has_simple_epilogue(problem))),
+        schedule(tiling, batch, problem.n(), problem.k()),
         output(problem, batch) {}
 
   template <int BlockM, class Reader>

@@ -43,7 +43,8 @@ __device__ inline void mainloop(Accumulator (&accumulators)[Count], const Operan
                                 Stream& weights, int steps, const Take& take_tile,
                                 const Release& release_previous) {
   // One word's instructions on a narrow tile are too short to hide the expansion of the next.
-  constexpr int group_words = Count * Operands::per_word <= 128 ? 2 : 1;
+  // From 64 accumulators on, the registers do not hold two words as bf16 operands.
+  constexpr int group_words = Operands::per_word == 1 || Count < 64 ? 2 : 1;
   constexpr int group_size = group_words * Operands::per_word;
   WeightStep held;
   Word factors[2];

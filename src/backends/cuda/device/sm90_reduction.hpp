@@ -22,12 +22,13 @@ __device__ inline float4 fragment(const float (&accumulators)[Count], int j) {
           accumulators[4 * j + 3]};
 }
 
-// All threads of the cluster call `prepare`, then `wait_for_buffers` when they are done with the
-// operands, and then either `exchange_halves`, or `send_to_owners` and `gather`.
+// All threads of the cluster call `prepare`, and `wait_for_buffers` when they are done with the
+// operands. Two slices then call `exchange_halves`; more call `send_to_owners` and `add_up`.
 template <int BlockM>
 class Reduction {
  public:
   static constexpr int fragments = BlockM / strip_rows;
+  static constexpr int halves = (fragments + 1) / 2;
 
   __device__ Reduction(const Schedule& schedule, const WarpWork& work)
       : schedule_(schedule),
@@ -36,11 +37,12 @@ class Reduction {
         slice_(blockIdx.y * tiling_.cta_slices + work.cta_slice),
         warp_(4 * work.warpgroup_tile + work.warp) {}
 
-  template <class Predicate>
-  __device__ void prepare(const Predicate& will_exchange_halves) const {
+  __device__ int slice() const { return slice_; }
+
+  __device__ void prepare() const {
     if (tiling_.cluster_size == 1) return;
     const int owned =
-        will_exchange_halves()
+        tiling_.slices() == 2
             ? halves
             : schedule_.by_slices.quotient(fragments - 1 - first_owned() + tiling_.slices());
     mbarrier_init_expect_tx(barrier(work_.cta_slice),
@@ -58,11 +60,9 @@ class Reduction {
     }
   }
 
-  // Each of two slices keeps every other fragment in registers, which halves the buffers. Calls
-  // `write(j, total)` for each fragment j that this slice keeps.
-  template <class Write>
-  __device__ void exchange_halves(const float (&accumulators)[BlockM / 2],
-                                  const Write& write) const {
+  // Each of two slices keeps every other fragment in registers, which halves the buffers. The
+  // total of fragment 2i + slice() replaces fragment i.
+  __device__ void exchange_halves(float (&accumulators)[BlockM / 2]) const {
     const int place = warp_ * halves * fragment_bytes + threadIdx.x % 32 * 16;
     const auto given = [&](int i) {
       return bit_cast<uint4>(slice_ == 0 ? fragment(accumulators, 2 * i + 1)
@@ -80,14 +80,16 @@ class Reduction {
         st_shared_v4(buffer(1 - slice_) + place + i * fragment_bytes, given(i));
     }
     wait_for_fragments();
-    float4 totals[halves];
 #pragma unroll
     for (int i = 0; i < halves; ++i) {
-      totals[i] = slice_ == 0 ? fragment(accumulators, 2 * i) : fragment(accumulators, 2 * i + 1);
-      add_to(totals[i], buffer(work_.cta_slice) + place + i * fragment_bytes);
+      float4 total =
+          slice_ == 0 ? fragment(accumulators, 2 * i) : fragment(accumulators, 2 * i + 1);
+      add_to(total, buffer(work_.cta_slice) + place + i * fragment_bytes);
+      accumulators[4 * i] = total.x;
+      accumulators[4 * i + 1] = total.y;
+      accumulators[4 * i + 2] = total.z;
+      accumulators[4 * i + 3] = total.w;
     }
-#pragma unroll
-    for (int i = 0; i < halves; ++i) write(2 * i + slice_, totals[i]);
   }
 
   // Lane j works out where fragment j goes.
@@ -116,33 +118,33 @@ class Reduction {
     wait_for_fragments();
   }
 
-  // Calls `write(first, totals)` with the warp's own fragments, `Fragments` at a time. They are
-  // `first`, `first + slices` and so on. Those beyond the last have no rows in C.
-  template <int Fragments, class Write>
-  __device__ void gather(const Write& write) const {
-    constexpr int slices_at_once = Fragments > 2 ? 1 : 4;
+  // After `send_to_owners`, the warp owns this fragment, and every `slices`-th one after it.
+  __device__ int first_owned() const {
+    const int distance = slice_ - owner_of(0);
+    return distance < 0 ? distance + tiling_.slices() : distance;
+  }
+
+  // The totals of the warp's own fragments from `first` on. Those beyond the last mean nothing.
+  template <int Count>
+  __device__ void add_up(int first, float4 (&totals)[Count]) const {
+    constexpr int slices_at_once = Count > 2 ? 1 : 4;
     const int slices = tiling_.slices();
     const SharedAddress from = buffer(work_.cta_slice) +
                                (warp_ * fragments - slice_) * fragment_bytes +
                                threadIdx.x % 32 * 16;
-#pragma unroll 1
-    for (int first = first_owned(); first < fragments; first += Fragments * slices) {
-      float4 totals[Fragments] = {};
-#pragma unroll slices_at_once
-      for (int slice = 0; slice < slices; ++slice) {
 #pragma unroll
-        for (int q = 0; q < Fragments; ++q) {
-          const int j = first + q * slices < fragments ? first + q * slices : first;
-          add_to(totals[q], from + (j + slice) * fragment_bytes);
-        }
+    for (float4& total : totals) total = {};
+#pragma unroll slices_at_once
+    for (int slice = 0; slice < slices; ++slice) {
+#pragma unroll
+      for (int q = 0; q < Count; ++q) {
+        const int j = first + q * slices < fragments ? first + q * slices : first;
+        add_to(totals[q], from + (j + slice) * fragment_bytes);
       }
-      write(first, totals);
     }
   }
 
  private:
-  static constexpr int halves = (fragments + 1) / 2;
-
   __device__ SharedAddress buffer(int cta_slice) const {
     return work_.shared + schedule_.reduction_offset + cta_slice * schedule_.reduction_bytes;
   }
@@ -156,11 +158,6 @@ class Reduction {
   __device__ int owner_of(int j) const {
     const int number = warp_ * fragments + j;
     return number - schedule_.by_slices.quotient(number) * tiling_.slices();
-  }
-
-  __device__ int first_owned() const {
-    const int distance = slice_ - owner_of(0);
-    return distance < 0 ? distance + tiling_.slices() : distance;
   }
 
   __device__ void wait_for_fragments() const {

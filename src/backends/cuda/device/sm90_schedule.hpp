@@ -68,7 +68,7 @@ struct SmallDivisor {
 };
 
 struct Schedule {
-  Schedule(const Tiling& chosen, const Batch& launched, Index cols, Index k, bool keeps_halves)
+  Schedule(const Tiling& chosen, const Batch& launched, Index cols, Index k)
       : n(static_cast<int>(cols)),
         m(launched.count),
         has_groups(launched.groups.count > 0),
@@ -78,9 +78,7 @@ struct Schedule {
         weights_offset(chosen.weights_offset()),
         tiling(chosen),
         n_tiles(static_cast<int>(ceil_div(cols, chosen.block_n()))),
-        reduction_bytes(keeps_halves ? 4 * chosen.warpgroup_tiles * ceil_div(chosen.block_m, 16) *
-                                           fragment_bytes
-                                     : chosen.reduction_bytes()),
+        reduction_bytes(chosen.reduction_bytes()),
         reduction_offset(chosen.slices() > 1 && chosen.operand_bytes() +
                                                         chosen.cta_slices * reduction_bytes +
                                                         chosen.barrier_bytes() <=
