@@ -183,6 +183,16 @@ TEST_F(Hopper, EveryTilingKeepsToItsGroup) {
   expect_every_tiling(test, {{.kind = OperandKind::weight_only, .b = hopper}});
 }
 
+TEST_F(Hopper, EveryTilingAppliesAnActivationToAnyC) {
+  GemmCase test = ragged_case(270);
+  for (const Activation activation : {Activation::gelu, Activation::swiglu_gpt_oss}) {
+    test.epilogue = {.alpha = 0x1p-5F, .activation = activation};
+    expect_every_tiling(test, {{.b = hopper},
+                               {.b = hopper, .c = left_floats},
+                               {.b = hopper, .c = {.type = ScalarType::f64}}});
+  }
+}
+
 // The contract limits only the scales of the other blocks.
 TEST_F(Hopper, ABlockOfZerosMayHaveAnyFiniteScale) {
   GemmCase test = normal_case(3, 255, 64);
@@ -279,6 +289,43 @@ TEST_F(HopperRaces, Int8) { expect_every_tiling_of(Method::int8); }
 TEST_F(Hopper, TheWorkspaceIsReadOnlyOnceItIsWritten) {
   keep_a_on_the_host();
   expect_every_tiling(normal_case(256, 16, 4096), {{.b = hopper}}, {Method::staged, Method::int8});
+}
+
+// The core's passes stand round the kernel, and the workspace is too small for all rows at once.
+TEST_F(Hopper, Float16GroupsInSeveralSlabsAreCapturedAndReplayed) {
+  constexpr Index m = 4500;
+  constexpr Index n = 4096;
+  constexpr Index k = 64;
+  static_assert(m * n * sizeof(float) > detail::default_workspace_bytes);
+  GpuStream stream;
+  const Exec exec = stream.instance();
+  const Right<float16> a("A", m, k);
+  const Quantized b = quantized_matrix(normal_table(3 * n, k, 2), native);
+  const auto bias =
+      Kokkos::subview(view_of<Right<float16>>(normal_table(1, 3 * n, 3)), 0, Kokkos::ALL);
+  const Right<float16> c("C", m, n);
+  const Right<float16> expected("expected", m, n);
+  const Kokkos::View<int*, Space> offsets("offsets", 4);
+  GemmOptions options{.bias = bias, .activation = Activation::relu, .workspace = Workspace(exec)};
+  Kokkos::fence();
+  EXPECT_THAT(grouped_gemm_kernels(exec, quantized<mxfp4>(a), b, c, offsets, options).front().name,
+              testing::MatchesRegex("hopper_.*[+]epilogue"));
+  stream.capture([&] { grouped_gemm(exec, quantized<mxfp4>(a), b, c, offsets, options); });
+
+  options.kernel = "portable";
+  const auto on_host = [](const auto& view) {
+    return Kokkos::create_mirror_view_and_copy(Kokkos::HostSpace{}, view);
+  };
+  for (const int cut : {7, 3000}) {
+    const int starts[] = {1, cut, cut + 1200, m};
+    Kokkos::deep_copy(offsets, Kokkos::View<const int*, Kokkos::HostSpace>(starts, 4));
+    write(a, normal_table(m, k, cut));
+    stream.replay();
+    grouped_gemm(exec, quantized<mxfp4>(a), b, expected, offsets, options);
+    exec.fence();
+    EXPECT_EQ(std::memcmp(on_host(c).data(), on_host(expected).data(), c.size() * sizeof(float16)),
+              0);
+  }
 }
 
 // The kernels of a graph start before their predecessors end, and must not read too early.

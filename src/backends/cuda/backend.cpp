@@ -17,19 +17,18 @@ void launch(const GemmProblem& problem, const KernelPlan& plan, const Context& c
   launch_gemm(problem, plan.choices<Tiling>(), context);
 }
 
-constexpr Set<ScalarType> scalar_types{ScalarType::bf16, ScalarType::f32, ScalarType::f64};
-
 template <Method method>
 constexpr GemmKernel gemm_kernel(const char* name) {
   using enum OperandKind;
-  GemmSignature takes{.architectures = {Architecture::hopper},
-                      .a_kinds = {quantized, prequantized, weight_only},
-                      .a_types = scalar_types,
-                      .a_formats = {Format::mxfp4},
-                      .b_formats = {Format::mxfp4},
-                      .c_types = scalar_types,
-                      .activations = shared_activations,
-                      .features = {Feature::beta, Feature::groups}};
+  GemmSignature takes{
+      .architectures = {Architecture::hopper},
+      .a_kinds = {quantized, prequantized, weight_only},
+      .a_types = {ScalarType::bf16, ScalarType::f16, ScalarType::f32, ScalarType::f64},
+      .a_formats = {Format::mxfp4},
+      .b_formats = {Format::mxfp4},
+      .c_types = {ScalarType::bf16, ScalarType::f32, ScalarType::f64},
+      .activations = shared_activations,
+      .features = {Feature::beta, Feature::groups}};
   if (method == Method::fused) {
     takes.a_kinds = {quantized, weight_only};
     takes.a_types = {ScalarType::bf16};
@@ -53,7 +52,9 @@ std::optional<double> quantize_cost(const QuantizeProblem& problem, const Device
 // The kernel works in bfloat16, whose range a double's may exceed.
 constexpr PassKernel<QuantizeProblem> quantize_kernels[] = {
     {"hopper_bf16_quantize",
-     {{Architecture::hopper}, {ScalarType::bf16, ScalarType::f32}, {Format::mxfp4}},
+     {{Architecture::hopper},
+      {ScalarType::bf16, ScalarType::f16, ScalarType::f32},
+      {Format::mxfp4}},
      quantize_cost,
      launch_quantize},
 };

@@ -1,5 +1,5 @@
-// Quantises bfloat16 or float to any layout. A thread encodes one block, and a thread block a patch
-// of 256 whose shape keeps both its reads and its writes in whole sectors:
+// Quantises bfloat16, float16 or float to any layout. A thread encodes one block, and a thread
+// block a patch of 256 whose shape keeps both its reads and its writes in whole sectors:
 //
 //   rows contiguous:     8 rows x 32 blocks, a warp taking 4 x 8
 //   columns contiguous:  32 rows x 8 blocks, a warp taking 32 x 1
@@ -70,7 +70,9 @@ __global__ void __launch_bounds__(threads, ReadsVectors ? 6 : 3)
       values[i] = col + 8 * i < from.cols ? reinterpret_cast<const uint4*>(first)[i] : uint4{};
     }
   } else {
-    read_eights(from, row, col, values);
+    float wide[block_size];
+    read_block(from, row, col, wide);
+    narrow(wide, values);
   }
 
   const Block encoded = encode(values, rule);

@@ -72,7 +72,9 @@ struct StridedSource {
   using Operand = DenseA;
 
   __device__ Word read(uint4 (&pieces)[4]) const {
-    read_eights(a.matrix, row, block * block_size, pieces);
+    float values[block_size];
+    read_block(a.matrix, row, block * block_size, values);
+    narrow(values, pieces);
     return a.quantizer.apply(pieces);
   }
 

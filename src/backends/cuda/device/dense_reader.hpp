@@ -1,51 +1,66 @@
-// Reads any dense matrix as bfloat16, eight elements of a row at a time.
+// Reads one block of any dense matrix into a thread's registers.
 #pragma once
 
+#include "MXKernels/format/block.hpp"
 #include "MXKernels/format/dense.hpp"
 #include "ptx.hpp"
 
 namespace MXKernels::detail::cuda {
 
-// Wider types are truncated, and made odd if that lost anything. The result lies on the same side
-// of every tie and of every threshold of a scale rule, so it quantises to the same bytes.
-__device__ inline Word narrowed(bfloat16 value) { return value.bits; }
+// Narrowing truncates, and makes the result odd if that lost anything. With two bits to spare, it
+// then lies on the same side of every tie and every threshold of a scale rule as the value did.
 
-__device__ inline Word narrowed(float value) {
-  const Word bits = __float_as_uint(value);
-  return (bits | ((bits & 0xFFFF) + 0xFFFF)) >> 16;
-}
+__device__ inline float to_float(bfloat16 value) { return value; }
+__device__ inline float to_float(float16 value) { return cvt_f32_f16(value.bits); }
+__device__ inline float to_float(float value) { return value; }
 
-__device__ inline Word narrowed(double value) {
+__device__ inline float to_float(double value) {
   const float truncated = __double2float_rz(value);
-  return narrowed(truncated) | Word{truncated != value};
+  return __uint_as_float(__float_as_uint(truncated) | Word{truncated != value});
 }
 
-// Elements outside the matrix are zero.
-template <class Stored>
-__device__ inline uint4 read_eight(const DenseInput& matrix, Index row, Index col) {
-  const Stored* first = static_cast<const Stored*>(matrix.data) + matrix.offset(row, col);
-  const int inside = row < matrix.rows ? static_cast<int>(smaller<Index>(matrix.cols - col, 8)) : 0;
-  Stored values[8];
-#pragma unroll
-  for (int j = 0; j < 8; ++j) values[j] = j < inside ? first[j * matrix.col_stride] : Stored{};
-  const auto pair = [&](int j) { return low_halves(narrowed(values[j]), narrowed(values[j + 1])); };
-  return {pair(0), pair(2), pair(4), pair(6)};
+__device__ inline Word narrowed_pair(float low, float high) {
+  const Word first = __float_as_uint(low);
+  const Word second = __float_as_uint(high);
+  return high_halves(first, second) | __vminu2(low_halves(first, second), 0x00010001);
 }
 
-// The block that starts at `col`.
-__device__ inline void read_eights(const DenseInput& matrix, Index row, Index col,
-                                   uint4 (&eights)[4]) {
-  const auto read_as = [&]<class Stored>(Stored) {
+// Makes a block four pieces of eight bfloat16, which quantise to the same MXFP4.
+__device__ inline void narrow(const float (&values)[block_size], uint4 (&pieces)[4]) {
 #pragma unroll
-    for (int i = 0; i < 4; ++i) eights[i] = read_eight<Stored>(matrix, row, col + 8 * i);
-  };
-  if (matrix.type == ScalarType::f32) {
-    read_as(float{});
-  } else if (matrix.type == ScalarType::bf16) {
-    read_as(bfloat16{});
-  } else {
-    read_as(double{});
+  for (int w = 0; w < 4; ++w) {
+    const auto pair = [&](int j) {
+      return narrowed_pair(values[8 * w + j], values[8 * w + j + 1]);
+    };
+    pieces[w] = {pair(0), pair(2), pair(4), pair(6)};
   }
+}
+
+// Reads the block that starts at `col`. Elements outside the matrix are zero.
+__device__ inline void read_block(const DenseInput& matrix, Index row, Index col,
+                                  float (&values)[block_size]) {
+  const int inside =
+      row < matrix.rows ? static_cast<int>(smaller<Index>(matrix.cols - col, block_size)) : 0;
+  with_scalar_type(matrix.type, [&]<class Stored>(Tag<Stored>) {
+    const Stored* first = static_cast<const Stored*>(matrix.data) + matrix.offset(row, col);
+    if (matrix.col_stride == 1 && inside == block_size &&
+        reinterpret_cast<std::uintptr_t>(first) % 16 == 0) {
+      constexpr int width = 16 / sizeof(Stored);
+      struct Vector {
+        Stored elements[width];
+      };
+#pragma unroll
+      for (int i = 0; i < block_size / width; ++i) {
+        const auto vector = bit_cast<Vector>(ld_global_v4(first + i * width, true));
+#pragma unroll
+        for (int j = 0; j < width; ++j) values[i * width + j] = to_float(vector.elements[j]);
+      }
+    } else {
+#pragma unroll
+      for (int j = 0; j < block_size; ++j)
+        values[j] = to_float(j < inside ? first[j * matrix.col_stride] : Stored{});
+    }
+  });
 }
 
 }  // namespace MXKernels::detail::cuda

@@ -106,28 +106,31 @@ class FragmentWriter {
   // Only starts the loads, so that the product hides them.
   __device__ void request_bias() {
     if (!output_.epilogue.has_bias()) return;
-    const ScalarType type = output_.epilogue.bias.type;
     const std::byte* second = bias_from_ + (col_ + 1 < cols_ ? output_.bias_stride : 0);
     const auto load_as = [&](const auto& load) {
       bias_[0] = load(bias_from_);
       bias_[1] = load(second);
     };
-    if (type == ScalarType::bf16) {
-      load_as([](const void* from) { return ld_global_u16(from); });
-    } else if (type == ScalarType::f32) {
-      load_as([](const void* from) { return ld_global_u32(from); });
-    } else {
-      load_as([](const void* from) {
-        return __float_as_uint(static_cast<float>(*static_cast<const double*>(from)));
-      });
+    switch (output_.epilogue.bias.type) {
+      case ScalarType::bf16:
+        return load_as([](const void* from) { return ld_global_u16(from); });
+      case ScalarType::f32:
+        return load_as([](const void* from) { return ld_global_u32(from); });
+      case ScalarType::f64:
+        return load_as([](const void* from) {
+          return __float_as_uint(static_cast<float>(*static_cast<const double*>(from)));
+        });
+      case ScalarType::f16:  // not in the signature
+        __builtin_unreachable();
     }
   }
 
   __device__ void write_simple(int j, const float4& fragment) const {
     const float alpha = output_.epilogue.alpha;
     const auto pair = [&](float low, float high) {
-      return max_bf16x2(cvt_bf16x2(fmaf(alpha, low, bias(0)), fmaf(alpha, high, bias(1))),
-                        output_.floor);
+      return max_bf16x2(
+          cvt_bf16x2(linear_part(alpha, low, bias(0)), linear_part(alpha, high, bias(1))),
+          output_.floor);
     };
     write_entries(j, 0, pair(fragment.x, fragment.z));
     write_entries(j, 1, pair(fragment.y, fragment.w));
@@ -144,11 +147,12 @@ class FragmentWriter {
     for (int q = 0; q < Count; ++q) {
       const float products[] = {fragments[q].x, fragments[q].y, fragments[q].z, fragments[q].w};
 #pragma unroll
-      for (int i = 0; i < 4; ++i) values[q][i] = fmaf(epilogue.alpha, products[i], bias(i / 2));
+      for (int i = 0; i < 4; ++i)
+        values[q][i] = linear_part(epilogue.alpha, products[i], bias(i / 2));
     }
     if (__builtin_expect(epilogue.beta != 0, 0)) {
       for_each_entry(first, stride, values, [&](float& value, const auto& entry) {
-        value += epilogue.beta * static_cast<float>(entry);
+        value = linear_part(epilogue.beta, static_cast<float>(entry), value);
       });
     }
     activate(epilogue.activation, values);
@@ -202,8 +206,15 @@ class FragmentWriter {
         if (has_row(j, e) && has_second_col) function(values[i / 2][2 + e], entry[c.col_stride]);
       }
     };
-    if (c.type == ScalarType::bf16) return visit(static_cast<bfloat16*>(c.data));
-    visit(static_cast<float*>(c.data));
+    switch (c.type) {
+      case ScalarType::bf16:
+        return visit(static_cast<bfloat16*>(c.data));
+      case ScalarType::f32:
+        return visit(static_cast<float*>(c.data));
+      case ScalarType::f64:  // write_doubles has these
+      case ScalarType::f16:  // not in the signature
+        __builtin_unreachable();
+    }
   }
 
   template <int Count>

@@ -8,6 +8,7 @@
 
 #include "backends/backend.hpp"
 #include "backends/cuda/sm90_tiling.hpp"
+#include "backends/device_scope.hpp"
 
 namespace MXKernels::detail::cuda {
 
@@ -17,24 +18,6 @@ inline void check(cudaError_t status, const char* action) {
   throw std::runtime_error(std::string("MXKernels: could not ") + action + ": " +
                            cudaGetErrorString(status));
 }
-
-// Makes a device the current one while it lives.
-class DeviceScope {
- public:
-  explicit DeviceScope(int device) : device_(device) {
-    check(cudaGetDevice(&previous_), "find the current CUDA device");
-    if (previous_ != device_) check(cudaSetDevice(device_), "select the instance's CUDA device");
-  }
-  DeviceScope(const DeviceScope&) = delete;
-  DeviceScope& operator=(const DeviceScope&) = delete;
-  ~DeviceScope() {
-    if (previous_ != device_) static_cast<void>(cudaSetDevice(previous_));
-  }
-
- private:
-  int device_;
-  int previous_ = 0;
-};
 
 struct LaunchShape {
   dim3 grid;
@@ -47,7 +30,7 @@ struct LaunchShape {
 template <class... Arguments>
 void launch(void (*kernel)(Arguments...), const LaunchShape& shape, const Context& context,
             const Arguments&... arguments) {
-  const DeviceScope scope(context.device_id);
+  const DeviceScope<cudaGetDevice, cudaSetDevice, check> scope(context.device_id);
   if (shape.shared_bytes > 48 * 1024) {
     // Always the same value, as other threads may be launching the same kernel.
     check(
