@@ -84,22 +84,6 @@ __device__ inline Word ld_global_u16(const void* from) {
   return value;
 }
 
-// These stores are predicated. A plain one may get a branch round it and its arithmetic.
-
-__device__ inline void st_global(void* to, Word value, bool wanted) {
-  asm volatile(
-      "{ .reg .pred wanted; setp.ne.u32 wanted, %2, 0; @wanted st.global.b32 [%0], %1; }" ::"l"(to),
-      "r"(value), "r"(Word{wanted})
-      : "memory");
-}
-
-__device__ inline void st_global(void* to, std::uint16_t value, bool wanted) {
-  asm volatile(
-      "{ .reg .pred wanted; setp.ne.u32 wanted, %2, 0; @wanted st.global.b16 [%0], %1; }" ::"l"(to),
-      "h"(value), "r"(Word{wanted})
-      : "memory");
-}
-
 // Shared memory.
 
 __device__ inline uint4 ld_shared_v4(SharedAddress from) {

@@ -246,7 +246,7 @@ class FragmentWriter {
   __device__ void write_entries(int j, int e, Bits bits) const {
     std::byte* to = reinterpret_cast<std::byte*>(corner_) +
                     std::uint64_t{output_.simple_row_bytes} * static_cast<Word>(8 * j + e);
-    st_global(to, bits, has_row(j, e));
+    if (has_row(j, e)) *reinterpret_cast<Bits*>(to) = bits;
   }
 
   const Output& output_;

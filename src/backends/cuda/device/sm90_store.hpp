@@ -47,12 +47,16 @@ class Store {
     const int slices = tiling_.slices();
     if (slices == 1 && output_.is_simple) return write_simple<fragments>(accumulators, 0, 1);
     if (slices > 1 || !has_registers) reduction_.wait_for_buffers();
-    if (slices == 2) {
+    // Every far jump misses the instruction cache, so the simple cases come first and stand alone.
+    if (slices == 2 && output_.is_simple) {
       reduction_.exchange_halves(accumulators);
-      if (output_.is_simple) return write_simple<halves>(accumulators, reduction_.slice(), 2);
-    } else if (uses_buffers()) {
+      return write_simple<halves>(accumulators, reduction_.slice(), 2);
+    }
+    if (__builtin_expect(uses_buffers(), 1)) {
       reduction_.send_to_owners(accumulators);
       if (__builtin_expect(output_.is_simple, 1)) return add_up_and_write_simple();
+    } else if (slices == 2) {
+      reduction_.exchange_halves(accumulators);
     }
     write_any(accumulators);
   }
