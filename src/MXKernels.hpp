@@ -1,4 +1,4 @@
-// MXFP4 quantisation and GEMM for Kokkos. This is the one header to include.
+// Microscaled (MX) quantisation and GEMM for Kokkos. This is the one header to include.
 #pragma once
 
 #include "MXKernels/convert.hpp"

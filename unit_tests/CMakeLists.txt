@@ -71,9 +71,11 @@ mxkernels_add_test_library(mxkernels_contract_suite OBJECT
   contract/convert_test.cpp
   contract/epilogue_test.cpp
   contract/fixture.cpp
+  contract/formats_test.cpp
   contract/gemm_shapes_test.cpp
   contract/gemm_values_test.cpp
   contract/groups_test.cpp
+  contract/hadamard_test.cpp
   contract/random_test.cpp
   contract/vectors_test.cpp)
 mxkernels_skip_optimisation(mxkernels_contract_suite)
@@ -83,7 +85,7 @@ target_link_libraries(contract_test PRIVATE mxkernels_contract_suite)
 
 mxkernels_add_test_library(mxkernels_core_tests OBJECT
   core/choice_test.cpp
-  core/cuda_fp4_test.cpp
+  core/codec_test.cpp
   core/footprint_test.cpp
   core/storage_test.cpp)
 find_package(CUDAToolkit QUIET)

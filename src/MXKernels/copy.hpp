@@ -19,6 +19,7 @@ void deep_copy(const Exec& exec, const To& to, const From& from) {
   const detail::RepackProblem problem{
       .from = detail::MatrixAccess::record<const std::uint8_t>(from),
       .to = detail::MatrixAccess::record<std::uint8_t>(to)};
+  detail::require_same_format<From, To>();
   using FromSpace = typename From::memory_space;
   using ToSpace = typename To::memory_space;
   detail::run_deep_copy(

@@ -1,12 +1,13 @@
 #pragma once
 
-#include <type_traits>
+#include <concepts>
 #include <vector>
 
 #include "MXKernels/detail/calls.hpp"
 #include "MXKernels/detail/matrix_records.hpp"
 #include "MXKernels/gemm_options.hpp"
 #include "MXKernels/matrix.hpp"
+#include "MXKernels/quantization.hpp"
 #include "MXKernels/records/kernel_info.hpp"
 
 namespace MXKernels {
@@ -24,7 +25,7 @@ namespace held {
 template <class Format, class View>
 struct QuantizedView {
   View view;
-  ScaleRule rule;
+  Quantization quantization;
 };
 
 }  // namespace held
@@ -33,7 +34,9 @@ template <class Exec, class Format, class View>
 void set_a(GemmProblem& problem, const held::QuantizedView<Format, View>& a) {
   problem.a.kind = OperandKind::quantized;
   problem.a.dense = dense_record<Exec, const void>(a.view);
-  problem.a.rule = a.rule;
+  problem.a.quantized_to = format_of<Format>;
+  problem.a.rule = rule_for(format_of<Format>, a.quantization);
+  problem.a.hadamard = a.quantization.hadamard;
 }
 
 template <class Exec, class A>
@@ -76,9 +79,15 @@ GemmProblem gemm_problem(const char* call, const Exec& exec, const A& a, const B
 /// Marks a View as an A that gemm quantises inside the call.
 template <class Format, class View>
 [[nodiscard]] detail::held::QuantizedView<Format, View> quantized(
-    const View& view, ScaleRule rule = ScaleRule::even) {
-  static_assert(std::is_same_v<Format, mxfp4>, "MXKernels: the format must be MXKernels::mxfp4");
-  return {.view = view, .rule = rule};
+    const View& view, const Quantization& quantization = {}) {
+  static_assert(detail::AnyFormat<Format>,
+                "MXKernels: the format must be MXKernels::mxfp4, or another of our format tags");
+  return {.view = view, .quantization = quantization};
+}
+
+template <class Format, class View, std::convertible_to<ScaleRule> Rule>
+[[nodiscard]] detail::held::QuantizedView<Format, View> quantized(const View& view, Rule rule) {
+  return MXKernels::quantized<Format>(view, Quantization{.rule = rule});
 }
 
 /// C[m, n] = activation(alpha * A[m, k] * B[n, k]^T + beta * C + bias), asynchronously on `exec`.

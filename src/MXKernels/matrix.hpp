@@ -23,7 +23,8 @@ namespace held {
 /// Matrix and ConstMatrix: a View of elements, a View of scales, and their description.
 template <class Format, class Space, bool IsConst>
 class BasicMatrix {
-  static_assert(std::is_same_v<Format, mxfp4>, "MXKernels: the format must be MXKernels::mxfp4");
+  static_assert(AnyFormat<Format>,
+                "MXKernels: the format must be MXKernels::mxfp4, or another of our format tags");
 
   template <class T>
   using ViewOf = Kokkos::View<std::conditional_t<IsConst, const T, T>**, Kokkos::LayoutRight,
@@ -44,14 +45,15 @@ class BasicMatrix {
   BasicMatrix(const Exec& exec, const std::string& label, std::int64_t rows, std::int64_t cols,
               Layout layout = {})
       : BasicMatrix(exec, label,
-                    shape_to_allocate(rows, cols, layout, native_packing(instance_of(exec)))) {}
+                    shape_to_allocate(format_of<Format>, rows, cols, layout,
+                                      native_packing(instance_of(exec)))) {}
 
-  /// Wraps the caller's Views without a copy. Spare nibbles in a short last block must be zero.
+  /// Wraps the caller's Views without a copy. Spare elements in a short last block must be zero.
   template <AnyView Elements, AnyView Scales>
   BasicMatrix(const Elements& elements, const Scales& scales, std::int64_t rows, std::int64_t cols,
               Layout layout = {})
-      : shape_(shape_to_wrap(rows, cols, layout, wrappable<elements_type>(elements),
-                             wrappable<scales_type>(scales))),
+      : shape_(shape_to_wrap(format_of<Format>, rows, cols, layout,
+                             wrappable<elements_type>(elements), wrappable<scales_type>(scales))),
         elements_(elements),
         scales_(scales) {}
 
@@ -103,8 +105,8 @@ class BasicMatrix {
         "it is not the default on GPUs");
     static_assert(
         std::is_same_v<typename View::non_const_value_type, typename Wanted::non_const_value_type>,
-        "MXKernels: a Matrix wraps a View of fp4x2, then a View of e8m0; for plain bytes, make "
-        "unmanaged Views of those types");
+        "MXKernels: a Matrix wraps a View of its format's element_type (fp4x2 for mxfp4), then a "
+        "View of e8m0; for plain bytes, make unmanaged Views of those types");
     static_assert(IsConst || !std::is_const_v<typename View::value_type>,
                   "MXKernels: wrap const Views in a ConstMatrix");
     static_assert(Kokkos::SpaceAccessibility<memory_space, typename View::memory_space>::assignable,
@@ -116,7 +118,7 @@ class BasicMatrix {
                      .has_data = view.data() != nullptr};
   }
 
-  MatrixShape shape_;
+  MatrixShape shape_ = {};
   elements_type elements_;
   scales_type scales_;
 };

@@ -32,7 +32,7 @@ class Set {
   std::uint32_t bits_ = 0;
 };
 
-enum class Feature : std::uint8_t { beta, groups };
+enum class Feature : std::uint8_t { beta, groups, hadamard };
 
 // The activations that backends/activation.hpp evaluates.
 inline constexpr Set<Activation> shared_activations{

@@ -7,6 +7,7 @@
 namespace MXKernels::detail {
 
 // The product and the conversions, for tools that run any of them alike.
-using AnyProblem = std::variant<GemmProblem, QuantizeProblem, DequantizeProblem, RepackProblem>;
+using AnyProblem =
+    std::variant<GemmProblem, QuantizeProblem, DequantizeProblem, RepackProblem, CopyProblem>;
 
 }  // namespace MXKernels::detail

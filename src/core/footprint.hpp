@@ -46,8 +46,8 @@ Footprint footprint(const Plane<Byte>& plane, Extents extents) {
 
 template <class Byte>
 Footprint element_footprint(const Packed<Byte>& matrix) {
-  return footprint(matrix.elements,
-                   element_extents(matrix.elements.packing, matrix.rows, matrix.cols));
+  return footprint(matrix.elements, element_extents(matrix.elements.packing, matrix.rows,
+                                                    matrix.cols, matrix.format));
 }
 
 template <class Byte>

@@ -39,8 +39,8 @@ void check_view(const char* name, const ViewShape& view, Extents needed, Packing
   if (needed.rows == 0 || needed.bytes_per_row == 0) return;
   const auto refuse = [&](const auto&... demand) {
     reject(call, name, " is ", view.rows, " x ", view.bytes_per_row, ", but a ", shape.rows, " x ",
-           shape.cols, " matrix in the ", packing == Packing::aiter ? "aiter" : "row_major",
-           " layout needs ", demand...);
+           shape.cols, " ", element_format(shape.format).name, " matrix in the ",
+           packing == Packing::aiter ? "aiter" : "row_major", " layout needs ", demand...);
   };
   if (view.rows < needed.rows || view.bytes_per_row < needed.bytes_per_row) {
     refuse("at least ", needed.rows, " x ", needed.bytes_per_row);
@@ -58,31 +58,39 @@ void check_view(const char* name, const ViewShape& view, Extents needed, Packing
 
 }  // namespace
 
-MatrixShape shape_to_allocate(Index rows, Index cols, Layout layout, Packing native) {
+MatrixShape shape_to_allocate(Format format, Index rows, Index cols, Layout layout,
+                              Packing native) {
   check_size(rows, cols);
+  const Packing elements =
+      packing_of(layout.elements, can_hold_elements(native, format) ? native : Packing::row_major);
+  if (!can_hold_elements(elements, format)) {
+    reject(call, "layout.elements is aiter, which ", element_format(format).name,
+           " lacks; use row_major or native");
+  }
   return {.rows = rows,
           .cols = cols,
           .layout = layout,
-          .element_packing = packing_of(layout.elements, native),
-          .scale_packing = packing_of(layout.scales, native)};
+          .format = format,
+          .element_packing = elements,
+          .scale_packing = packing_of(
+              layout.scales, can_hold_scales(native, format) ? native : Packing::row_major)};
 }
 
-MatrixShape shape_to_wrap(Index rows, Index cols, Layout layout, const ViewShape& elements,
-                          const ViewShape& scales) {
+MatrixShape shape_to_wrap(Format format, Index rows, Index cols, Layout layout,
+                          const ViewShape& elements, const ViewShape& scales) {
   if (layout.elements == ElementLayout::native || layout.scales == ScaleLayout::native) {
     reject(call, "layout is native, which Views cannot be wrapped as; wrap them as row_major or ",
            "aiter, then call pack");
   }
-  const MatrixShape shape = shape_to_allocate(rows, cols, layout, Packing::row_major);
-  check_view("elements", elements, element_extents(shape.element_packing, rows, cols),
-             shape.element_packing, shape);
+  const MatrixShape shape = shape_to_allocate(format, rows, cols, layout, Packing::row_major);
+  check_view("elements", elements, allocated_elements(shape), shape.element_packing, shape);
   check_view("scales", scales, scale_extents(shape.scale_packing, rows, cols), shape.scale_packing,
              shape);
   return shape;
 }
 
 Extents allocated_elements(const MatrixShape& shape) {
-  return element_extents(shape.element_packing, shape.rows, shape.cols);
+  return element_extents(shape.element_packing, shape.rows, shape.cols, shape.format);
 }
 
 Extents allocated_scales(const MatrixShape& shape) {

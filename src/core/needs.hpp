@@ -12,6 +12,10 @@ constexpr Set<Feature> features_of(const Epilogue& epilogue, const Groups& group
   return features;
 }
 
+constexpr Set<Feature> features_of(int hadamard) {
+  return hadamard != 0 ? Set{Feature::hadamard} : Set<Feature>{};
+}
+
 constexpr Set<ScalarType> types_of(const DenseOutput& c, const Epilogue& epilogue) {
   return {c.type, epilogue.has_bias() ? epilogue.bias.type : c.type};
 }
@@ -26,11 +30,13 @@ constexpr GemmSignature needs(const GemmProblem& problem, Architecture architect
                        .features = features_of(problem.epilogue, problem.groups)};
   if (a.kind != OperandKind::prequantized) needed.a_types = {a.dense.type};
   if (a.kind != OperandKind::weight_only) needed.a_formats = {a.format()};
+  if (a.hadamard != 0) needed.features.add(Feature::hadamard);
   return needed;
 }
 
 constexpr PassSignature needs(const QuantizeProblem& problem, Architecture architecture) {
-  return {{architecture}, {problem.from.type}, {problem.to.format}};
+  return {
+      {architecture}, {problem.from.type}, {problem.to.format}, {}, features_of(problem.hadamard)};
 }
 
 constexpr PassSignature needs(const DequantizeProblem& problem, Architecture architecture) {
@@ -46,7 +52,8 @@ constexpr PassSignature needs(const InterleaveProblem& problem, Architecture arc
 }
 
 constexpr PassSignature needs(const CopyProblem& problem, Architecture architecture) {
-  return {{architecture}, {problem.from.type, problem.to.type}};
+  return {
+      {architecture}, {problem.from.type, problem.to.type}, {}, {}, features_of(problem.hadamard)};
 }
 
 constexpr PassSignature needs(const EpilogueProblem& problem, Architecture architecture) {

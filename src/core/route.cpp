@@ -37,7 +37,8 @@ class Arena {
   }
 
   PackedOutput packed(Format format, Packing scales, Index rows, Index cols) {
-    return {.elements = plane(Packing::row_major, element_extents(Packing::row_major, rows, cols)),
+    return {.elements =
+                plane(Packing::row_major, element_extents(Packing::row_major, rows, cols, format)),
             .scales = plane(scales, scale_extents(scales, rows, cols)),
             .rows = rows,
             .cols = cols,
@@ -96,7 +97,7 @@ void keep_only(Interval rows, Steps& steps, Arena& arena) {
 void quantize_a(Packing scales, Steps& steps, Arena& arena) {
   Operand& a = steps.product.a;
   const PackedOutput to = arena.packed(a.format(), scales, a.dense.rows, a.dense.cols);
-  steps.quantize = {.from = a.dense, .to = to, .rule = a.rule};
+  steps.quantize = {.from = a.dense, .to = to, .rule = a.rule, .hadamard = a.hadamard};
   a = {.kind = OperandKind::prequantized, .packed = as_input(to)};
 }
 
@@ -107,7 +108,7 @@ void make_a_dense(ScalarType type, Steps& steps, Arena& arena) {
     steps.dequantize = {.from = a.packed, .to = to};
     a = {.kind = OperandKind::weight_only};
   } else {
-    steps.copy = {.from = a.dense, .to = to};
+    steps.copy = {.from = a.dense, .to = to, .hadamard = std::exchange(a.hadamard, 0)};
   }
   a.dense = as_input(to);
 }
@@ -127,6 +128,7 @@ bool suits(const Route& route, const Operand& a) {
   if (route.quantizes) return a.kind == OperandKind::quantized;
   // Within the contract's range of scales, every quantised value is a bfloat16.
   if (!route.dense_type || a.kind == OperandKind::prequantized) return true;
+  if (a.hadamard != 0) return route.dense_type == ScalarType::f32;  // the type of a rotation
   return *route.dense_type == a.dense.type || size_of(*route.dense_type) > size_of(a.dense.type);
 }
 

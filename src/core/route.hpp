@@ -16,7 +16,8 @@ namespace MXKernels::detail {
 
 struct Route {
   bool quantizes = false;
-  // A packed A becomes a weight-only one of this type. A dense one is copied, and keeps its kind.
+  // A packed A becomes a weight-only one of this type. A dense one is copied, and rotated
+  // if it asks for that, and keeps its kind.
   std::optional<ScalarType> dense_type = {};
   bool has_epilogue = false;
 

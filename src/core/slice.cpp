@@ -57,10 +57,10 @@ Slice slice_of(const MatrixShape& shape, Interval rows, Interval cols) {
                     .bytes = {.begin = first_byte, .end = first_byte + extents.bytes_per_row}};
   };
   const Index first_block = cols.begin / block_size;
-  return {.shape = part,
-          .elements = subrange(element_extents(part.element_packing, part.rows, part.cols),
-                               first_block * block_bytes),
-          .scales = subrange(scale_extents(part.scale_packing, part.rows, part.cols), first_block)};
+  return {
+      .shape = part,
+      .elements = subrange(allocated_elements(part), first_block * bytes_per_block(shape.format)),
+      .scales = subrange(scale_extents(part.scale_packing, part.rows, part.cols), first_block)};
 }
 
 }  // namespace MXKernels::detail

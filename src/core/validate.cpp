@@ -71,6 +71,15 @@ void check_rule(const char* call, ScaleRule rule) {
   if (rule > ScaleRule::ceil) reject(call, "rule holds the unknown value ", static_cast<int>(rule));
 }
 
+void check_hadamard(const char* call, int size, const Argument& rotated) {
+  if (size != 0 && size != 32 && size != 64 && size != 128) {
+    reject(call, "the size of a Hadamard rotation must be 0, 32, 64 or 128, but is ", size);
+  }
+  if (size != 0 && rotated.cols % size != 0) {
+    reject(call, "a Hadamard rotation of ", size, " must divide the columns of ", rotated);
+  }
+}
+
 void check_epilogue(const char* call, const Epilogue& epilogue) {
   if (epilogue.activation > Activation::swiglu_gpt_oss) {
     reject(call, "activation holds the unknown value ", static_cast<int>(epilogue.activation));
@@ -122,6 +131,7 @@ void validate(const char* call, const GemmProblem& problem) {
   check_epilogue(call, problem.epilogue);
   check_shape_of_c(call, problem, a, b, c);
   check_rule(call, problem.a.rule);
+  check_hadamard(call, problem.a.hadamard, a);
   check_apart(call, c, a);
   check_apart(call, c, b);
   if (problem.epilogue.has_bias())
@@ -131,7 +141,15 @@ void validate(const char* call, const GemmProblem& problem) {
 
 void validate(const char* call, const QuantizeProblem& problem) {
   check_rule(call, problem.rule);
-  check_conversion(call, argument(call, "view", problem.from), output(call, "matrix", problem.to));
+  const Argument view = argument(call, "view", problem.from);
+  check_conversion(call, view, output(call, "matrix", problem.to));
+  check_hadamard(call, problem.hadamard, view);
+}
+
+void validate(const char* call, const CopyProblem& problem) {
+  const Argument from = argument(call, "from", problem.from);
+  check_conversion(call, from, output(call, "to", problem.to));
+  check_hadamard(call, problem.hadamard, from);
 }
 
 void validate(const char* call, const DequantizeProblem& problem) {

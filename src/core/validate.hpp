@@ -8,6 +8,7 @@ namespace MXKernels::detail {
 void validate(const char* call, const GemmProblem& problem);
 void validate(const char* call, const QuantizeProblem& problem);
 void validate(const char* call, const DequantizeProblem& problem);
+void validate(const char* call, const CopyProblem& problem);
 void validate(const char* call, const RepackProblem& problem);
 void validate(const char* call, const InterleaveProblem& problem);
 

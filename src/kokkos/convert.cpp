@@ -29,6 +29,10 @@ void run_dequantize(const Instance& instance, const DequantizeProblem& problem) 
   convert("MXKernels::dequantize", instance, problem);
 }
 
+void run_hadamard(const Instance& instance, const CopyProblem& problem) {
+  convert("MXKernels::hadamard", instance, problem);
+}
+
 void run_repack(const Instance& instance, const RepackProblem& problem) {
   convert("MXKernels::repack", instance, problem);
 }

@@ -33,8 +33,9 @@ template <class ToSpace, class FromSpace>
 void copy_planes(const Instance& instance, const RepackProblem& problem) {
   const PackedInput& from = problem.from;
   const auto copy = [&](const auto& exec) {
-    copy_rows<ToSpace, FromSpace>(exec, problem.to.elements, from.elements,
-                                  element_extents(from.elements.packing, from.rows, from.cols));
+    copy_rows<ToSpace, FromSpace>(
+        exec, problem.to.elements, from.elements,
+        element_extents(from.elements.packing, from.rows, from.cols, from.format));
     copy_rows<ToSpace, FromSpace>(exec, problem.to.scales, from.scales,
                                   scale_extents(from.scales.packing, from.rows, from.cols));
   };

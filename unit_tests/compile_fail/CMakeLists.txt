@@ -32,7 +32,7 @@ macro(mxkernels_add_mistake number name message)
 endmacro()
 
 mxkernels_add_mistake(1 memory_space_as_instance "pass an execution space instance first")
-mxkernels_add_mistake(2 wrapping_plain_bytes "a Matrix wraps a View of fp4x2")
+mxkernels_add_mistake(2 wrapping_plain_bytes "a Matrix wraps a View of its format")
 mxkernels_add_mistake(3 wrapping_layout_left "a Matrix wraps rank-2 Views with Kokkos::LayoutRight")
 mxkernels_add_mistake(4 wrapping_const "wrap const Views in a ConstMatrix")
 mxkernels_add_mistake(5 view_as_matrix "this operand must be a Matrix")
@@ -55,6 +55,7 @@ mxkernels_add_mistake(21 writing_a_number "a Writer takes a Matrix or a View")
 mxkernels_add_mistake(22 view_from_gguf "name the Matrix to return")
 mxkernels_add_mistake(23 view_to_gguf "to_gguf takes a Matrix")
 mxkernels_add_mistake(24 loading_fixed_extents "load allocates the View")
+mxkernels_add_mistake(25 repacking_to_another_format "these matrices must have one format")
 
 add_test(NAME compile_fail.all_are_tested
   COMMAND ${CMAKE_COMMAND} -DSOURCE_DIR=${PROJECT_SOURCE_DIR}/src "-DMESSAGES=${messages}"

@@ -45,6 +45,7 @@ using Argument = std::conditional_t<Mistake == MISTAKE, Wrong, Right>;
   mx::gemm(exec, Floats(), Matrix(), Floats(), {.bias = Argument<16, View<float*>, Floats>()});
   mx::grouped_gemm(exec, Floats(), Matrix(), Floats(), Argument<17, View<int*>, int*>());
   mx::grouped_gemm(exec, Floats(), Matrix(), Floats(), Argument<18, View<int*>, View<short*>>());
+  mx::repack(exec, Matrix(), Argument<25, Matrix, mx::Matrix<mx::mxfp8>>());
 }
 
 [[maybe_unused]] void call_io(const Exec& exec, const mx::io::Checkpoint& checkpoint) {

@@ -24,7 +24,8 @@ std::pair<Table, BlockTable> spread(const std::vector<Literal>& literals) {
     std::copy(literal.values.begin(), literal.values.end(), &values.values[i * block_size]);
     blocks.blocks[i].scale = static_cast<std::uint8_t>(literal.scale);
     for (std::size_t j = 0; j < literal.bytes.size(); ++j) {
-      blocks.blocks[i].codes.put_byte(static_cast<int>(j), literal.bytes[j]);
+      blocks.blocks[i].codes.put_code(static_cast<int>(2 * j), literal.bytes[j] % 16);
+      blocks.blocks[i].codes.put_code(static_cast<int>(2 * j + 1), literal.bytes[j] / 16);
     }
   }
   return {values, blocks};

@@ -136,18 +136,36 @@ void Contract::expect_gemm(const GemmCase& test, const std::vector<GemmForm>& fo
 }
 
 void Contract::expect_quantize(const Table& values, const DenseForm& from, const PackedForm& to,
-                               ScaleRule rule, const BlockTable& expected) {
+                               ScaleRule rule, const BlockTable& expected, int hadamard) {
   const HostDense input(values, from);
-  const auto fresh = [&] { return HostPacked(values.rows, values.cols, to); };
+  const auto fresh = [&] { return HostPacked(values.rows, values.cols, to, expected.format); };
   const auto problem_for = [&](const HostPacked& output) {
-    return QuantizeProblem{.from = input.input(), .to = output.output(), .rule = rule};
+    return QuantizeProblem{
+        .from = input.input(), .to = output.output(), .rule = rule, .hadamard = hadamard};
   };
   for (const KernelInfo& kernel : target_->kernels(problem_for(fresh()))) {
-    SCOPED_TRACE(describe(kernel.name, "rule", static_cast<int>(rule), "from", from, "to", to));
+    SCOPED_TRACE(describe(kernel.name, element_format(expected.format).name, "rotated by", hadamard,
+                          "rule", static_cast<int>(rule), "from", from, "to", to));
     const HostPacked output = fresh();
     run(problem_for(output), kernel);
     EXPECT_TRUE(output.only_the_operand_was_written());
     EXPECT_TRUE(same_blocks(output.table(), expected));
+  }
+}
+
+void Contract::expect_rotation(const Table& values, const DenseForm& from, const DenseForm& to,
+                               int hadamard, const Table& expected) {
+  const HostDense input(values, from);
+  const auto fresh = [&] { return HostDense(values.rows, values.cols, to); };
+  const auto problem_for = [&](const HostDense& output) {
+    return CopyProblem{.from = input.input(), .to = output.output(), .hadamard = hadamard};
+  };
+  for (const KernelInfo& kernel : target_->kernels(problem_for(fresh()))) {
+    SCOPED_TRACE(describe(kernel.name, "rotated by", hadamard, "from", from, "to", to));
+    const HostDense output = fresh();
+    run(problem_for(output), kernel);
+    EXPECT_TRUE(output.buffer().only_the_operand_was_written());
+    EXPECT_TRUE(same_values(output.table(), expected, to.type));
   }
 }
 
@@ -159,7 +177,7 @@ void Contract::expect_dequantize(const BlockTable& blocks, const PackedForm& fro
     return DequantizeProblem{.from = input.input(), .to = output.output()};
   };
   for (const KernelInfo& kernel : target_->kernels(problem_for(fresh()))) {
-    SCOPED_TRACE(describe(kernel.name, "from", from, "to", to));
+    SCOPED_TRACE(describe(kernel.name, element_format(blocks.format).name, "from", from, "to", to));
     const HostDense output = fresh();
     run(problem_for(output), kernel);
     EXPECT_TRUE(output.buffer().only_the_operand_was_written());
@@ -170,12 +188,12 @@ void Contract::expect_dequantize(const BlockTable& blocks, const PackedForm& fro
 void Contract::expect_repack(const BlockTable& blocks, const PackedForm& from,
                              const PackedForm& to) {
   const HostPacked input(blocks, from);
-  const auto fresh = [&] { return HostPacked(blocks.rows, blocks.cols, to); };
+  const auto fresh = [&] { return HostPacked(blocks.rows, blocks.cols, to, blocks.format); };
   const auto problem_for = [&](const HostPacked& output) {
     return RepackProblem{.from = input.input(), .to = output.output()};
   };
   for (const KernelInfo& kernel : target_->kernels(problem_for(fresh()))) {
-    SCOPED_TRACE(describe(kernel.name, "from", from, "to", to));
+    SCOPED_TRACE(describe(kernel.name, element_format(blocks.format).name, "from", from, "to", to));
     const HostPacked output = fresh();
     run(problem_for(output), kernel);
     EXPECT_TRUE(output.only_the_operand_was_written());

@@ -24,6 +24,8 @@ inline constexpr ScaleRule all_rules[] = {ScaleRule::even, ScaleRule::floor, Sca
 inline constexpr ScalarType wide_types[] = {ScalarType::bf16, ScalarType::f32, ScalarType::f64};
 inline constexpr ScalarType all_types[] = {ScalarType::bf16, ScalarType::f32, ScalarType::f64,
                                            ScalarType::f16};
+inline constexpr Format all_formats[] = {Format::mxfp4, Format::mxfp6,      Format::mxfp6_e3m2,
+                                         Format::mxfp8, Format::mxfp8_e5m2, Format::mxint8};
 inline constexpr Activation all_activations[] = {
     Activation::relu,    Activation::gelu,   Activation::silu,          Activation::tanh,
     Activation::sigmoid, Activation::swiglu, Activation::swiglu_gpt_oss};
@@ -65,7 +67,9 @@ class Contract : public testing::TestWithParam<TargetFactory> {
   void expect_tuned_choice(const GemmCase& test, const std::vector<GemmForm>& forms);
 
   void expect_quantize(const Table& values, const DenseForm& from, const PackedForm& to,
-                       ScaleRule rule, const BlockTable& expected);
+                       ScaleRule rule, const BlockTable& expected, int hadamard = 0);
+  void expect_rotation(const Table& values, const DenseForm& from, const DenseForm& to,
+                       int hadamard, const Table& expected);
   void expect_dequantize(const BlockTable& blocks, const PackedForm& from, const DenseForm& to,
                          const Table& expected);
   void expect_repack(const BlockTable& blocks, const PackedForm& from, const PackedForm& to);

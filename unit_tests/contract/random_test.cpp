@@ -49,6 +49,17 @@ class Draw {
 
   ScaleRule rule() { return all_rules[random_() % std::size(all_rules)]; }
 
+  // Half of them are mxfp4, for which there are the most kernels.
+  Format format() {
+    return among({Format::mxfp4, all_formats[random_() % std::size(all_formats)]});
+  }
+  Format format_of_b() { return among({Format::mxfp4, format()}); }
+
+  int hadamard(Index k) {
+    const int size = among({0, 32, 64, 128});
+    return size != 0 && k % size == 0 ? size : 0;
+  }
+
   GemmForm form() {
     using enum OperandKind;
     return {.kind = among({quantized, quantized, prequantized, weight_only}),
@@ -97,10 +108,12 @@ TEST_P(Contract, RandomProducts) {
     const Index k = draw.extent(1500);
     const GemmCase test{
         .a = draw.table(m, k),
-        .b = quantize_table(draw.table(n, k)),
+        .b = quantize_table(draw.table(n, k), ScaleRule::even, draw.format_of_b()),
         .rule = draw.rule(),
         .epilogue = {.alpha = draw.among({1.F, 1.F, -.3F}), .beta = draw.among({0.F, 0.F, 1.7F})},
-        .c = normal_table(m, n, seed)};
+        .c = normal_table(m, n, seed),
+        .a_format = draw.format(),
+        .hadamard = draw.hadamard(k)};
     const GemmForm form = draw.form();
     expect_gemm(rounded(form, test), {form});
   }
@@ -115,12 +128,15 @@ TEST_P(Contract, RandomLayers) {
     const Index n = round_up(draw.extent(150), draw.among({2, groups > 0 ? 32 : 2}));
     const Index k = draw.extent(700);
     const Index rows_of_b = std::max<Index>(groups, 1) * n;
-    GemmCase test{.a = normal_table(m, k, seed),
-                  .b = quantize_table(normal_table(rows_of_b, k, ~seed)),
-                  .rule = draw.rule(),
-                  .epilogue = {.alpha = draw.among({1.F, -.1F}), .activation = draw.activation()},
-                  .bias = draw.among({true, true, false}) ? draw.table(1, rows_of_b) : Table(),
-                  .offsets = draw.offsets(groups, m)};
+    GemmCase test{
+        .a = normal_table(m, k, seed),
+        .b = quantize_table(normal_table(rows_of_b, k, ~seed), ScaleRule::even, draw.format_of_b()),
+        .rule = draw.rule(),
+        .epilogue = {.alpha = draw.among({1.F, -.1F}), .activation = draw.activation()},
+        .bias = draw.among({true, true, false}) ? draw.table(1, rows_of_b) : Table(),
+        .offsets = draw.offsets(groups, m),
+        .a_format = draw.format(),
+        .hadamard = draw.hadamard(k)};
     if (!test.epilogue.is_gated()) {
       test.epilogue.beta = draw.among({0.F, 0.F, 1.7F});
       test.c = normal_table(m, n, seed + 1);
@@ -139,8 +155,9 @@ TEST_P(Contract, RandomConversions) {
     const Table values = rounded(dense.type, draw.table(rows, draw.extent(1500)));
     const ScaleRule rule = draw.rule();
     const PackedForm packed = draw.packed();
-    const BlockTable blocks = quantize_table(values, rule);
-    expect_quantize(values, dense, packed, rule, blocks);
+    const int hadamard = draw.hadamard(values.cols);
+    const BlockTable blocks = quantize_table(rotated(values, hadamard), rule, draw.format());
+    expect_quantize(values, dense, packed, rule, blocks, hadamard);
     expect_dequantize(blocks, packed, dense, dequantize_table(blocks));
     expect_repack(blocks, packed, draw.packed());
   }

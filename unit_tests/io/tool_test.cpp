@@ -52,8 +52,9 @@ void expect_quantized(const io::Checkpoint& file, const std::string& report,
   for (auto first = weights.values.begin(); first != weights.values.end(); first += 32) {
     reference::Values values;
     std::copy_n(first, 32, values.begin());
-    const detail::Block block = reference::encode(values, rule);
-    for (int j = 0; j < 16; ++j) elements += static_cast<char>(block.codes.byte(j));
+    const reference::UnpackedBlock block = reference::encode(values, rule);
+    for (int j = 0; j < 16; ++j)
+      elements += static_cast<char>(block.codes.code(2 * j) | block.codes.code(2 * j + 1) << 4);
     scales += static_cast<char>(block.scale);
     const reference::Values decoded = reference::decode(block);
     for (int j = 0; j < 32 && block.scale != 255; ++j) {

@@ -98,8 +98,8 @@ testing::AssertionResult same_blocks(const BlockTable& actual, const BlockTable&
     return testing::AssertionFailure() << "the shapes differ";
   }
   const auto check = [&](Index row, Index block, const auto& report) {
-    const Block& got = actual(row, block);
-    const Block& wanted = expected(row, block);
+    const UnpackedBlock& got = actual(row, block);
+    const UnpackedBlock& wanted = expected(row, block);
     if (got.scale != wanted.scale) {
       return report("scale ", int{got.scale}, ", not ", int{wanted.scale});
     }

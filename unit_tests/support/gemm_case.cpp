@@ -44,17 +44,18 @@ std::ostream& operator<<(std::ostream& out, const GemmForm& form) {
 }
 
 std::ostream& operator<<(std::ostream& out, const GemmCase& test) {
-  return out << test.a.rows << 'x' << test.n() << 'x' << test.a.cols << " in " << test.groups()
-             << " groups, activation " << static_cast<int>(test.epilogue.activation);
+  return out << element_format(test.a_format).name << " x " << element_format(test.b.format).name
+             << ", rotated by " << test.hadamard << ", " << test.a.rows << 'x' << test.n() << 'x'
+             << test.a.cols << " in " << test.groups() << " groups, activation "
+             << static_cast<int>(test.epilogue.activation);
 }
 
 GemmOperands::GemmOperands(const GemmCase& test, const GemmForm& form)
     : test_(test),
       form_(form),
       a_(form.kind == OperandKind::prequantized ? Table() : test.a, form.a),
-      a_packed_(
-          quantize_table(form.kind == OperandKind::prequantized ? test.a : Table(), test.rule),
-          form.a_packed),
+      a_packed_(form.kind == OperandKind::prequantized ? test.quantized_a() : BlockTable(0, 0),
+                form.a_packed),
       b_(test.b, form.b),
       bias_(test.bias, form.bias),
       offsets_(test.offsets, form.offsets) {}
@@ -65,7 +66,9 @@ GemmProblem GemmOperands::problem(const HostDense& c) const {
   Epilogue epilogue = test_.epilogue;
   if (!test_.bias.values.empty()) epilogue.bias = bias_.input();
   return {.a = {.kind = form_.kind,
+                .quantized_to = test_.a_format,
                 .rule = test_.rule,
+                .hadamard = form_.kind == OperandKind::quantized ? test_.hadamard : 0,
                 .dense = a_.input(),
                 .packed = a_packed_.input()},
           .b = b_.input(),
@@ -75,9 +78,7 @@ GemmProblem GemmOperands::problem(const HostDense& c) const {
 }
 
 Product model_product(const GemmCase& test, OperandKind kind) {
-  const Table a = kind == OperandKind::weight_only
-                      ? test.a
-                      : dequantize_table(quantize_table(test.a, test.rule));
+  const Table a = kind == OperandKind::weight_only ? test.a : dequantize_table(test.quantized_a());
   const Table b = dequantize_table(test.b);
   if (test.offsets.empty()) return multiply(a, b);
 

@@ -30,6 +30,10 @@ struct GemmCase {
   Table c = {};                     // C before the call; NaN if empty
   Table bias = {};                  // one row, or none
   std::vector<Index> offsets = {};  // none for a plain product
+  Format a_format = Format::mxfp4;
+  int hadamard = 0;  // of an A that is not weight-only
+
+  BlockTable quantized_a() const { return quantize_table(rotated(a, hadamard), rule, a_format); }
 
   Index groups() const { return std::max<Index>(std::ssize(offsets) - 1, 1); }
   Index n() const { return b.rows / groups(); }

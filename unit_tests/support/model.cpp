@@ -7,8 +7,6 @@
 #include <limits>
 #include <random>
 
-#include "backends/reference/codec.hpp"
-
 namespace MXKernels::test {
 namespace {
 
@@ -26,6 +24,14 @@ std::vector<double> row_grains(const Table& table) {
     }
   }
   return grains;
+}
+
+DenseInput record_of(const Table& table) {
+  return {.data = table.values.data(),
+          .type = ScalarType::f64,
+          .rows = table.rows,
+          .cols = table.cols,
+          .row_stride = table.cols};
 }
 
 }  // namespace
@@ -76,16 +82,13 @@ Table wide_table(Index rows, Index cols, int spread, std::uint32_t seed) {
   return table;
 }
 
-BlockTable quantize_table(const Table& table, ScaleRule rule) {
-  const DenseInput dense{.data = table.values.data(),
-                         .type = ScalarType::f64,
-                         .rows = table.rows,
-                         .cols = table.cols,
-                         .row_stride = table.cols};
-  BlockTable result(table.rows, table.cols);
+BlockTable quantize_table(const Table& table, ScaleRule rule, Format format) {
+  const DenseInput dense = record_of(table);
+  BlockTable result(table.rows, table.cols, format);
   for (Index row = 0; row < table.rows; ++row) {
     for (Index block = 0; block < blocks_in(table.cols); ++block) {
-      result(row, block) = reference::encode(reference::read_values(dense, row, block), rule);
+      result(row, block) =
+          reference::encode(reference::read_values(dense, row, block), rule, format);
     }
   }
   return result;
@@ -95,8 +98,20 @@ Table dequantize_table(const BlockTable& table) {
   Table result(table.rows, table.cols);
   for (Index row = 0; row < table.rows; ++row) {
     for (Index col = 0; col < table.cols; col += block_size) {
-      std::copy_n(reference::decode(table(row, col / block_size)).begin(),
+      std::copy_n(reference::decode(table(row, col / block_size), table.format).begin(),
                   std::min<Index>(block_size, table.cols - col), &result(row, col));
+    }
+  }
+  return result;
+}
+
+Table rotated(const Table& table, int hadamard) {
+  Table result = table;
+  if (hadamard == 0) return result;
+  for (Index row = 0; row < table.rows; ++row) {
+    for (Index block = 0; block < blocks_in(table.cols); ++block) {
+      std::ranges::copy(reference::read_values(record_of(table), row, block, hadamard),
+                        &result(row, block * block_size));
     }
   }
   return result;

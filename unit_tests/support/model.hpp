@@ -9,6 +9,7 @@
 #include "MXKernels/format/dense.hpp"
 #include "MXKernels/format/extents.hpp"
 #include "MXKernels/format/options.hpp"
+#include "backends/reference/codec.hpp"
 
 namespace MXKernels::test {
 
@@ -40,23 +41,30 @@ Table normal_table(Index rows, Index cols, std::uint32_t seed);
 // The same, with each block times a power of two up to 2^spread either way, and a tenth of them 0.
 Table wide_table(Index rows, Index cols, int spread, std::uint32_t seed);
 
+using reference::UnpackedBlock;
+
 struct BlockTable {
   Index rows = 0;
   Index cols = 0;
-  std::vector<Block> blocks;
+  Format format;
+  std::vector<UnpackedBlock> blocks;
 
-  BlockTable(Index row_count, Index col_count)
-      : rows(row_count), cols(col_count), blocks(rows * blocks_in(cols)) {}
+  BlockTable(Index row_count, Index col_count, Format block_format = Format::mxfp4)
+      : rows(row_count), cols(col_count), format(block_format), blocks(rows * blocks_in(cols)) {}
 
-  Block& operator()(Index row, Index block) { return blocks[row * blocks_in(cols) + block]; }
-  const Block& operator()(Index row, Index block) const {
+  UnpackedBlock& operator()(Index row, Index block) {
+    return blocks[row * blocks_in(cols) + block];
+  }
+  const UnpackedBlock& operator()(Index row, Index block) const {
     return blocks[row * blocks_in(cols) + block];
   }
 };
 
 // By the reference codec.
-BlockTable quantize_table(const Table& table, ScaleRule rule = ScaleRule::even);
+BlockTable quantize_table(const Table& table, ScaleRule rule = ScaleRule::even,
+                          Format format = Format::mxfp4);
 Table dequantize_table(const BlockTable& table);
+Table rotated(const Table& table, int hadamard);  // as it is, for 0
 
 // A * B^T in double, and how far from it a kernel may be: K * 2^-23 * sum |a * b|, or not at all
 // where fp32 holds every partial sum in any order.

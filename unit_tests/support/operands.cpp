@@ -62,27 +62,35 @@ Table HostDense::table() const {
           [&](Index row, Index col) { return load_value<double>(record_, row, col); }};
 }
 
-HostPacked::HostPacked(Index rows, Index cols, const PackedForm& form)
-    : record_{.elements = {}, .scales = {}, .rows = rows, .cols = cols},
-      elements_(allocate(record_.elements, form.elements,
-                         element_extents(form.elements, rows, cols), form)),
-      scales_(allocate(record_.scales, form.scales, scale_extents(form.scales, rows, cols), form)) {
+HostPacked::HostPacked(Index rows, Index cols, const PackedForm& form, Format format)
+    : record_{.elements = {}, .scales = {}, .rows = rows, .cols = cols, .format = format} {
+  const Packing elements =
+      can_hold_elements(form.elements, format) ? form.elements : Packing::row_major;
+  const Packing scales = can_hold_scales(form.scales, format) ? form.scales : Packing::row_major;
+  elements_ =
+      allocate(record_.elements, elements, element_extents(elements, rows, cols, format), form);
+  scales_ = allocate(record_.scales, scales, scale_extents(scales, rows, cols), form);
 }
 
 HostPacked::HostPacked(const BlockTable& table, const PackedForm& form)
-    : HostPacked(table.rows, table.cols, form) {
+    : HostPacked(table.rows, table.cols, form, table.format) {
   for (Index row = 0; row < table.rows; ++row) {
     for (Index block = 0; block < blocks_in(table.cols); ++block) {
-      store_block(record_, row, block, table(row, block));
+      with_format(table.format, [&]<Format F>(FormatConstant<F>) {
+        const UnpackedBlock& unpacked = table(row, block);
+        BlockOf<F> packed{.codes = {}, .scale = unpacked.scale};
+        for (int j = 0; j < block_size; ++j) packed.codes.put_code(j, unpacked.codes.code(j));
+        store_block<F>(record_, row, block, packed);
+      });
     }
   }
 }
 
 BlockTable HostPacked::table() const {
-  BlockTable table(record_.rows, record_.cols);
+  BlockTable table(record_.rows, record_.cols, record_.format);
   for (Index row = 0; row < table.rows; ++row) {
     for (Index block = 0; block < blocks_in(table.cols); ++block) {
-      table(row, block) = load_block(input(), row, block);
+      table(row, block) = reference::load_unpacked(input(), row, block);
     }
   }
   return table;

@@ -51,10 +51,10 @@ class HostDense {
   Buffer buffer_;
 };
 
-// Starts as 0xFF, which its padding keeps.
+// Starts as 0xFF, which its padding keeps. A layout that the format lacks becomes row-major.
 class HostPacked {
  public:
-  HostPacked(Index rows, Index cols, const PackedForm& form);
+  HostPacked(Index rows, Index cols, const PackedForm& form, Format format = Format::mxfp4);
   HostPacked(const BlockTable& table, const PackedForm& form);
 
   PackedInput input() const { return as_input(record_); }

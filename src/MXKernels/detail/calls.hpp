@@ -10,6 +10,7 @@ void check_offsets(const char* call, const Groups& groups, Index m);
 
 void run_quantize(const Instance& instance, const QuantizeProblem& problem);
 void run_dequantize(const Instance& instance, const DequantizeProblem& problem);
+void run_hadamard(const Instance& instance, const CopyProblem& problem);
 void run_repack(const Instance& instance, const RepackProblem& problem);
 void run_interleave(const Instance& instance, const InterleaveProblem& problem);
 

@@ -57,7 +57,8 @@ struct MatrixAccess {
     return Packed<Byte>{.elements = plane(matrix.elements_, matrix.shape_.element_packing),
                         .scales = plane(matrix.scales_, matrix.shape_.scale_packing),
                         .rows = matrix.rows(),
-                        .cols = matrix.cols()};
+                        .cols = matrix.cols(),
+                        .format = format_of<typename AnyMatrix::format>};
   }
 
   template <class AnyMatrix>
@@ -84,6 +85,13 @@ struct MatrixAccess {
         typename MemorySpace::execution_space{}, label, matrix.shape_);
   }
 };
+
+template <class From, class To>
+constexpr auto require_same_format() {
+  static_assert(std::is_same_v<typename From::format, typename To::format>,
+                "MXKernels: these matrices must have one format; to change it, dequantize and "
+                "then quantize");
+}
 
 template <class Exec, class AnyMatrix>
 auto packed_input(const AnyMatrix& matrix) {

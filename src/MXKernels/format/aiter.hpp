@@ -6,7 +6,7 @@
 
 namespace MXKernels::detail {
 
-struct AiterLayout {
+struct AiterLayout : Unshuffled {
   // aiter allocates scales for this multiple of rows, though its formula reaches only that of 32.
   static constexpr Index allocated_scale_rows = 256;
 
@@ -26,8 +26,6 @@ struct AiterLayout {
     return (row / 32) * 32 * pitch + (block / 8) * 256 + (block % 4) * 64 + (row % 16) * 4 +
            (block / 4 % 2) * 2 + row / 16 % 2;
   }
-  MXKERNELS_INLINE static constexpr Codes shuffle(const Codes& codes) { return codes; }
-  MXKERNELS_INLINE static constexpr Codes unshuffle(const Codes& stored) { return stored; }
 };
 
 }  // namespace MXKernels::detail

@@ -5,6 +5,7 @@
 
 #include "MXKernels/format/codec.hpp"
 #include "MXKernels/format/dense.hpp"
+#include "MXKernels/format/hadamard.hpp"
 
 namespace MXKernels::detail {
 
@@ -13,36 +14,58 @@ MXKERNELS_INLINE constexpr int block_length(Index cols, Index block) {
   return static_cast<int>(smaller<Index>(block_size, cols - block * block_size));
 }
 
-// Stored is the matrix's type. Real is the one that it widens to without arithmetic.
-template <class Stored, class Real>
-MXKERNELS_INLINE Block quantize_block_as(const DenseInput& matrix, Index row, Index block,
-                                         ScaleRule rule) {
-  using Bits = typename Ieee<Real>::Bits;
+// The run of `size` elements from `first_col`, rotated.
+MXKERNELS_INLINE void load_rotated(const DenseInput& matrix, Index row, Index first_col, int size,
+                                   float (&run)[max_hadamard]) {
+  for (int j = 0; j < size; ++j) run[j] = load_value<float>(matrix, row, first_col + j);
+  rotate(run, size);
+}
+
+// Zeros fill a short last block. A 16-bit type widens without rounding or flushing.
+template <class Real, class Stored>
+MXKERNELS_INLINE void load_bits(const DenseInput& matrix, Index row, Index block,
+                                typename Ieee<Real>::Bits (&values)[block_size]) {
   const Stored* first =
       static_cast<const Stored*>(matrix.data) + matrix.offset(row, block * block_size);
   const int length = block_length(matrix.cols, block);
-  Bits values[block_size];
   for (int j = 0; j < block_size; ++j) {
-    values[j] = j < length ? bit_cast<Bits>(static_cast<Real>(first[j * matrix.col_stride])) : 0;
+    const Real value = j < length ? static_cast<Real>(first[j * matrix.col_stride]) : 0;
+    values[j] = bit_cast<typename Ieee<Real>::Bits>(value);
   }
-  return encode_block<Real>(values, rule);
 }
 
-MXKERNELS_INLINE Block quantize_block(const DenseInput& matrix, Index row, Index block,
-                                      ScaleRule rule) {
-  return with_scalar_type(matrix.type, [&]<class T>(Tag<T>) MXKERNELS_INLINE_LAMBDA {
-    return quantize_block_as<T, RealFor<T>>(matrix, row, block, rule);
-  });
+template <Format F = Format::mxfp4>
+MXKERNELS_INLINE BlockOf<F> quantize_block(const DenseInput& matrix, Index row, Index block,
+                                           ScaleRule rule, int hadamard = 0) {
+  // All types but double share one copy of the encoder.
+  Ieee<float>::Bits floats[block_size] = {};
+  if (hadamard != 0) {
+    const auto in_run = static_cast<int>(block * block_size % hadamard);
+    float run[max_hadamard];
+    load_rotated(matrix, row, block * block_size - in_run, hadamard, run);
+    for (int j = 0; j < block_size; ++j) floats[j] = bit_cast<Ieee<float>::Bits>(run[in_run + j]);
+  } else if (matrix.type == ScalarType::f64) {
+    Ieee<double>::Bits doubles[block_size];
+    load_bits<double, double>(matrix, row, block, doubles);
+    return encode_block<double, F>(doubles, rule);
+  } else {
+    with_scalar_type(matrix.type, [&]<class T>(Tag<T>) MXKERNELS_INLINE_LAMBDA {
+      if constexpr (std::is_same_v<RealFor<T>, float>)
+        load_bits<float, T>(matrix, row, block, floats);
+    });
+  }
+  return encode_block<float, F>(floats, rule);
 }
 
-MXKERNELS_INLINE void dequantize_block(const Block& from, const DenseOutput& matrix, Index row,
+template <Format F = Format::mxfp4>
+MXKERNELS_INLINE void dequantize_block(const BlockOf<F>& from, const DenseOutput& matrix, Index row,
                                        Index block) {
   const int length = block_length(matrix.cols, block);
   with_scalar_type(matrix.type, [&]<class T>(Tag<T>) MXKERNELS_INLINE_LAMBDA {
     T* first = static_cast<T*>(matrix.data) + matrix.offset(row, block * block_size);
     for (int j = 0; j < length; ++j) {
       first[j * matrix.col_stride] =
-          round_to<T>(decode_element<RealFor<T>>(from.codes.code(j), from.scale));
+          round_to<T>(decode_element<RealFor<T>, F>(from.codes.code(j), from.scale));
     }
   });
 }

@@ -11,7 +11,7 @@
 
 namespace MXKernels::detail {
 
-struct X86Layout {
+struct X86Layout : Unshuffled {
   static constexpr int panel_rows = 32;
 
   MXKERNELS_INLINE static constexpr Extents element_extents(Index rows, Index blocks) {
@@ -28,8 +28,6 @@ struct X86Layout {
   MXKERNELS_INLINE static constexpr Index scale_offset(Index pitch, Index row, Index block) {
     return (row / panel_rows * pitch + block) * panel_rows + row % panel_rows;
   }
-  MXKERNELS_INLINE static constexpr Codes shuffle(const Codes& codes) { return codes; }
-  MXKERNELS_INLINE static constexpr Codes unshuffle(const Codes& stored) { return stored; }
 };
 
 }  // namespace MXKernels::detail

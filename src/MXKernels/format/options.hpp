@@ -5,11 +5,11 @@
 
 namespace MXKernels {
 
-/// With a block's largest magnitude m * 2^e (1 <= m < 2), its scale is 2^(e - 2), doubled:
+/// With a block's largest magnitude m * 2^e (1 <= m < 2), its scale is 2^(e - emax), doubled:
 enum class ScaleRule : std::uint8_t {
-  even,        ///< at m >= 1.75, as aiter's Triton quantiser and Quark do
+  even,        ///< where m rounds to 2 (m >= 1.75 in mxfp4), as aiter's Triton quantiser does
   floor,       ///< never, as the OCP specification has it
-  ratio_ceil,  ///< at m > 1.5, so that no element saturates
+  ratio_ceil,  ///< where an element would saturate (m > 1.5 in mxfp4)
   ceil,        ///< at m > 1
 };
 

@@ -4,13 +4,22 @@
 #include <cstdint>
 
 #include "MXKernels/format/arithmetic.hpp"
+#include "MXKernels/format/formats.hpp"
 
 namespace MXKernels::detail {
 
-enum class Format : std::uint8_t { mxfp4 };
-
 // The formula that a View's bytes follow. A public `native` stands for any one of these.
 enum class Packing : std::uint8_t { row_major, aiter, x86, hopper };
+
+// aiter's formula moves pieces of 16 bytes, which would cut a block of 6-bit codes.
+constexpr bool can_hold_elements(Packing packing, Format format) {
+  if (packing == Packing::aiter) return bytes_per_block(format) % 16 == 0;
+  return packing == Packing::row_major || format == Format::mxfp4;
+}
+
+constexpr bool can_hold_scales(Packing packing, Format format) {
+  return packing == Packing::aiter || can_hold_elements(packing, format);
+}
 
 // Elements or scales. `data` and `pitch`, the bytes from one row of the View to the next, may have
 // any alignment. Padding holds anything, in native layouts too.

@@ -29,9 +29,13 @@ MXKERNELS_INLINE auto with_layout(Packing packing, const Function& function) {
   __builtin_unreachable();
 }
 
-MXKERNELS_INLINE Extents element_extents(Packing packing, Index rows, Index cols) {
-  return with_layout(packing,
-                     [&](auto layout) { return layout.element_extents(rows, blocks_in(cols)); });
+// A layout's formulas count pieces of 16 bytes, which are mxfp4's blocks.
+MXKERNELS_INLINE Extents element_extents(Packing packing, Index rows, Index cols,
+                                         Format format = Format::mxfp4) {
+  const Index bytes = blocks_in(cols) * bytes_per_block(format);
+  if (packing == Packing::row_major) return {.rows = rows, .bytes_per_row = bytes};
+  return with_layout(
+      packing, [&](auto layout) { return layout.element_extents(rows, bytes / block_bytes); });
 }
 
 MXKERNELS_INLINE Extents scale_extents(Packing packing, Index rows, Index cols) {
@@ -45,25 +49,53 @@ MXKERNELS_INLINE Byte& scale_at(const Plane<Byte>& scales, Index row, Index bloc
       scales.packing, [&](auto layout) { return layout.scale_offset(scales.pitch, row, block); })];
 }
 
-MXKERNELS_INLINE Block load_block(const PackedInput& matrix, Index row, Index block) {
+// Of byte j of a block.
+template <Format F, class Layout>
+MXKERNELS_INLINE constexpr Index byte_offset(Index pitch, Index row, Index block, int j) {
+  constexpr int bytes = bytes_per_block(F);
+  if constexpr (bytes % block_bytes == 0) {
+    return Layout::element_offset(pitch, row, block * (bytes / block_bytes) + j / block_bytes,
+                                  j % block_bytes);
+  } else {
+    return row * pitch + block * bytes + j;
+  }
+}
+
+// As with_layout, but compiled only for the layouts that can hold the format's elements.
+#if defined(__NVCC__)
+#pragma nv_exec_check_disable
+#endif
+template <Format F, class Function>
+MXKERNELS_INLINE auto with_element_layout(Packing packing, const Function& function) {
+  if constexpr (F == Format::mxfp4) {
+    return with_layout(packing, function);
+  } else {
+    return packing == Packing::aiter ? function(AiterLayout{}) : function(RowMajorLayout{});
+  }
+}
+
+// F is the matrix's format.
+template <Format F = Format::mxfp4>
+MXKERNELS_INLINE BlockOf<F> load_block(const PackedInput& matrix, Index row, Index block) {
   const auto& elements = matrix.elements;
-  const Codes codes = with_layout(elements.packing, [&](auto layout) {
-    Codes stored{};
-    for (int j = 0; j < block_bytes; ++j) {
-      stored.put_byte(j, elements.data[layout.element_offset(elements.pitch, row, block, j)]);
+  const auto codes = with_element_layout<F>(elements.packing, [&]<class Layout>(Layout) {
+    decltype(BlockOf<F>::codes) stored{};
+    for (int j = 0; j < bytes_per_block(F); ++j) {
+      stored.put_byte(j, elements.data[byte_offset<F, Layout>(elements.pitch, row, block, j)]);
     }
-    return layout.unshuffle(stored);
+    return Layout::unshuffle(stored);
   });
   return {.codes = codes, .scale = scale_at(matrix.scales, row, block)};
 }
 
+template <Format F = Format::mxfp4>
 MXKERNELS_INLINE void store_block(const PackedOutput& matrix, Index row, Index block,
-                                  const Block& value) {
+                                  const BlockOf<F>& value) {
   const auto& elements = matrix.elements;
-  with_layout(elements.packing, [&](auto layout) {
-    const Codes stored = layout.shuffle(value.codes);
-    for (int j = 0; j < block_bytes; ++j) {
-      elements.data[layout.element_offset(elements.pitch, row, block, j)] = stored.byte(j);
+  with_element_layout<F>(elements.packing, [&]<class Layout>(Layout) {
+    const auto stored = Layout::shuffle(value.codes);
+    for (int j = 0; j < bytes_per_block(F); ++j) {
+      elements.data[byte_offset<F, Layout>(elements.pitch, row, block, j)] = stored.byte(j);
     }
   });
   scale_at(matrix.scales, row, block) = value.scale;

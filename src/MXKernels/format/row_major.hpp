@@ -9,7 +9,7 @@
 
 namespace MXKernels::detail {
 
-struct RowMajorLayout {
+struct RowMajorLayout : Unshuffled {
   MXKERNELS_INLINE static constexpr Extents element_extents(Index rows, Index blocks) {
     return {.rows = rows, .bytes_per_row = blocks * block_bytes};
   }
@@ -23,8 +23,6 @@ struct RowMajorLayout {
   MXKERNELS_INLINE static constexpr Index scale_offset(Index pitch, Index row, Index block) {
     return row * pitch + block;
   }
-  MXKERNELS_INLINE static constexpr Codes shuffle(const Codes& codes) { return codes; }
-  MXKERNELS_INLINE static constexpr Codes unshuffle(const Codes& stored) { return stored; }
 };
 
 }  // namespace MXKernels::detail

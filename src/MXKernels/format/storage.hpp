@@ -1,9 +1,10 @@
-// The storage types and the format tag.
+// The storage types and the format tags.
 #pragma once
 
 #include <cstdint>
 
 #include "MXKernels/format/arithmetic.hpp"
+#include "MXKernels/format/formats.hpp"
 
 namespace MXKernels {
 
@@ -92,12 +93,44 @@ struct e8m0 {
   bool operator==(const e8m0&) const = default;
 };
 
-/// Format tag: blocks of 32 E2M1 elements that share an e8m0 scale.
-struct mxfp4 {
-  using element_type = fp4x2;
-  using scale_type = e8m0;
-  static constexpr int block_size = 32;
-  static constexpr int bytes_per_block = 16;
+namespace detail::held {
+
+template <Format F>
+struct ElementByte {
+  std::uint8_t bits;
+  bool operator==(const ElementByte&) const = default;
 };
 
+template <Format F, class Element = ElementByte<F>>
+struct FormatTag {
+  using element_type = Element;
+  using scale_type = e8m0;
+  static constexpr int block_size = detail::block_size;
+  static constexpr int bytes_per_block = detail::bytes_per_block(F);
+};
+
+}  // namespace detail::held
+
+/// Format tags. A block is 32 elements that share an e8m0 scale.
+struct mxfp4 : detail::held::FormatTag<detail::Format::mxfp4, fp4x2> {};  ///< E2M1
+struct mxfp6 : detail::held::FormatTag<detail::Format::mxfp6> {};         ///< E2M3
+struct mxfp6_e3m2 : detail::held::FormatTag<detail::Format::mxfp6_e3m2> {};
+struct mxfp8 : detail::held::FormatTag<detail::Format::mxfp8> {};  ///< E4M3
+struct mxfp8_e5m2 : detail::held::FormatTag<detail::Format::mxfp8_e5m2> {};
+struct mxint8 : detail::held::FormatTag<detail::Format::mxint8> {};
+
+namespace detail {
+
+template <Format F, class Element>
+constexpr Format format_behind(const held::FormatTag<F, Element>* /*tag*/) {
+  return F;
+}
+
+template <class T>
+concept AnyFormat = requires(const T* tag) { detail::format_behind(tag); };
+
+template <AnyFormat T>
+inline constexpr Format format_of = detail::format_behind(static_cast<const T*>(nullptr));
+
+}  // namespace detail
 }  // namespace MXKernels

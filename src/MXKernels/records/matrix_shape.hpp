@@ -10,7 +10,8 @@ namespace MXKernels::detail {
 struct MatrixShape {
   Index rows = 0;
   Index cols = 0;
-  Layout layout;
+  Layout layout = {};
+  Format format = Format::mxfp4;
   Packing element_packing = Packing::row_major;
   Packing scale_packing = Packing::row_major;
 };
@@ -24,9 +25,9 @@ struct ViewShape {
 };
 
 // These two throw std::invalid_argument for a matrix that cannot be.
-MatrixShape shape_to_allocate(Index rows, Index cols, Layout layout, Packing native);
-MatrixShape shape_to_wrap(Index rows, Index cols, Layout layout, const ViewShape& elements,
-                          const ViewShape& scales);
+MatrixShape shape_to_allocate(Format format, Index rows, Index cols, Layout layout, Packing native);
+MatrixShape shape_to_wrap(Format format, Index rows, Index cols, Layout layout,
+                          const ViewShape& elements, const ViewShape& scales);
 
 Extents allocated_elements(const MatrixShape& shape);
 Extents allocated_scales(const MatrixShape& shape);

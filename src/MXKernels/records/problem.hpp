@@ -21,6 +21,7 @@ struct Operand {
   OperandKind kind = OperandKind::quantized;
   Format quantized_to = Format::mxfp4;
   ScaleRule rule = ScaleRule::even;
+  int hadamard = 0;  // the size of the rotation before quantising, or 0
   DenseInput dense = {};
   PackedInput packed = {};
 
@@ -74,6 +75,7 @@ struct QuantizeProblem {
   DenseInput from;
   PackedOutput to;
   ScaleRule rule = ScaleRule::even;
+  int hadamard = 0;
 };
 
 struct DequantizeProblem {
@@ -92,10 +94,11 @@ struct InterleaveProblem {
   PackedOutput to;
 };
 
-// Between types and strides.
+// Between types and strides, with a rotation of this size unless it is 0.
 struct CopyProblem {
   DenseInput from;
   DenseOutput to;
+  int hadamard = 0;
 };
 
 // to = epilogue(from), where `from` holds a product's accumulators. Rows in no group are skipped.

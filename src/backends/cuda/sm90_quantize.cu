@@ -50,7 +50,7 @@ __device__ Block encode(const uint4 (&values)[4], ScaleRule rule) {
 template <bool ReadsVectors>
 __global__ void __launch_bounds__(threads, ReadsVectors ? 6 : 3)
     hopper_bf16_quantize(const __grid_constant__ QuantizeProblem problem, const Patches patches) {
-  const auto& [from, to, rule] = problem;
+  const auto& [from, to, rule, hadamard] = problem;
   const unsigned thread = threadIdx.x;
   const bool is_flat = patches.rows == 8;
   const Index row =

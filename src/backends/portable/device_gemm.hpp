@@ -5,8 +5,7 @@
 
 #include <Kokkos_Core.hpp>
 
-#include "MXKernels/format/dense_blocks.hpp"
-#include "MXKernels/format/packed_blocks.hpp"
+#include "operand_values.hpp"
 #include "tile.hpp"
 
 namespace MXKernels::detail::portable {
@@ -25,38 +24,19 @@ struct Tiles {
   Real accumulators[tile_rows][tile_cols];
 };
 
-template <class Real, int Width>
-KOKKOS_INLINE_FUNCTION void expand(const Block& block, Real (&tile)[block_size][Width], int at) {
-  for (int k = 0; k < block_size; ++k) {
-    tile[k][at] = decode_element<Real>(block.codes.code(k), block.scale);
-  }
-}
-
 template <class Exec, class Real>
 struct TiledGemm {
   using Policy = Kokkos::TeamPolicy<Exec>;
   using Team = typename Policy::member_type;
+
+  using ReadA = BlockReader<Real, tile_rows>;
+  using ReadB = BlockReader<Real, tile_cols>;
 
   // Narrow enough to occupy a GPU's threads.
   static constexpr int strip = 4;
   static constexpr int strips_per_row = tile_cols / strip;
 
   GemmProblem problem;
-
-  KOKKOS_INLINE_FUNCTION void stage_a(Tiles<Real>& tiles, int i, Index row, Index block) const {
-    if (problem.a.kind == OperandKind::weight_only) {
-      const int length = block_length(problem.k(), block);
-      for (int k = 0; k < block_size; ++k) {
-        tiles.a[k][i] =
-            k < length ? load_value<Real>(problem.a.dense, row, block * block_size + k) : 0;
-      }
-    } else {
-      expand(problem.a.kind == OperandKind::quantized
-                 ? quantize_block(problem.a.dense, row, block, problem.a.rule)
-                 : load_block(problem.a.packed, row, block),
-             tiles.a, i);
-    }
-  }
 
   KOKKOS_INLINE_FUNCTION static void add_to_strip(Tiles<Real>& tiles, int i, int first,
                                                   bool starts_accumulators) {
@@ -77,13 +57,14 @@ struct TiledGemm {
     const bool has_terms = problem.k() > 0;
     for (Index block = 0; block < larger<Index>(blocks_in(problem.k()), 1); ++block) {
       Kokkos::parallel_for(Kokkos::TeamThreadRange(team, tile_cols + rows), [&](int i) {
-        if (i < tile_cols) {
-          const bool is_inside = has_terms && i < cols;
-          expand(is_inside ? load_block(problem.b, tile.row_of_b(i), block) : Block{}, tiles.b, i);
-        } else if (has_terms) {
-          stage_a(tiles, i - tile_cols, tile.first_row + i - tile_cols, block);
+        if (i < cols && has_terms) {
+          ReadB::read(problem.b, tile.row_of_b(i), block, &tiles.b[0][0] + i);
+        } else if (i < tile_cols) {
+          ReadB::zeros(&tiles.b[0][0] + i);
+        } else if (const int row = i - tile_cols; has_terms) {
+          ReadA::read(problem.a, tile.first_row + row, block, &tiles.a[0][0] + row);
         } else {
-          expand(Block{}, tiles.a, i - tile_cols);
+          ReadA::zeros(&tiles.a[0][0] + row);
         }
       });
       team.team_barrier();

@@ -31,31 +31,52 @@ Index count(const Conversion& problem) {
 }
 
 MXKERNELS_INLINE void run(const QuantizeProblem& problem, Index item) {
-  const auto [row, block] = place_of(item, problem.from, blocks_in(problem.from.cols));
-  store_block(problem.to, row, block, quantize_block(problem.from, row, block, problem.rule));
+  const Place at = place_of(item, problem.from, blocks_in(problem.from.cols));
+  with_format(problem.to.format, [&]<Format F>(FormatConstant<F>) {
+    store_block<F>(problem.to, at.row, at.col,
+                   quantize_block<F>(problem.from, at.row, at.col, problem.rule, problem.hadamard));
+  });
 }
 
 MXKERNELS_INLINE void run(const DequantizeProblem& problem, Index item) {
-  const auto [row, block] = place_of(item, problem.to, blocks_in(problem.to.cols));
-  dequantize_block(load_block(problem.from, row, block), problem.to, row, block);
+  const Place at = place_of(item, problem.to, blocks_in(problem.to.cols));
+  with_format(problem.from.format, [&]<Format F>(FormatConstant<F>) {
+    dequantize_block<F>(load_block<F>(problem.from, at.row, at.col), problem.to, at.row, at.col);
+  });
+}
+
+MXKERNELS_INLINE void copy_block(const PackedInput& from, Index from_row, const PackedOutput& to,
+                                 Place at) {
+  with_format(to.format, [&]<Format F>(FormatConstant<F>) {
+    store_block<F>(to, at.row, at.col, load_block<F>(from, from_row, at.col));
+  });
 }
 
 MXKERNELS_INLINE void run(const RepackProblem& problem, Index item) {
-  const auto [row, block] = place_of(item, problem.to);
-  store_block(problem.to, row, block, load_block(problem.from, row, block));
+  const Place at = place_of(item, problem.to);
+  copy_block(problem.from, at.row, problem.to, at);
 }
 
 MXKERNELS_INLINE void run(const InterleaveProblem& problem, Index item) {
-  const auto [row, block] = place_of(item, problem.to);
-  const PackedInput from = row % 2 == 0 ? problem.even : problem.odd;
-  store_block(problem.to, row, block, load_block(from, row / 2, block));
+  const Place at = place_of(item, problem.to);
+  copy_block(at.row % 2 == 0 ? problem.even : problem.odd, at.row / 2, problem.to, at);
 }
 
-inline Index count(const CopyProblem& problem) { return problem.to.rows * problem.to.cols; }
+// A copy takes a rotation's run at a time, or else an element.
+inline Index count(const CopyProblem& problem) {
+  return problem.to.rows * problem.to.cols / larger(problem.hadamard, 1);
+}
 
 MXKERNELS_INLINE void run(const CopyProblem& problem, Index item) {
-  const auto [row, col] = place_of(item, problem.from, problem.from.cols);
-  if (problem.from.type == ScalarType::f64) {
+  const int length = larger(problem.hadamard, 1);
+  const Place at = place_of(item, problem.from, problem.from.cols / length);
+  const Index row = at.row;
+  const Index col = at.col * length;
+  if (problem.hadamard != 0) {
+    float rotated[max_hadamard];
+    load_rotated(problem.from, row, col, length, rotated);
+    for (int j = 0; j < length; ++j) store_value(problem.to, row, col + j, rotated[j]);
+  } else if (problem.from.type == ScalarType::f64) {
     store_value(problem.to, row, col, load_value<double>(problem.from, row, col));
   } else {
     store_value(problem.to, row, col, load_value<float>(problem.from, row, col));

@@ -2,7 +2,6 @@
 #include <algorithm>
 #include <array>
 
-#include "MXKernels/format/packed_blocks.hpp"
 #include "activation.hpp"
 #include "backend.hpp"
 #include "backends/host_threads.hpp"
@@ -15,12 +14,15 @@ namespace {
 // A task takes a square of C only so that a block is not decoded again for every result.
 constexpr Index tile = 32;
 
-Values block_of_a(const GemmProblem& problem, Index row, Index block) {
-  if (problem.a.kind == OperandKind::prequantized) {
-    return decode(load_block(problem.a.packed, row, block));
-  }
-  const Values values = read_values(problem.a.dense, row, block);
-  return problem.a.kind == OperandKind::quantized ? decode(encode(values, problem.a.rule)) : values;
+Values block_of(const PackedInput& matrix, Index row, Index block) {
+  return decode(load_unpacked(matrix, row, block), matrix.format);
+}
+
+Values block_of(const Operand& a, Index row, Index block) {
+  if (a.kind == OperandKind::prequantized) return block_of(a.packed, row, block);
+  const Values values = read_values(a.dense, row, block, a.hadamard);
+  if (a.kind == OperandKind::weight_only) return values;
+  return decode(encode(values, a.rule, a.quantized_to), a.quantized_to);
 }
 
 void multiply_tile(const GemmProblem& problem, Index group, Interval band, Index first_col) {
@@ -32,9 +34,9 @@ void multiply_tile(const GemmProblem& problem, Index group, Interval band, Index
   std::array<Values, tile> b{};
 
   for (Index block = 0; block < blocks_in(problem.k()); ++block) {
-    for (Index j = 0; j < cols; ++j) b[j] = decode(load_block(problem.b, first_of_b + j, block));
+    for (Index j = 0; j < cols; ++j) b[j] = block_of(problem.b, first_of_b + j, block);
     for (Index i = 0; i < rows; ++i) {
-      const Values a = block_of_a(problem, first_row + i, block);
+      const Values a = block_of(problem.a, first_row + i, block);
       for (int k = 0; k < block_size; ++k) {
         for (Index j = 0; j < cols; ++j) accumulators[i][j] += a[k] * b[j][k];
       }
