@@ -17,12 +17,12 @@ struct BlasProduct {
   BlasProduct(const Workload& workload, bool k_contiguous)
       : b_is_k_contiguous(k_contiguous),
         a(workload.values_of_a()),
-        b("B", workload.b.rows(), workload.b.cols()),
+        b("B", workload.shape().n, workload.shape().k),
         c("C", workload.c.extent(0), workload.c.extent(1)) {
     if (b_is_k_contiguous) {
-      dequantize(Exec{}, workload.b, b);
+      std::visit([&](const auto& from) { dequantize(Exec{}, from, b); }, workload.b);
     } else {
-      dequantize(Exec{}, workload.b, b_by_columns());
+      std::visit([&](const auto& from) { dequantize(Exec{}, from, b_by_columns()); }, workload.b);
     }
     Kokkos::fence();
   }
@@ -47,7 +47,7 @@ struct BlasProduct {
 
 void add_blas_baseline(Summary& summary, const std::string& shape_name, const Workload& workload) {
   constexpr const char* name = "KokkosBlas::gemm";
-  const Shape shape{workload.quantized_a.rows(), workload.b.rows(), workload.b.cols()};
+  const Shape shape = workload.shape();
   for (const bool b_is_k_contiguous : {true, false}) {
     const BlasProduct multiply(workload, b_is_k_contiguous);
     multiply();

@@ -13,6 +13,8 @@ namespace {
 void print_help() {
   std::cout << "Usage: [MxNxK...] [OPTION...]\n"
                "  --a=quantized|prequantized|weight_only  how A is given\n"
+               "  --a_format=NAME, --b_format=NAME        mxfp4, mxfp8 or another MX format\n"
+               "  --hadamard=0|32|64|128                  the rotation before quantising\n"
                "  --data=model|gaussian                   whether A has a model's outliers\n"
                "  --layout=aiter|native|row_major         the layout of B; native is pack's\n"
                "  --kernel=all|TEXT   every tuned kernel, or the best whose name holds TEXT\n"
@@ -39,6 +41,14 @@ Value parse_choice(const std::string& flag, const std::string& text,
   throw std::invalid_argument(flag + " is '" + text + "', but must be one of" + names);
 }
 
+detail::Format parse_format(const std::string& flag, const std::string& text) {
+  using enum detail::Format;
+  std::map<std::string, detail::Format> choices;
+  for (const auto format : {mxfp4, mxfp6, mxfp6_e3m2, mxfp8, mxfp8_e5m2, mxint8})
+    choices.emplace(element_format(format).name, format);
+  return parse_choice(flag, text, choices);
+}
+
 Options parse(const std::vector<std::string>& arguments, Options options) {
   std::vector<Shape> shapes;
   for (const std::string& argument : arguments) {
@@ -49,6 +59,13 @@ Options parse(const std::vector<std::string>& arguments, Options options) {
                                         {{"quantized", KindOfA::quantized},
                                          {"prequantized", KindOfA::prequantized},
                                          {"weight_only", KindOfA::weight_only}});
+    } else if (flag == "--a_format") {
+      options.a_format = parse_format(flag, value);
+    } else if (flag == "--b_format") {
+      options.b_format = parse_format(flag, value);
+    } else if (flag == "--hadamard") {
+      options.hadamard =
+          parse_choice<int>(flag, value, {{"0", 0}, {"32", 32}, {"64", 64}, {"128", 128}});
     } else if (flag == "--data") {
       options.data =
           parse_choice<Data>(flag, value, {{"model", Data::model}, {"gaussian", Data::gaussian}});
@@ -62,6 +79,10 @@ Options parse(const std::vector<std::string>& arguments, Options options) {
     } else {
       shapes.push_back(parse_shape(argument));
     }
+  }
+  if (options.a == KindOfA::weight_only &&
+      (options.hadamard != 0 || options.a_format != detail::Format::mxfp4)) {
+    throw std::invalid_argument("a weight-only A takes neither --a_format nor --hadamard");
   }
   if (!shapes.empty()) options.shapes = shapes;
   return options;

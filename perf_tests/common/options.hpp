@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "MXKernels/format/formats.hpp"
 #include "MXKernels/format/options.hpp"
 
 namespace MXKernels::perf {
@@ -37,6 +38,9 @@ struct Options {
   Layout layout = aiter_layout;
   std::string kernel = {};  // empty, "all", or part of a name
   Data data = Data::model;
+  detail::Format a_format = detail::Format::mxfp4;  // unless A is weight-only
+  detail::Format b_format = detail::Format::mxfp4;
+  int hadamard = 0;  // of both operands
 };
 
 // Starts Google Benchmark, lets the command line change `defaults`, and returns body(options).

@@ -14,19 +14,31 @@ namespace {
 
 using Host = Kokkos::DefaultHostExecutionSpace;
 
-Matrix<mxfp4> quantize_as(const RowMajor<bfloat16>& values, Layout layout) {
-  const Matrix<mxfp4> matrix(Exec{}, "matrix", static_cast<std::int64_t>(values.extent(0)),
-                             static_cast<std::int64_t>(values.extent(1)), layout);
-  quantize(Exec{}, values, matrix);
+AnyMatrix quantize_as(const RowMajor<bfloat16>& values, detail::Format format,
+                      const Quantization& quantization, Layout layout) {
+  AnyMatrix matrix = any_matrix(format, static_cast<std::int64_t>(values.extent(0)),
+                                static_cast<std::int64_t>(values.extent(1)), layout);
+  std::visit([&](const auto& to) { quantize(Exec{}, values, to, quantization); }, matrix);
   Kokkos::fence();
   return matrix;
 }
 
-RowMajor<float> values_of(const Matrix<mxfp4>& matrix) {
-  const RowMajor<float> values("values", matrix.rows(), matrix.cols());
-  dequantize(Exec{}, matrix, values);
-  Kokkos::fence();
-  return values;
+RowMajor<float> values_of(const AnyMatrix& matrix) {
+  return std::visit(
+      [](const auto& from) {
+        const RowMajor<float> values("values", from.rows(), from.cols());
+        dequantize(Exec{}, from, values);
+        Kokkos::fence();
+        return values;
+      },
+      matrix);
+}
+
+template <class Function>
+auto with_operands(const Workload& workload, const Function& function) {
+  return with_a(workload, [&](const auto& a) {
+    return std::visit([&](const auto& b) { return function(a, b); }, workload.b);
+  });
 }
 
 struct FillNormal {
@@ -73,26 +85,38 @@ RowMajor<bfloat16> random_values(Data data, std::int64_t rows, std::int64_t cols
 
 }  // namespace
 
+AnyMatrix any_matrix(detail::Format format, std::int64_t rows, std::int64_t cols, Layout layout) {
+  return detail::with_format(format, [&]<detail::Format F>(detail::FormatConstant<F>) {
+    using Quantized = std::variant_alternative_t<static_cast<std::size_t>(F), AnyMatrix>;
+    static_assert(detail::format_of<typename Quantized::format> == F);
+    return AnyMatrix(Quantized(Exec{}, "matrix", rows, cols, layout));
+  });
+}
+
 RowMajor<bfloat16> random_normal(std::int64_t rows, std::int64_t cols, std::uint64_t seed) {
   return random_values(Data::gaussian, rows, cols, seed);
 }
 
 Workload::Workload(const Shape& shape, const Options& options)
     : kind(options.a),
+      quantization{.hadamard = options.hadamard},
       a(random_values(options.data, shape.m, shape.k, 1)),
-      quantized_a(quantize_as(a, {})),
-      b(quantize_as(random_normal(shape.n, shape.k, 2), options.layout)),
+      quantized_a(quantize_as(a, options.a_format, quantization, {})),
+      b(quantize_as(random_normal(shape.n, shape.k, 2), options.b_format, quantization,
+                    options.layout)),
       c("C", shape.m, shape.n) {}
 
 void Workload::multiply(const Exec& exec, const GemmOptions& options) const {
-  with_a(*this, [&](const auto& operand) { gemm(exec, operand, b, c, options); });
+  with_operands(*this,
+                [&](const auto& left, const auto& right) { gemm(exec, left, right, c, options); });
 }
 
 std::vector<std::string> Workload::kernels(const std::string& wanted,
                                            const Workspace& workspace) const {
-  const std::vector<KernelInfo> listed = with_a(*this, [&](const auto& operand) {
-    return gemm_kernels(Exec{}, operand, b, c, {.workspace = workspace});
-  });
+  const std::vector<KernelInfo> listed =
+      with_operands(*this, [&](const auto& left, const auto& right) {
+        return gemm_kernels(Exec{}, left, right, c, {.workspace = workspace});
+      });
   std::vector<std::string> names;
   std::string all_names;
   for (const auto& [name, workspace_bytes] : listed) {
@@ -130,10 +154,10 @@ bool Workload::passes_check(const Exec& exec, const GemmOptions& options) const 
 void Workload::check_result(const std::string& kernel) const {
   const auto host_a = Kokkos::create_mirror_view_and_copy(Kokkos::HostSpace{}, a);
   const auto host_c = Kokkos::create_mirror_view_and_copy(Kokkos::HostSpace{}, c);
-  const auto host_b = create_mirror_and_copy(Kokkos::HostSpace{}, b);
+  const Shape size = shape();
   const auto refuse = [&](const auto&... reason) {
     std::ostringstream message;
-    message << kernel << " is wrong on " << a.extent(0) << 'x' << b.rows() << 'x' << b.cols();
+    message << kernel << " is wrong on " << size.name();
     ((message << ": ") << ... << reason);
     throw std::runtime_error(message.str());
   };
@@ -144,28 +168,44 @@ void Workload::check_result(const std::string& kernel) const {
   const auto row_of = [&](std::size_t i) {
     return i == 0 ? 0 : i * (a.extent(0) - 1) / (samples - 1);
   };
-  const Kokkos::View<bfloat16**, Kokkos::LayoutRight, Host> rows("rows", samples, b.cols());
+  const Kokkos::View<bfloat16**, Kokkos::LayoutRight, Host> rows("rows", samples, size.k);
   for (std::size_t i = 0; i < samples; ++i) {
-    std::copy_n(&host_a(row_of(i), 0), b.cols(), &rows(i, 0));
+    std::copy_n(&host_a(row_of(i), 0), size.k, &rows(i, 0));
   }
-  const Kokkos::View<double**, Host> expected("expected", samples, b.rows());
-  if (kind == KindOfA::weight_only) {
-    gemm(Host{}, rows, host_b, expected, {.kernel = "reference"});
-  } else {
-    gemm(Host{}, quantized<mxfp4>(rows), host_b, expected, {.kernel = "reference"});
-  }
+  const Kokkos::View<double**, Host> expected("expected", samples, size.n);
+  const auto multiply_rows = [&](const auto& right) {
+    const auto host_b = create_mirror_and_copy(Kokkos::HostSpace{}, right);
+    const auto by_b = [&](const auto& left) {
+      gemm(Host{}, left, host_b, expected, {.kernel = "reference"});
+    };
+    if (kind == KindOfA::weight_only) return by_b(rows);
+    with_quantized(*this, rows, by_b);
+  };
+  std::visit(multiply_rows, b);
 
   for (std::size_t i = 0; i < samples; ++i) {
     // The rounding to bfloat16, and ample room for fp32 sums of this row times weights near 1.
     double slack = 0;
-    for (std::int64_t j = 0; j < b.cols(); ++j) slack += std::abs(float{rows(i, j)}) * 0x1p-20;
-    for (std::int64_t j = 0; j < b.rows(); ++j) {
+    for (std::int64_t j = 0; j < size.k; ++j) slack += std::abs(float{rows(i, j)}) * 0x1p-20;
+    for (std::int64_t j = 0; j < size.n; ++j) {
       const double got = host_c(row_of(i), j);
       if (std::abs(got - expected(i, j)) > 0x1p-8 * std::abs(expected(i, j)) + slack) {
         refuse("C(", row_of(i), ", ", j, ") is ", got, ", not ", expected(i, j));
       }
     }
   }
+}
+
+const Matrix<mxfp4>& Workload::mxfp4_b() const {
+  if (const auto* matrix = std::get_if<Matrix<mxfp4>>(&b)) return *matrix;
+  throw std::invalid_argument("this benchmark takes only --b_format=mxfp4");
+}
+
+Shape Workload::shape() const {
+  const auto rows = [](const auto& matrix) { return matrix.rows(); };
+  return {.m = std::visit(rows, quantized_a),
+          .n = std::visit(rows, b),
+          .k = static_cast<std::int64_t>(a.extent(1))};
 }
 
 RowMajor<float> Workload::values_of_a() const {

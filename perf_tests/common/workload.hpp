@@ -4,6 +4,7 @@
 #include <MXKernels.hpp>
 #include <memory>
 #include <string>
+#include <variant>
 #include <vector>
 
 #include "options.hpp"
@@ -13,6 +14,13 @@ namespace MXKernels::perf {
 using Exec = Kokkos::DefaultExecutionSpace;
 template <class Scalar>
 using RowMajor = Kokkos::View<Scalar**, Kokkos::LayoutRight, Exec::memory_space>;
+
+// The alternatives are in the order of detail::Format.
+using AnyMatrix = std::variant<Matrix<mxfp4>, Matrix<mxfp6>, Matrix<mxfp6_e3m2>, Matrix<mxfp8>,
+                               Matrix<mxfp8_e5m2>, Matrix<mxint8>>;
+
+// Allocates a matrix of zeros.
+AnyMatrix any_matrix(detail::Format format, std::int64_t rows, std::int64_t cols, Layout layout);
 
 RowMajor<bfloat16> random_normal(std::int64_t rows, std::int64_t cols, std::uint64_t seed);
 
@@ -46,18 +54,34 @@ struct Workload {
   RowMajor<float> values_of_a() const;
   RowMajor<float> values_of_b() const;
 
+  // For a benchmark that takes no other B. Throws if B has another format.
+  const Matrix<mxfp4>& mxfp4_b() const;
+
+  Shape shape() const;
+
   KindOfA kind;
+  Quantization quantization;
   RowMajor<bfloat16> a;
-  Matrix<mxfp4> quantized_a;
-  Matrix<mxfp4> b;
+  AnyMatrix quantized_a;
+  AnyMatrix b;
   RowMajor<bfloat16> c;
 };
+
+// Calls `function` with `view` as an A that gemm quantises like the workload's.
+template <class View, class Function>
+auto with_quantized(const Workload& workload, const View& view, const Function& function) {
+  return std::visit(
+      [&]<class Quantized>(const Quantized& /*matrix*/) {
+        return function(quantized<typename Quantized::format>(view, workload.quantization));
+      },
+      workload.quantized_a);
+}
 
 // Calls `function` with A as gemm takes it.
 template <class Function>
 auto with_a(const Workload& workload, const Function& function) {
-  if (workload.kind == KindOfA::quantized) return function(quantized<mxfp4>(workload.a));
-  if (workload.kind == KindOfA::prequantized) return function(workload.quantized_a);
+  if (workload.kind == KindOfA::quantized) return with_quantized(workload, workload.a, function);
+  if (workload.kind == KindOfA::prequantized) return std::visit(function, workload.quantized_a);
   return function(workload.a);
 }
 

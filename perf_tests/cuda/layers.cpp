@@ -59,7 +59,7 @@ void add_epilogues(Bench& bench, const Shape& shape) {
                 static_cast<int>(copies.size()), RowMajor<bfloat16>("C", shape.m, cols), options,
                 [copies, exec = bench.exec](int copy, const auto& c, const GemmOptions& chosen) {
                   with_a(copies[copy],
-                         [&](const auto& a) { gemm(exec, a, copies[copy].b, c, chosen); });
+                         [&](const auto& a) { gemm(exec, a, copies[copy].mxfp4_b(), c, chosen); });
                 });
   };
   add("plain", {}, shape.n);
@@ -83,7 +83,7 @@ void add_experts(Bench& bench, const Shape& shape, int experts) {
       static_cast<int>(copies.size()), c, {},
       [copies, on_device, exec = bench.exec](int copy, const auto& to, const GemmOptions& chosen) {
         with_a(copies[copy], [&](const auto& a) {
-          grouped_gemm(exec, a, copies[copy].b, to, on_device, chosen);
+          grouped_gemm(exec, a, copies[copy].mxfp4_b(), to, on_device, chosen);
         });
       });
   const RowMajor<float> a = workload.values_of_a();

@@ -4,6 +4,7 @@
 #include <iostream>
 #include <string_view>
 
+#include "MXKernels/format/block.hpp"
 #include "bench.hpp"
 #include "cublas_peer.hpp"
 #include "device_memory.hpp"
@@ -19,11 +20,11 @@ std::size_t mxfp4_bytes(std::int64_t rows, std::int64_t cols) {
 
 std::vector<Workload> copies_of(const Bench& bench, const Workload& workload, std::int64_t rows) {
   const Exec& exec = bench.exec;
-  const auto& b = workload.b;
+  const auto& b = workload.mxfp4_b();
   std::vector<Workload> copies(copies_for(bench.cold_bytes, mxfp4_bytes(rows, b.cols())), workload);
   for (Workload& copy : copies) {
     copy.b = Matrix<mxfp4>(exec, "copy of B", b.rows(), b.cols(), b.layout());
-    MXKernels::deep_copy(exec, copy.b, b);
+    MXKernels::deep_copy(exec, copy.mxfp4_b(), b);
   }
   exec.fence();
   return copies;
@@ -87,7 +88,9 @@ void add_views(Bench& bench, const Shape& shape) {
   Kokkos::fence();
   copy_values(bench.stream, record_of(workload.a), record_of(a));
   const auto call = [=, exec = bench.exec, workspace = bench.workspace](int copy) {
-    gemm(exec, quantized<mxfp4>(a), copies[copy].b, c, {.workspace = workspace});
+    with_quantized(copies[copy], a, [&](const auto& operand) {
+      gemm(exec, operand, copies[copy].mxfp4_b(), c, {.workspace = workspace});
+    });
   };
   call(0);
   if (!(relative_error(bench.stream, record_of(c), record_of(workload.c)) < 0x1p-8)) {
@@ -99,7 +102,9 @@ void add_views(Bench& bench, const Shape& shape) {
 }
 
 // Against the host, on the last rows.
-void check_quantized(const RowMajor<bfloat16>& values, const Matrix<mxfp4>& matrix) {
+template <class Quantized>
+void check_quantized(const RowMajor<bfloat16>& values, const Quantized& matrix,
+                     const Quantization& quantization) {
   using Host = Kokkos::DefaultHostExecutionSpace;
   const auto rows = std::pair(std::max<std::int64_t>(matrix.rows() - 64, 0), matrix.rows());
   const auto last_rows = [&](const auto& view) {
@@ -110,34 +115,40 @@ void check_quantized(const RowMajor<bfloat16>& values, const Matrix<mxfp4>& matr
   dequantize(Exec{}, matrix, decoded);
   const auto actual = last_rows(decoded);
 
-  const Matrix<mxfp4, Kokkos::HostSpace> on_host(Host{}, "rows", actual.extent_int(0),
-                                                 matrix.cols());
+  const Matrix<typename Quantized::format, Kokkos::HostSpace> on_host(
+      Host{}, "rows", actual.extent_int(0), matrix.cols());
   const auto expected = Kokkos::create_mirror(actual);
-  quantize(Host{}, last_rows(values), on_host);
+  quantize(Host{}, last_rows(values), on_host, quantization);
   dequantize(Host{}, on_host, expected);
   if (!std::equal(actual.data(), actual.data() + actual.size(), expected.data())) {
     throw std::runtime_error("quantize is wrong");
   }
 }
 
-// quantize of N x K, beside a copy that moves as many bytes.
+// quantize of N x K to B's format, beside a copy that moves as many bytes.
 void add_quantize(Bench& bench, const Shape& shape) {
+  const Options& options = bench.options;
+  const Quantization quantization{.hadamard = options.hadamard};
   const std::string name = std::to_string(shape.n) + "x" + std::to_string(shape.k);
-  const std::size_t bytes = shape.n * shape.k * sizeof(bfloat16) + mxfp4_bytes(shape.n, shape.k);
+  const std::size_t bytes =
+      shape.n * (shape.k * sizeof(bfloat16) +
+                 detail::blocks_in(shape.k) * (bytes_per_block(options.b_format) + 1));
   const int copies = copies_for(bench.cold_bytes, bytes);
-  std::vector<std::pair<RowMajor<bfloat16>, Matrix<mxfp4>>> operands;
+  std::vector<std::pair<RowMajor<bfloat16>, AnyMatrix>> operands;
   operands.reserve(copies);
   for (int copy = 0; copy < copies; ++copy) {
-    operands.emplace_back(
-        random_normal(shape.n, shape.k, copy + 1),
-        Matrix<mxfp4>(bench.exec, "matrix", shape.n, shape.k, bench.options.layout));
+    operands.emplace_back(random_normal(shape.n, shape.k, copy + 1),
+                          any_matrix(options.b_format, shape.n, shape.k, options.layout));
   }
-  const auto call = [operands, exec = bench.exec](int copy) {
-    quantize(exec, operands[copy].first, operands[copy].second);
+  Kokkos::fence();
+  const auto call = [operands, quantization, exec = bench.exec](int copy) {
+    std::visit([&](const auto& to) { quantize(exec, operands[copy].first, to, quantization); },
+               operands[copy].second);
   };
   call(0);
   bench.exec.fence();
-  check_quantized(operands[0].first, operands[0].second);
+  std::visit([&](const auto& matrix) { check_quantized(operands[0].first, matrix, quantization); },
+             operands[0].second);
   add_graph(bench.summary,
             {.shape = name, .kernel = "quantize", .bytes = static_cast<double>(bytes)},
             bench.stream, copies, call);

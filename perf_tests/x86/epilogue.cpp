@@ -23,7 +23,7 @@ double seconds_of(const Workload& workload, const RowMajor<bfloat16>& c,
                   const GemmOptions& options) {
   using Clock = std::chrono::steady_clock;
   const Clock::time_point start = Clock::now();
-  with_a(workload, [&](const auto& a) { gemm(Exec{}, a, workload.b, c, options); });
+  with_a(workload, [&](const auto& a) { gemm(Exec{}, a, workload.mxfp4_b(), c, options); });
   return std::chrono::duration<double>(Clock::now() - start).count();
 }
 
@@ -37,7 +37,7 @@ double cost_of(const Workload& workload, const GemmOptions& plain, const GemmOpt
     ratios.push_back(layer_seconds / plain_seconds);
     spent += plain_seconds + layer_seconds;
   }
-  check_row(workload, c.extent_int(0) - 1, workload.b, c, layer);
+  check_row(workload, c.extent_int(0) - 1, workload.mxfp4_b(), c, layer);
   std::ranges::sort(ratios);
   return ratios[ratios.size() / 2];
 }

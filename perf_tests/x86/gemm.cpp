@@ -15,10 +15,7 @@ void add_one_thread(Summary& summary, const Shape& shape, const Workload& worklo
   const Kokkos::Serial serial;
   const GemmOptions call{.workspace = Workspace(serial), .kernel = kernel};
   const auto multiply = [=] {
-    const auto with = [&](const auto& a) { gemm(serial, a, workload.b, workload.c, call); };
-    if (workload.kind == KindOfA::quantized) return with(quantized<mxfp4>(workload.a));
-    if (workload.kind == KindOfA::prequantized) return with(workload.quantized_a);
-    with(workload.a);
+    with_a(workload, [&](const auto& a) { gemm(serial, a, workload.mxfp4_b(), workload.c, call); });
   };
   Kokkos::deep_copy(workload.c, bfloat16(0));
   multiply();
@@ -46,7 +43,7 @@ void add_entries(Summary& summary, const Shape& shape, const Options& options) {
 #ifdef KOKKOS_ENABLE_SERIAL
   if (kernels.size() == 1) add_one_thread(summary, shape, workload, kernels.front());
 #endif
-  if (shape.m <= max_memory_bound_rows) add_read_of_b(summary, shape.name(), workload.b);
+  if (shape.m <= max_memory_bound_rows) add_read_of_b(summary, shape.name(), workload.mxfp4_b());
   add_blas_baseline(summary, shape.name(), workload);
 }
 

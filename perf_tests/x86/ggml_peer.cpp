@@ -62,7 +62,7 @@ class GgmlProduct {
   }
 
   void prepare(const Workload& workload) {
-    ggml_backend_tensor_set(b_, gguf_blocks(workload.b).data(), 0, ggml_nbytes(b_));
+    ggml_backend_tensor_set(b_, gguf_blocks(workload.mxfp4_b()).data(), 0, ggml_nbytes(b_));
     ggml_backend_tensor_set(a_, workload.values_of_a().data(), 0, ggml_nbytes(a_));
     graph_ = ggml_new_graph(activations_.get());
     ggml_build_forward_expand(graph_, c_);

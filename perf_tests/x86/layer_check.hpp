@@ -16,9 +16,11 @@ inline Kokkos::View<bfloat16*, Exec::memory_space> random_bias(std::int64_t leng
 template <class Function>
 void with_rows_of_a(const Workload& workload, std::pair<std::int64_t, std::int64_t> rows,
                     const Function& function) {
-  if (workload.kind == KindOfA::prequantized) return function(slice(workload.quantized_a, rows));
+  if (workload.kind == KindOfA::prequantized) {
+    return std::visit([&](const auto& all) { function(slice(all, rows)); }, workload.quantized_a);
+  }
   const RowMajor<bfloat16> a = Kokkos::subview(workload.a, rows, Kokkos::ALL);
-  if (workload.kind == KindOfA::quantized) return function(quantized<mxfp4>(a));
+  if (workload.kind == KindOfA::quantized) return with_quantized(workload, a, function);
   function(a);
 }
 

@@ -15,7 +15,7 @@ void add_own_blas(Summary& summary, const Shape& shape, const Workload& workload
   const RowMajor<float> a = workload.values_of_a();
   const RowMajor<float> b = workload.values_of_b();
   const RowMajor<float> b_transposed("B transposed", shape.k, shape.n);
-  dequantize(Exec{}, workload.b, ColumnMajor(b_transposed.data(), shape.n, shape.k));
+  dequantize(Exec{}, workload.mxfp4_b(), ColumnMajor(b_transposed.data(), shape.n, shape.k));
   const ColumnMajor c("C", shape.m, shape.n);
 
   for (const bool k_contiguous : {true, false}) {
