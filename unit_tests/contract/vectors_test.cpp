@@ -1,6 +1,7 @@
-// Bytes and products that aiter gave. The digests are of what its PyTorch reference code, at commit
-// e4048607, made of these inputs: per_1x32_f4_quant with the rule Even, shuffle_weight,
-// shuffle_scale, and the product of its dequantised operands in float64. None comes from our code.
+// Bytes and products that other libraries gave. No digest comes from our code. Those for MXFP4 are
+// of what aiter's PyTorch reference code, at commit e4048607, made of these inputs:
+// per_1x32_f4_quant with the rule Even, shuffle_weight, shuffle_scale, and the product of its
+// dequantised operands in float64. Those for the other formats are from torchao 0.15's to_mx.
 #include "support/vectors.hpp"
 
 #include "fixture.hpp"
@@ -85,6 +86,43 @@ TEST_P(Vectors, Normal8x64x2880) {
 TEST_P(Vectors, Wide16x48x1536) {
   expect_products(spread_table(16, 1536, 1), spread_table(48, 1536, 2),
                   {0x1D5903188B5752DF, 0x55B27EC137B2B114, 0xA0CEE8836902EBBD});
+}
+
+TEST_P(Vectors, FloatFormatsUnderEachRule) {
+  struct FormatDigests {
+    Format format;
+    std::uint64_t
+        by_rule[std::size(all_rules)];  // of each block's codes, one a byte, and its scale
+  };
+  constexpr FormatDigests formats[] = {
+      {Format::mxfp6,
+       {0x09C1FA8491187A14, 0x800310281CD874BD, 0xD76113A6A36CD0CD, 0x6C9C80154512B633}},
+      {Format::mxfp6_e3m2,
+       {0xCCD9C2762E8708FB, 0x3B34227509D323C3, 0x0EC3C7C93DB79D88, 0x166F956F37AE75A6}},
+      {Format::mxfp8,
+       {0xD3769FD56BCD269F, 0x57565A3D9885A003, 0x3E860AA81188F304, 0xE7C53323937200FF}},
+      {Format::mxfp8_e5m2,
+       {0x3A76271C5924A847, 0x873CCA54F060DCFE, 0xE79BE29DD8A4C9D1, 0x8804816E82ED6214}}};
+
+  // Each largest magnitude from 1 to 2, and then blocks of many scales.
+  const Table maxima = every_bfloat16_maximum().part({0x3F80 / 4, 0x4000 / 4});
+  const Table spread = spread_table(64, maxima.cols, 3);
+  const Table values(maxima.rows + spread.rows, maxima.cols, [&](Index row, Index col) {
+    return row < maxima.rows ? maxima(row, col) : spread(row - maxima.rows, col);
+  });
+  for (const auto& [format, by_rule] : formats) {
+    for (std::size_t i = 0; i < std::size(all_rules); ++i) {
+      const BlockTable blocks = quantize_table(values, all_rules[i], format);
+      std::vector<std::uint8_t> bytes;
+      for (const UnpackedBlock& block : blocks.blocks) {
+        for (int j = 0; j < block_size; ++j) bytes.push_back(block.codes.code(j));
+        bytes.push_back(block.scale);
+      }
+      EXPECT_EQ(digest({{bytes.data(), std::ssize(bytes), {}, {}}}), by_rule[i])
+          << "format " << static_cast<int>(format) << ", rule " << i;
+      expect_quantize(values, {}, packed_as(Packing::row_major), all_rules[i], blocks);
+    }
+  }
 }
 
 }  // namespace
