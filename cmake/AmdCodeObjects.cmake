@@ -88,6 +88,9 @@ foreach(architecture gfx950 gfx942 gfx90a)
 
   # scripts/test-rocm sets these variables, and builds these targets.
   if(MXKERNELS_ROCM_VERSION)
+    if(MXKERNELS_ROCM_VERSION VERSION_LESS 7)
+      list(REMOVE_ITEM options ${mxkernels_amd_preload_option})
+    endif()
     add_custom_target(rocm_${architecture})
     mxkernels_add_compiled_listing(rocm_${architecture}
       ${CMAKE_CURRENT_BINARY_DIR}/rocm-${MXKERNELS_ROCM_VERSION} ${architecture}

@@ -8,3 +8,9 @@ list(TRANSFORM mxkernels_amd_device_sources PREPEND ${MXKernels_SOURCE_DIR}/src/
 # Whatever the build type: the kernels keep arrays in registers, which takes the optimiser, and the
 # software encoder computes in subnormals.
 set(mxkernels_amd_device_options -O3 -fno-gpu-flush-denormals-to-zero)
+
+# See device/preload.hpp. Before LLVM 20 such a kernel traps under firmware that cannot preload.
+set(mxkernels_amd_preload_option -mllvm=-amdgpu-kernarg-preload-count=7)
+if(NOT Kokkos_ENABLE_HIP OR CMAKE_CXX_COMPILER_VERSION VERSION_GREATER_EQUAL 20)
+  list(APPEND mxkernels_amd_device_options ${mxkernels_amd_preload_option})
+endif()

@@ -77,6 +77,29 @@ TEST_P(Budgets, BetaCostsNoMoreStores) {
   }
 }
 
+TEST_P(Budgets, WeightsAreLoadedNonTemporallyIfTheyAreReadOnce) {
+  const auto share = [](const Call& call, const std::string& kernel) {
+    const LaunchCounts product = count(GetParam(), call, kernel).product();
+    for (const auto& [region, bytes] : product.non_temporal_bytes) {
+      EXPECT_TRUE(region == "B" || bytes == 0) << region;
+    }
+    return static_cast<double>(product.non_temporal_bytes.at("B")) /
+           static_cast<double>(call.n * call.k / 2);
+  };
+  for (const OperandKind kind : all_kinds) {
+    const Call call{.m = 16, .n = 32, .k = 2304, .a = kind};
+    for (const auto& [kernel, cost] : rank(GetParam(), call)) {
+      const Planned planned = plan(GetParam(), call, kernel.name);
+      if (planned.tile_rows > 64) continue;
+      SCOPED_TRACE(kernel.name);
+      EXPECT_EQ(share(call, kernel.name), 1);
+      EXPECT_EQ(share({planned.tile_rows + 1, 32, call.k, kind}, kernel.name), 0);
+    }
+    const Call experts{.m = 20, .n = 32, .k = 256, .a = kind, .offsets = {0, 9, 20}};
+    EXPECT_EQ(share(experts, rank(GetParam(), experts).at(0).kernel.name), 2);
+  }
+}
+
 TEST_P(Budgets, RaggedShapesAndPlainLayoutsStayOnMfmaWithoutAWorkspace) {
   for (const OperandKind kind : all_kinds) {
     for (const detail::Packing layout : {detail::Packing::aiter, detail::Packing::row_major}) {
@@ -114,6 +137,10 @@ TEST_P(Gfx950Budgets, HeadlineShapes) {
     EXPECT_GE(counts.product().workgroups, 128);
     EXPECT_LE(counts.max_bytes_read_by_a_workgroup(), 256 * 1024);
     EXPECT_LE(counts.round_trips(), call.k == 512 ? 2 : 8);
+    for (const LaunchCounts& launch : counts.launches) {
+      // Even the 16x16 tile has 12 loads in its first chunks. They need only preloaded arguments.
+      EXPECT_GE(launch.min_loads_before_arguments, 12);
+    }
     if (call.m <= 32) {
       EXPECT_EQ(counts.bytes_read("B"), bytes_of_b(call));
     }

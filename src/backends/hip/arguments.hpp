@@ -33,6 +33,19 @@ struct ScaleStrides {
   std::uint32_t pitch, row16, row, block8, block4, block;
 };
 
+MXKERNELS_INLINE constexpr ElementStrides element_strides(bool is_aiter, std::uint32_t pitch) {
+  return {.pitch = pitch, .row = is_aiter ? 16 : pitch, .block = is_aiter ? 256U : 16U};
+}
+
+MXKERNELS_INLINE constexpr ScaleStrides scale_strides(bool is_aiter, std::uint32_t pitch) {
+  return {.pitch = pitch,
+          .row16 = is_aiter ? 1 : 16 * pitch,
+          .row = is_aiter ? 4 : pitch,
+          .block8 = is_aiter ? 256U : 8U,
+          .block4 = is_aiter ? 2U : 4U,
+          .block = is_aiter ? 64U : 1U};
+}
+
 struct PackedMatrix {
   const std::uint8_t* elements = nullptr;
   const std::uint8_t* scales = nullptr;
@@ -45,7 +58,6 @@ struct DenseRows {
   const std::uint8_t* data = nullptr;
   std::uint32_t pitch = 0;  // in bytes
   int cols = 0;
-  std::uint32_t scale_bump = 0;  // the scale rule, for bfloat16 bits
 };
 
 // How C is finished and stored, as bits. The compiler spends several instructions on each step of
@@ -95,36 +107,78 @@ struct Output {
   Epilogue epilogue;
 };
 
-// C is m by n, and B has n rows for each group.
-struct ProductShape {
-  Groups groups;
+// A record's first bytes are preloaded, as this many 8-byte parameters: see device/preload.hpp.
+inline constexpr int preloaded_parameters = 7;
+
+// All that a product needs for its first loads, but for groups and a packed A's scales.
+struct GemmHead {
+  static constexpr std::uint32_t aiter_b_elements = 1;
+  static constexpr std::uint32_t aiter_b_scales = 2;
+  static constexpr std::uint32_t aiter_a_elements = 4;
+  static constexpr std::uint32_t aiter_a_scales = 8;
+  static constexpr std::uint32_t has_groups = 1U << 31;  // the sign, which one instruction tests
+
+  const std::uint8_t* b_elements = nullptr;
+  const std::uint8_t* b_scales = nullptr;
+  std::uint32_t b_pitch = 0;
+  std::uint32_t b_scale_pitch = 0;
+  std::uint32_t flags = 0;
+  int n = 0;  // the rows of B in each group
+  int k = 0;
+  int slice_blocks = 0;             // in the split-K slice that one workgroup multiplies
+  const std::uint8_t* a = nullptr;  // dense rows, or packed elements
+  std::uint32_t a_pitch = 0;
   int m = 0;
-  int n = 0;
+
+  MXKERNELS_INLINE constexpr bool has(std::uint32_t flag) const { return (flags & flag) != 0; }
+  MXKERNELS_INLINE constexpr int blocks() const { return (k + 31U) / 32; }
+  MXKERNELS_INLINE constexpr PackedMatrix b() const {
+    return {.elements = b_elements,
+            .scales = b_scales,
+            .element_strides = element_strides(has(aiter_b_elements), b_pitch),
+            .scale_strides = scale_strides(has(aiter_b_scales), b_scale_pitch)};
+  }
 };
 
 struct GemmArguments {
-  Output output;  // with m rows for each split-K slice
-  ProductShape shape;
-  int blocks = 0;        // in all of K
-  int slice_blocks = 0;  // in the split-K slice that one workgroup multiplies
-  PackedMatrix b;
-  DenseRows a_dense;
-  PackedMatrix a_packed;
+  GemmHead head;
+  std::uint32_t a_scale_pitch = 0;  // of a packed A
+  std::uint32_t scale_bump = 0;     // of a dense A: the scale rule, for bfloat16 bits
+  Output output;                    // with m rows for each split-K slice
+  const std::uint8_t* a_scales = nullptr;
+  Groups groups;
+
+  // The kernel passes its preloaded copy of `head`.
+  MXKERNELS_INLINE constexpr PackedMatrix packed_a(const GemmHead& from) const {
+    return {.elements = from.a,
+            .scales = a_scales,
+            .element_strides = element_strides(from.has(GemmHead::aiter_a_elements), from.a_pitch),
+            .scale_strides = scale_strides(from.has(GemmHead::aiter_a_scales), a_scale_pitch)};
+  }
 };
 
 inline constexpr int max_slices = 16;
 
 // The partial sums are row-major, `slices` matrices one after another.
-struct SumArguments {
-  Output output;
-  ProductShape shape;
+struct SumHead {
   const std::uint8_t* partials = nullptr;
   std::uint32_t pitch = 0;
   int slices = 0;
+  int m = 0;
+  int n = 0;
+  std::uint32_t has_groups = 0;
 };
 
-static_assert(offsetof(GemmArguments, output) == 0 && offsetof(SumArguments, output) == 0,
-              "the store step looks for it there");
+struct SumArguments {
+  SumHead head;
+  Groups groups;
+  Output output;
+};
+
+// The store step looks for its record here, at the start of a line of the scalar cache.
+inline constexpr std::size_t output_offset = 64;
+static_assert(offsetof(GemmArguments, output) == output_offset &&
+              offsetof(SumArguments, output) == output_offset);
 
 // A workgroup of a conversion writes one tile of aiter's scales.
 inline constexpr int convert_rows = 32;
@@ -137,7 +191,8 @@ struct ConvertArguments {
   int rows = 0;
   int blocks = 0;
   ScaleRule rule = ScaleRule::even;
-  bool has_elements = true;  // or repack copies only the scales
+  std::uint32_t scale_bump = 0;  // the same rule, for bfloat16 bits
+  bool has_elements = true;      // or repack copies only the scales
   DenseRows contiguous;
   DenseInput strided;
   PackedMatrix packed;

@@ -45,9 +45,9 @@ void run(const Plan& plan, const Context& context) {
   const HipDeviceScope scope(context.device_id);
   for (const Launch& launch : plan.launches()) {
     const auto [x, y, z] = launch.workgroups;
-    void* arguments[] = {const_cast<std::byte*>(launch.argument_bytes().data())};
-    check(hipLaunchKernel(entry_point(launch), dim3(x, y, z), dim3(launch.threads), arguments, 0,
-                          static_cast<hipStream_t>(context.stream)),
+    auto parameters = launch.parameters();
+    check(hipLaunchKernel(entry_point(launch), dim3(x, y, z), dim3(launch.threads),
+                          parameters.data(), 0, static_cast<hipStream_t>(context.stream)),
           "launch a kernel");
   }
 }

@@ -33,6 +33,13 @@ class GemmPlanner {
   // The most groups that can have rows.
   Index busy_groups() const { return std::min(problem_.groups.count, problem_.m()); }
 
+  // Whether one tile holds all the rows, or those of an average group. A load of row-major elements
+  // takes half of each cache line, so a second load reads that line again.
+  bool is_b_read_once(const Tiling& tiling) const {
+    return problem_.b.elements.packing == Packing::aiter &&
+           problem_.m() <= std::max<Index>(busy_groups(), 1) * tiling.shape.rows;
+  }
+
   // A group's tiles may start before it, and each holds at least one of its rows.
   Index max_row_tiles(const Tiling& tiling) const {
     const Index rows = problem_.m() + busy_groups() * (tiling.row_alignment - 1);

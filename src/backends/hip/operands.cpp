@@ -3,8 +3,6 @@
 #include <cstdint>
 #include <limits>
 
-#include "MXKernels/format/codec.hpp"
-
 namespace MXKernels::detail::hip {
 namespace {
 
@@ -18,20 +16,6 @@ bool is_word_aligned(const void* data, Index pitch) {
 bool is_strided(const Plane<const std::uint8_t>& plane) {
   return (plane.packing == Packing::row_major || plane.packing == Packing::aiter) &&
          is_near(plane.pitch);
-}
-
-ElementStrides element_strides(const Plane<const std::uint8_t>& plane) {
-  const auto pitch = static_cast<std::uint32_t>(plane.pitch);
-  if (plane.packing == Packing::aiter) return {.pitch = pitch, .row = 16, .block = 256};
-  return {.pitch = pitch, .row = pitch, .block = block_bytes};
-}
-
-ScaleStrides scale_strides(const Plane<const std::uint8_t>& plane) {
-  const auto pitch = static_cast<std::uint32_t>(plane.pitch);
-  if (plane.packing == Packing::aiter) {
-    return {.pitch = pitch, .row16 = 1, .row = 4, .block8 = 256, .block4 = 2, .block = 64};
-  }
-  return {.pitch = pitch, .row16 = 16 * pitch, .row = pitch, .block8 = 8, .block4 = 4, .block = 1};
 }
 
 bool is_fast_bias(const DenseInput& bias) {
@@ -95,10 +79,13 @@ std::optional<PackedMatrix> as_packed_matrix(const PackedInput& matrix) {
       !is_word_aligned(elements.data, elements.pitch)) {
     return {};
   }
-  return PackedMatrix{.elements = elements.data,
-                      .scales = scales.data,
-                      .element_strides = element_strides(elements),
-                      .scale_strides = scale_strides(scales)};
+  return PackedMatrix{
+      .elements = elements.data,
+      .scales = scales.data,
+      .element_strides = element_strides(elements.packing == Packing::aiter,
+                                         static_cast<std::uint32_t>(elements.pitch)),
+      .scale_strides = scale_strides(scales.packing == Packing::aiter,
+                                     static_cast<std::uint32_t>(scales.pitch))};
 }
 
 bool has_scale_words(const PackedInput& matrix) {
@@ -106,7 +93,7 @@ bool has_scale_words(const PackedInput& matrix) {
          is_word_aligned(matrix.scales.data, matrix.scales.pitch);
 }
 
-std::optional<DenseRows> as_dense_rows(const DenseInput& matrix, ScaleRule rule) {
+std::optional<DenseRows> as_dense_rows(const DenseInput& matrix) {
   const Index pitch = matrix.row_stride * size_of(matrix.type);
   if (matrix.type == ScalarType::f64 || matrix.col_stride != 1 || matrix.cols % 8 != 0 ||
       !is_near(pitch) || !is_near(matrix.cols) || !fits_kernels(matrix.rows) ||
@@ -115,8 +102,7 @@ std::optional<DenseRows> as_dense_rows(const DenseInput& matrix, ScaleRule rule)
   }
   return DenseRows{.data = static_cast<const std::uint8_t*>(matrix.data),
                    .pitch = static_cast<std::uint32_t>(pitch),
-                   .cols = static_cast<int>(matrix.cols),
-                   .scale_bump = scale_bump(rule, 0x80U)};
+                   .cols = static_cast<int>(matrix.cols)};
 }
 
 Output as_output(const DenseOutput& c, const Epilogue& epilogue) {

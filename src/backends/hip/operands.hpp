@@ -21,7 +21,7 @@ std::optional<PackedMatrix> as_packed_matrix(const PackedInput& matrix);
 bool has_scale_words(const PackedInput& matrix);
 
 // Of bfloat16 or float.
-std::optional<DenseRows> as_dense_rows(const DenseInput& matrix, ScaleRule rule);
+std::optional<DenseRows> as_dense_rows(const DenseInput& matrix);
 
 Output as_output(const DenseOutput& c, const Epilogue& epilogue);
 

@@ -40,6 +40,16 @@ struct Launch {
     };
     return std::visit(bytes, arguments);
   }
+
+  // Where each of the kernel's parameters starts. A kernel that preloads nothing has only the
+  // first.
+  std::array<void*, preloaded_parameters + 1> parameters() const {
+    std::array<void*, preloaded_parameters + 1> starts{};
+    for (std::size_t i = 0; i < starts.size(); ++i) {
+      starts.at(i) = const_cast<std::byte*>(argument_bytes().data()) + i * sizeof(std::uint64_t);
+    }
+    return starts;
+  }
 };
 
 // The most workgroups that every runtime allows in a grid's second and third dimensions.

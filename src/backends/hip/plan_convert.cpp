@@ -1,5 +1,6 @@
 // Conversions as steps of a plan: on their own, or ahead of a GEMM.
 #include "MXKernels/format/block.hpp"
+#include "MXKernels/format/codec.hpp"
 #include "cost.hpp"
 #include "operands.hpp"
 #include "plan.hpp"
@@ -49,8 +50,9 @@ bool add_repack_of(Planes planes, Plan& plan, const RepackProblem& problem, cons
 bool add_quantize(Plan& plan, const QuantizeProblem& problem, const Device& device) {
   std::optional<ConvertArguments> arguments = arguments_for(problem.to);
   if (!arguments) return false;
-  const std::optional<DenseRows> rows = as_dense_rows(problem.from, problem.rule);
+  const std::optional<DenseRows> rows = as_dense_rows(problem.from);
   arguments->rule = problem.rule;
+  arguments->scale_bump = scale_bump(problem.rule, 0x80U);
   arguments->contiguous = rows.value_or(DenseRows{});
   arguments->strided = problem.from;
   const Index size = size_of(problem.from.type);

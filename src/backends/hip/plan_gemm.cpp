@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "MXKernels/format/aiter.hpp"
+#include "MXKernels/format/codec.hpp"
 #include "gemm_planner.hpp"
 #include "operands.hpp"
 
@@ -24,9 +25,9 @@ bool GemmPlanner::add_tiles(int variant, bool split_k) {
     sum = split(tiling, *arguments);
     if (!sum) return false;
   }
-  const int slices = sum ? sum->slices : 1;
+  const int slices = sum ? sum->head.slices : 1;
   plan_.add({.function = Function::tile_gemm,
-             .variant = variant,
+             .variant = tile_kernel_number(variant, is_b_read_once(tiling)),
              .workgroups = grid(tiling, slices),
              .threads = tiling.shape.threads(),
              .arguments = *arguments},
@@ -36,7 +37,7 @@ bool GemmPlanner::add_tiles(int variant, bool split_k) {
                .workgroups = grid(sum_tiling, 1),
                .threads = sum_tiling.shape.threads(),
                .arguments = *sum},
-              pass_cost(slices * problem_.m() * sum->pitch,
+              pass_cost(slices * problem_.m() * sum->head.pitch,
                         problem_.m() * problem_.c.cols * size_of(problem_.c.type), device_));
   }
   return true;
@@ -50,25 +51,42 @@ Plane<std::uint8_t> GemmPlanner::reserve_aiter_scales(Index rows) {
 }
 
 std::optional<GemmArguments> GemmPlanner::gemm_arguments() const {
+  const auto flag_if = [](bool holds, std::uint32_t flag) { return holds ? flag : 0; };
+  const auto is_aiter = [](const auto& plane) { return plane.packing == Packing::aiter; };
   GemmArguments arguments;
+  GemmHead& head = arguments.head;
   if (problem_.a.kind == OperandKind::prequantized) {
     const std::optional<PackedMatrix> a = as_packed_matrix(problem_.a.packed);
     if (!a) return {};
-    arguments.a_packed = *a;
+    head.a = a->elements;
+    head.a_pitch = a->element_strides.pitch;
+    head.flags = flag_if(is_aiter(problem_.a.packed.elements), GemmHead::aiter_a_elements) |
+                 flag_if(is_aiter(problem_.a.packed.scales), GemmHead::aiter_a_scales);
+    arguments.a_scales = a->scales;
+    arguments.a_scale_pitch = a->scale_strides.pitch;
   } else {
-    const std::optional<DenseRows> a = as_dense_rows(problem_.a.dense, problem_.a.rule);
+    const std::optional<DenseRows> a = as_dense_rows(problem_.a.dense);
     if (!a) return {};
-    arguments.a_dense = *a;
+    head.a = a->data;
+    head.a_pitch = a->pitch;
+    arguments.scale_bump = scale_bump(problem_.a.rule, 0x80U);
   }
   const std::optional<PackedMatrix> b = as_packed_matrix(problem_.b);
   if (!b) return {};
   // Each group's weights start on a tile of scales.
   if (problem_.groups.count > 1 && problem_.n() % scale_tile_rows != 0) return {};
-  arguments.shape = {.groups = problem_.groups,
-                     .m = static_cast<int>(problem_.m()),
-                     .n = static_cast<int>(problem_.n())};
-  arguments.b = *b;
-  arguments.blocks = arguments.slice_blocks = static_cast<int>(blocks_);
+  head.b_elements = b->elements;
+  head.b_scales = b->scales;
+  head.b_pitch = b->element_strides.pitch;
+  head.b_scale_pitch = b->scale_strides.pitch;
+  head.flags |= flag_if(problem_.groups.count > 0, GemmHead::has_groups) |
+                flag_if(is_aiter(problem_.b.elements), GemmHead::aiter_b_elements) |
+                flag_if(is_aiter(problem_.b.scales), GemmHead::aiter_b_scales);
+  head.m = static_cast<int>(problem_.m());
+  head.n = static_cast<int>(problem_.n());
+  head.k = static_cast<int>(problem_.k());
+  head.slice_blocks = static_cast<int>(blocks_);
+  arguments.groups = problem_.groups;
   arguments.output = as_output(problem_.c, problem_.epilogue);
   return arguments;
 }
@@ -86,12 +104,15 @@ std::optional<SumArguments> GemmPlanner::split(const Tiling& tiling, GemmArgumen
 
   const Index cols = round_up(problem_.n(), 4);
   std::uint8_t* partials = plan_.reserve(slices * problem_.m() * cols * 4);
-  const SumArguments sum{.output = arguments.output,
-                         .shape = arguments.shape,
-                         .partials = partials,
-                         .pitch = static_cast<std::uint32_t>(cols * 4),
-                         .slices = static_cast<int>(slices)};
-  arguments.slice_blocks = static_cast<int>(slice_chunks * shape.chunk_blocks());
+  const SumArguments sum{.head = {.partials = partials,
+                                  .pitch = static_cast<std::uint32_t>(cols * 4),
+                                  .slices = static_cast<int>(slices),
+                                  .m = arguments.head.m,
+                                  .n = arguments.head.n,
+                                  .has_groups = arguments.head.flags & GemmHead::has_groups},
+                         .groups = arguments.groups,
+                         .output = arguments.output};
+  arguments.head.slice_blocks = static_cast<int>(slice_chunks * shape.chunk_blocks());
   arguments.output = as_output({.data = partials,
                                 .type = ScalarType::f32,
                                 .rows = slices * problem_.m(),
@@ -117,7 +138,7 @@ GemmWork GemmPlanner::work(const Tiling& tiling, const GemmArguments& arguments)
           .n = problem_.n(),
           .groups = std::max<Index>(busy_groups(), 1),
           .blocks = blocks_,
-          .slice_blocks = arguments.slice_blocks,
+          .slice_blocks = arguments.head.slice_blocks,
           .output_bytes = size_of(arguments.output.c.type)};
 }
 

@@ -43,6 +43,9 @@ struct TileVariant {
   TileShape shape;
   bool offers_split_k = false;
 
+  // Whether it is also compiled to load B non-temporally. A taller tile seldom holds all the rows.
+  MXKERNELS_INLINE constexpr bool offers_non_temporal() const { return shape.rows <= 64; }
+
   // A packed A is read in whole fragments.
   MXKERNELS_INLINE constexpr Tiling tiling() const {
     return {.shape = shape, .row_alignment = a == OperandKind::prequantized ? fragment_rows : 1};
@@ -103,6 +106,12 @@ constexpr auto make_tile_variants() {
 }
 
 inline constexpr auto tile_variants = make_tile_variants();
+
+// A load's cache policy is part of the instruction, and a branch round loads would upset the
+// compiler's count of those in flight. So each policy has a kernel of its own.
+constexpr int tile_kernel_number(int variant, bool is_b_read_once) {
+  return 2 * variant + (is_b_read_once && tile_variants.at(variant).offers_non_temporal() ? 1 : 0);
+}
 
 // Where the FP4 instruction exists, only a weight-only A has a use for the bfloat16 one.
 MXKERNELS_INLINE constexpr bool is_built(const TileVariant& variant, bool has_fp4) {

@@ -10,6 +10,9 @@ __attribute__((device)) void buffer_load_to_lds(
     __amdgpu_buffer_rsrc_t resource, LdsPointer to, int bytes, u32 offset, u32 shared,
     int immediate, int cache_bits) asm("llvm.amdgcn.raw.ptr.buffer.load.lds");
 
+// An instruction's cache bits. What is loaded non-temporally is the first to leave the caches.
+enum class Cache : std::uint8_t { normal = 0, non_temporal = 2 };
+
 // An address is the base, plus the lane's offset, plus an offset that the whole wave shares.
 // Sources disagree on whether the range check sees the shared one. So the range is always the same
 // 2 GiB, real accesses stay inside it by either reading, and a lane that must not touch memory
@@ -33,11 +36,15 @@ class Buffer {
   MXKERNELS_DEVICE u32 load_b32(u32 offset, u32 shared) const {
     return __builtin_amdgcn_raw_buffer_load_b32(resource_, offset, shared, 0);
   }
+  template <Cache Policy = Cache::normal>
   MXKERNELS_DEVICE u32x2 load_b64(u32 offset, u32 shared) const {
-    return __builtin_amdgcn_raw_buffer_load_b64(resource_, offset, shared, 0);
+    return __builtin_amdgcn_raw_buffer_load_b64(resource_, offset, shared,
+                                                static_cast<int>(Policy));
   }
+  template <Cache Policy = Cache::normal>
   MXKERNELS_DEVICE u32x4 load_b128(u32 offset, u32 shared) const {
-    return __builtin_amdgcn_raw_buffer_load_b128(resource_, offset, shared, 0);
+    return __builtin_amdgcn_raw_buffer_load_b128(resource_, offset, shared,
+                                                 static_cast<int>(Policy));
   }
 
   // Lane l's data goes to lds[l], without passing through a register.

@@ -78,8 +78,8 @@ void quantize_rows(const ConvertArguments arguments) {
     MXKERNELS_SHARED PackedLdsTile<1> lds_tiles[convert_threads / wave_size];
     PackedLdsTile<1>& lds_tile = lds_tiles[wave()];
     const DensePanel<Unsigned<ElementBytes>> from(arguments.contiguous, first_row(),
-                                                  rows_left(arguments), arguments.blocks);
-    put_quantized<Encoding::exact>(lds_tile, 0, from.load(0, step()), from.scale_bump());
+                                                  rows_left(arguments));
+    put_quantized<Encoding::exact>(lds_tile, 0, from.load(0, step()), arguments.scale_bump);
     sync_wave();
     const Place place = place_in(arguments.to);
     write(arguments, place,

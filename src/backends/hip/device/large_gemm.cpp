@@ -1,6 +1,7 @@
 // The large kernel: the order in which workgroups take the tiles of C.
 #include "backends/hip/entry_points.hpp"
 #include "large_product.hpp"
+#include "preload.hpp"
 
 namespace MXKernels::detail::hip {
 namespace {
@@ -37,17 +38,20 @@ struct Tile {
 
 template <int Number>
 MXKERNELS_KERNEL(large_variants[Number].shape.threads())
-void large_gemm([[maybe_unused]] const GemmArguments arguments) {
+void large_gemm(u32x2 w0, u32x2 w1, u32x2 w2, u32x2 w3, u32x2 w4, u32x2 w5, u32x2 w6,
+                NotPreloaded<GemmArguments> /*rest*/) {
+  [[maybe_unused]] const auto head = preloaded<GemmHead>({w0, w1, w2, w3, w4, w5, w6});
 #if defined(__gfx950__)
   constexpr TileShape tile_shape = large_variants[Number].shape;
   using Rows = RowTiles<tile_shape.rows, large_row_alignment>;
-  const ProductShape& shape = arguments.shape;
+  const auto& arguments = kernel_arguments<GemmArguments>();
+  const ProductShape shape = shape_of(head, arguments);
   // The grid allows for the most tiles that groups can have. Only the real ones are shared out.
   const u32 rows = Rows::count(shape);
   const u32 cols = (shape.n + tile_shape.cols - 1U) / tile_shape.cols;
   if (static_cast<u32>(workgroup_x()) >= rows * cols) s_endpgm();
   const Tile tile = tile_of(workgroup_x(), rows, cols);
-  LargeProduct<large_variants[Number]>(arguments, Rows::at(shape, tile.row),
+  LargeProduct<large_variants[Number]>(head, arguments, Rows::at(shape, tile.row),
                                        tile.col * tile_shape.cols)
       .run();
 #endif

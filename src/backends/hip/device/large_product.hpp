@@ -47,13 +47,14 @@ class LargeProduct {
   enum class Loads : std::uint8_t { whole_stage, last_stage, nothing };
 
  public:
-  MXKERNELS_DEVICE LargeProduct(const GemmArguments& arguments, const TileRows& rows, u32 first_col)
+  MXKERNELS_DEVICE LargeProduct(const GemmHead& head, const GemmArguments& arguments,
+                                const TileRows& rows, u32 first_col)
       : rows_(rows),
         first_col_(first_col + wave() * col_tiles * fragment_rows),
-        cols_(arguments.shape.n - static_cast<int>(first_col_)),
-        blocks_(arguments.blocks),
-        a_(arguments.a_packed, rows.first, rows.count),
-        b_(arguments.b, rows.first_of_b + first_col_, cols_) {}
+        cols_(head.n - static_cast<int>(first_col_)),
+        blocks_(head.blocks()),
+        a_(arguments.packed_a(head), rows.first, rows.count),
+        b_(head.b(), rows.first_of_b + first_col_, cols_) {}
 
   MXKERNELS_DEVICE void run() {
     Store store(rows_, first_col_, cols_);

@@ -46,9 +46,10 @@ class PackedPanel {
     return tile_pair * 32 * scales_.pitch + step_pair * 256;
   }
 
+  template <Cache Policy = Cache::normal>
   MXKERNELS_DEVICE u32x4 load_codes(u32 tile, u32 step) const {
-    return elements().load_b128(if_present(tile, step, element_lane_offset()),
-                                element_offset(tile, step));
+    return elements().load_b128<Policy>(if_present(tile, step, element_lane_offset()),
+                                        element_offset(tile, step));
   }
   MXKERNELS_DEVICE std::uint8_t load_scale(u32 tile, u32 step) const {
     return scales().load_b8(if_present(tile, step, scale_lane_offset()), scale_offset(tile, step));
@@ -120,15 +121,13 @@ struct DenseFragment {
 template <class Element>
 class DensePanel {
  public:
-  MXKERNELS_DEVICE DensePanel(const DenseRows& matrix, u32 first_row, int rows, int end_block)
+  MXKERNELS_DEVICE DensePanel(const DenseRows& matrix, u32 first_row, int rows)
       : buffer_(matrix.data + Index{first_row} * matrix.pitch),
         pitch_(matrix.pitch),
         rows_(rows),
-        cols_(smaller(matrix.cols, end_block * block_size)),
-        scale_bump_(matrix.scale_bump) {}
+        cols_(matrix.cols) {}
 
   MXKERNELS_DEVICE int rows() const { return rows_; }
-  MXKERNELS_DEVICE u32 scale_bump() const { return scale_bump_; }
 
   MXKERNELS_DEVICE DenseFragment load(u32 tile, u32 step) const {
     const int row = lane() / 16;
@@ -161,7 +160,6 @@ class DensePanel {
   u32 pitch_;
   int rows_;
   int cols_;
-  u32 scale_bump_;
 };
 
 }  // namespace MXKernels::detail::hip

@@ -50,14 +50,14 @@ MXKERNELS_DEVICE Record loaded_by_here(const Record& record) {
   return record;
 }
 
-// The record at the start of the arguments, loaded no sooner than this point. The compiler would
+// The arguments' record at `output_offset`, loaded no sooner than this point. The compiler would
 // hold it in scalar registers through the main loop, which has none to spare.
 template <class Record>
 MXKERNELS_DEVICE const Record& loaded_from_here() {
   using Constant = __attribute__((address_space(4))) const Record*;
   auto record = (Constant)__builtin_amdgcn_kernarg_segment_ptr();
   asm volatile("" : "+s"(record));
-  return *(const Record*)record;
+  return *(const Record*)((const char*)record + output_offset);
 }
 
 // For a pointer in such a record. Before version 22, clang allows for its pointing into LDS.

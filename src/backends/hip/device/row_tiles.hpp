@@ -11,6 +11,21 @@
 
 namespace MXKernels::detail::hip {
 
+// C is m by n, and B has n rows for each group. `groups` is read only if there are any.
+struct ProductShape {
+  int m;
+  int n;
+  bool has_groups;
+  const Groups& groups;
+};
+
+MXKERNELS_DEVICE ProductShape shape_of(const GemmHead& head, const GemmArguments& arguments) {
+  return {.m = head.m,
+          .n = head.n,
+          .has_groups = head.has(GemmHead::has_groups),
+          .groups = arguments.groups};
+}
+
 struct TileRows {
   u32 first;       // of A and C
   int count;       // from there to the end of the group, which may lie past the tile
@@ -30,7 +45,7 @@ class RowTiles {
 
  public:
   MXKERNELS_DEVICE static u32 count(const ProductShape& shape) {
-    if (shape.groups.count == 0) return (shape.m + Height - 1U) / Height;
+    if (!shape.has_groups) return (shape.m + Height - 1U) / Height;
     u32 tiles = 0;
     for (int first = 0; first < group_count(shape); first += batch_groups) {
       tiles += RowTiles(shape, first).tiles();
@@ -43,7 +58,7 @@ class RowTiles {
     const u32 first = number * Height;
     TileRows rows{
         .first = first, .count = shape.m - static_cast<int>(first), .skipped = 0, .first_of_b = 0};
-    if (shape.groups.count != 0) [[unlikely]] {
+    if (shape.has_groups) [[unlikely]] {
       rows = search(shape, number);
     }
     return rows;

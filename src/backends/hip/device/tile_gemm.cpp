@@ -1,5 +1,6 @@
 // The tile kernels, and the kernel that adds their partial sums when K is split across workgroups.
 #include "backends/hip/entry_points.hpp"
+#include "preload.hpp"
 #include "tile_product.hpp"
 
 namespace MXKernels::detail::hip {
@@ -8,51 +9,58 @@ namespace MXKernels::detail::hip {
 
 // The grid is column tiles by row tiles by split-K slices. Workgroups go round the chiplets in
 // turn, so with a multiple of eight column tiles all readers of a part of B share one L2 cache.
+// `Number` is from tile_kernel_number().
 template <int Number>
-MXKERNELS_KERNEL(tile_variants[Number].shape.threads())
-void tile_gemm(const GemmArguments arguments) {
-  constexpr TileVariant variant = tile_variants[Number];
-  if constexpr (target_is_supported && is_built(variant, target_has_fp4)) {
-    using Product = TileProduct<variant>;
-    // All the arguments take one trip, ahead of the branch for groups.
-    Store::prefetch(arguments.output);
-    const auto a = loaded_by_here(Product::a_of(arguments));
-    const PackedMatrix b = loaded_by_here(arguments.b);
-    const ProductShape& shape = arguments.shape;
-    const int n = loaded_by_here(shape.n);
-    const int first_block = workgroup_z() * arguments.slice_blocks;
-    const int end_block = smaller(first_block + arguments.slice_blocks, arguments.blocks);
+MXKERNELS_KERNEL(tile_variants[Number / 2].shape.threads())
+void tile_gemm(u32x2 w0, u32x2 w1, u32x2 w2, u32x2 w3, u32x2 w4, u32x2 w5, u32x2 w6,
+               NotPreloaded<GemmArguments> /*rest*/) {
+  constexpr TileVariant variant = tile_variants[Number / 2];
+  constexpr bool is_non_temporal = Number % 2 == 1;
+  if constexpr (target_is_supported && is_built(variant, target_has_fp4) &&
+                (!is_non_temporal || variant.offers_non_temporal())) {
+    const auto head = preloaded<GemmHead>({w0, w1, w2, w3, w4, w5, w6});
+    const auto& arguments = kernel_arguments<GemmArguments>();
+    const int slice = variant.offers_split_k ? workgroup_z() : 0;
+    const int first_block = slice * head.slice_blocks;
     const TileWork work{.rows = RowTiles<variant.shape.rows, variant.tiling().row_alignment>::at(
-                            shape, workgroup_y()),
+                            shape_of(head, arguments), workgroup_y()),
                         .first_col = static_cast<u32>(workgroup_x() * variant.shape.cols),
                         .first_block = first_block,
-                        .end_block = end_block};
-    Product(a, b, n, work).run(workgroup_z() * shape.m);
+                        .end_block = variant.offers_split_k
+                                         ? smaller(first_block + head.slice_blocks, head.blocks())
+                                         : head.slice_blocks};
+    TileProduct<variant, is_non_temporal ? Cache::non_temporal : Cache::normal>(head, arguments,
+                                                                                work)
+        .run(slice * head.m);
   }
 }
 
 // A wave adds one 16x16 tile, first slice first, with its lanes as an MFMA leaves them. The
 // boundary between the two launches is what carries the partial sums across the L2 caches.
-MXKERNELS_KERNEL(wave_size) void sum_partials(const SumArguments arguments) {
+MXKERNELS_KERNEL(wave_size)
+void sum_partials(u32x2 w0, u32x2 w1, u32x2 w2, u32x2 w3, u32x2 w4, u32x2 w5, u32x2 w6,
+                  NotPreloaded<SumArguments> /*rest*/) {
+  const auto head = preloaded<SumHead>({w0, w1, w2, w3, w4, w5, w6});
   if constexpr (target_is_supported) {
-    Store::prefetch(arguments.output);
-    const ProductShape& shape = arguments.shape;
-    const Buffer partials(loaded_by_here(arguments.partials));
+    const ProductShape shape{.m = head.m,
+                             .n = head.n,
+                             .has_groups = head.has_groups != 0,
+                             .groups = kernel_arguments<SumArguments>().groups};
+    const Buffer partials(head.partials);
     const TileRows rows = RowTiles<fragment_rows, 1>::at(shape, workgroup_y());
     const int first_col = workgroup_x() * fragment_rows;
     const int row = lane() % 16;
     const int col = first_col + lane() / 16 * 4;
     const u32 offset = Buffer::if_below(
-        row, rows.count,
-        Buffer::if_below(col, shape.n, (rows.first + row) * arguments.pitch + col * 4));
+        row, rows.count, Buffer::if_below(col, shape.n, (rows.first + row) * head.pitch + col * 4));
 
     u32x4 slices[max_slices];
     unrolled<max_slices>([&](auto slice) {
-      slices[slice] = partials.load_b128(Buffer::if_below(slice, arguments.slices, offset),
-                                         slice * (shape.m * arguments.pitch));
+      slices[slice] = partials.load_b128(Buffer::if_below(slice, head.slices, offset),
+                                         slice * (shape.m * head.pitch));
     });
-    Store store(rows, first_col, shape.n - first_col);
     sched_barrier();
+    Store store(rows, first_col, shape.n - first_col);
     store.load_bias();
     Accumulators<1, 1> total{{{bit_cast<f32x4>(slices[0])}}};
     for (int slice = 1; slice < max_slices; ++slice) {
@@ -68,7 +76,7 @@ const void* tile_gemm_entry(int variant) {
   return []<int... Number>(int wanted, std::integer_sequence<int, Number...>) {
     const std::array entries{&tile_gemm<Number>...};
     return reinterpret_cast<const void*>(entries.at(wanted));
-  }(variant, std::make_integer_sequence<int, tile_variants.size()>{});
+  }(variant, std::make_integer_sequence<int, 2 * tile_variants.size()>{});
 }
 
 const void* sum_partials_entry() { return reinterpret_cast<const void*>(&sum_partials); }

@@ -31,7 +31,7 @@ struct TileWork {
   int end_block;
 };
 
-template <TileVariant Variant>
+template <TileVariant Variant, Cache BPolicy>
 class TileProduct {
   static constexpr TileShape shape = Variant.shape;
   static constexpr int row_tiles = shape.row_tiles();
@@ -65,24 +65,16 @@ class TileProduct {
   };
 
  public:
-  using AMatrix = std::conditional_t<is_a_packed, PackedMatrix, DenseRows>;
-
-  MXKERNELS_DEVICE static const AMatrix& a_of(const GemmArguments& arguments) {
-    if constexpr (is_a_packed) {
-      return arguments.a_packed;
-    } else {
-      return arguments.a_dense;
-    }
-  }
-
-  MXKERNELS_DEVICE TileProduct(const AMatrix& a, const PackedMatrix& b, int n, const TileWork& work)
-      : work_(work),
+  MXKERNELS_DEVICE TileProduct(const GemmHead& head, const GemmArguments& arguments,
+                               const TileWork& work)
+      : arguments_(arguments),
+        work_(work),
         wave_k_(shape.waves_k == 1 ? 0 : wave() / shape.waves_n),
         wave_n_(wave() % shape.waves_n),
         first_col_(work.first_col + wave_n_ * col_tiles * fragment_rows),
-        cols_(n - static_cast<int>(first_col_)),
-        a_(a_panel(a, work)),
-        b_(b, work.rows.first_of_b + first_col_, cols_, work.end_block, mfma_place()) {}
+        cols_(head.n - static_cast<int>(first_col_)),
+        a_(a_panel(head, arguments, work)),
+        b_(b_of(head), work.rows.first_of_b + first_col_, cols_, work.end_block, mfma_place()) {}
 
   // With split K, `rows_before` are those of the earlier slices' partial sums.
   MXKERNELS_DEVICE void run(u32 rows_before) {
@@ -98,13 +90,17 @@ class TileProduct {
     };
 
     unrolled<depth>([&](auto slot) { load(ring[slot], step + slot * chunk_steps); });
+    // The arguments that were not preloaded travel with the first chunks.
+    const u32 scale_bump = arguments_.scale_bump;
+    Store::prefetch(arguments_.output);
+    if (Variant.a == OperandKind::quantized) scale_bump_ = loaded_by_here(scale_bump);
     // With a second way out of this loop, the compiler would wait for every load in each turn.
     for (; blocks_left > depth * chunk_blocks; blocks_left -= depth * chunk_blocks) {
       unrolled<depth>([&](auto slot) {
         consume(slot);
         // Or the new chunk would need registers of its own, and then a wait to be copied back.
         unrolled<row_tiles * col_tiles>(
-            [&](auto i) { computed_by_here(sums_.at[i / col_tiles][i % col_tiles]); });
+            [&](auto i) { computed_by_here(accumulators_.at[i / col_tiles][i % col_tiles]); });
         load(ring[slot], step + (depth + slot) * chunk_steps);
       });
       step += depth * chunk_steps;
@@ -119,19 +115,30 @@ class TileProduct {
     });
     s_waitcnt_vmcnt0();
     if constexpr (shape.waves_k == 1) {
-      store.put(sums_);
+      store.put(accumulators_);
     } else {
       reduce_and_put(store);
     }
   }
 
  private:
-  MXKERNELS_DEVICE static APanel a_panel(const AMatrix& a, const TileWork& work) {
+  MXKERNELS_DEVICE static APanel a_panel(const GemmHead& head, const GemmArguments& arguments,
+                                         const TileWork& work) {
+    const TileRows& rows = work.rows;
     if constexpr (is_a_packed) {
-      return {a, work.rows.first, work.rows.count, work.end_block, row_major_place()};
+      return {arguments.packed_a(head), rows.first, rows.count, work.end_block, row_major_place()};
     } else {
-      return {a, work.rows.first, work.rows.count, work.end_block};
+      const int cols =
+          Variant.offers_split_k ? smaller(head.k, work.end_block * block_size) : head.k;
+      return {{.data = head.a, .pitch = head.a_pitch, .cols = cols}, rows.first, rows.count};
     }
+  }
+
+  // What the planner's choice implies of B's layout is made known to the compiler.
+  MXKERNELS_DEVICE static PackedMatrix b_of(GemmHead head) {
+    if (BPolicy == Cache::non_temporal) head.flags |= GemmHead::aiter_b_elements;
+    if (has_scale_words) head.flags |= GemmHead::aiter_b_scales;
+    return head.b();
   }
 
   // The last wave along K has the least to store.
@@ -144,7 +151,7 @@ class TileProduct {
     unrolled<steps * col_tiles>([&](auto i) {
       constexpr int step = i / col_tiles;
       constexpr int col = i % col_tiles;
-      chunk.b[step][col] = b_.load_codes(col, first_step + step);
+      chunk.b[step][col] = b_.load_codes<BPolicy>(col, first_step + step);
       if constexpr (!has_scale_words) {
         chunk.b_scales[step][col] = b_.load_scale(col, first_step + step);
       } else if constexpr (step % 2 == 0 && col % 2 == 0) {
@@ -174,7 +181,7 @@ class TileProduct {
   MXKERNELS_DEVICE void quantize_pieces(const Chunk& chunk, LdsTile& lds_tile) const {
     unrolled<a_share>([&](auto i) {
       put_quantized<Encoding::for_product, First, End>(lds_tile, staged_fragment(i), chunk.a[i],
-                                                       a_.scale_bump());
+                                                       scale_bump_);
     });
   }
 
@@ -197,8 +204,8 @@ class TileProduct {
       unrolled<col_tiles>([&](auto col) {
         constexpr int b_byte = has_scale_words ? PackedPanel::scale_byte(col, step) : 0;
         const u32 b_scales = b_scale_word(chunk, first_step, step, col);
-        sums_.at[row][col] = mfma_scale<b_byte, a_byte>(chunk.b[step][col], b_scales, a, a_scales,
-                                                        sums_.at[row][col]);
+        accumulators_.at[row][col] = mfma_scale<b_byte, a_byte>(
+            chunk.b[step][col], b_scales, a, a_scales, accumulators_.at[row][col]);
       });
     });
   }
@@ -216,7 +223,7 @@ class TileProduct {
       unrolled<row_tiles>([&](auto row) {
         const u32x4 a = lds_tile.piece(step * row_tiles + row, quarter);
         for (int col = 0; col < col_tiles; ++col) {
-          sums_.at[row][col] = mfma_bf16(b[col], a, sums_.at[row][col]);
+          accumulators_.at[row][col] = mfma_bf16(b[col], a, accumulators_.at[row][col]);
         }
       });
     });
@@ -231,7 +238,7 @@ class TileProduct {
     unrolled<row_tiles * col_tiles>([&](auto tile) {
       constexpr int row = tile / col_tiles;
       constexpr int col = tile % col_tiles;
-      partials[wave_n_][col][row][wave_k_][lane()] = sums_.at[row][col];
+      partials[wave_n_][col][row][wave_k_][lane()] = accumulators_.at[row][col];
     });
     if (loads_bias()) store.share_bias(bias[wave_n_]);
     sync_workgroup();
@@ -248,14 +255,16 @@ class TileProduct {
     store.put(totals, {.row = first_row, .col = col}, bias[wave_n_]);
   }
 
+  const GemmArguments& arguments_;
   TileWork work_;
   u32 wave_k_;
   u32 wave_n_;
   u32 first_col_;
   int cols_;
+  u32 scale_bump_ = 0;
   APanel a_;
   PackedPanel b_;
-  Accumulators<row_tiles, col_tiles> sums_;
+  Accumulators<row_tiles, col_tiles> accumulators_;
 };
 
 }  // namespace MXKernels::detail::hip
