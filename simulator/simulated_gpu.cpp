@@ -43,9 +43,9 @@ std::string kernel_name(const hip::Launch& launch) {
   return "repack";
 }
 
-void run_plan(const hip::Plan& plan, const Context& context) {
+void run_plan(std::span<const hip::Launch> launches, const Context& context) {
   auto& [code, machine, counts] = *static_cast<Stream*>(context.stream);
-  for (const hip::Launch& launch : plan.launches()) {
+  for (const hip::Launch& launch : launches) {
     counts.push_back(machine.run(code.kernel(kernel_name(launch)), launch.workgroups,
                                  launch.threads, launch.argument_bytes()));
   }

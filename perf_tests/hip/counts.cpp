@@ -207,13 +207,14 @@ Row print_plans(const Gpu& gpu, const Options& options) {
     for (const auto& [kernel, microseconds] : kernels) {
       std::cout << shape.name() << ' ' << kernel.name << ' ' << std::fixed << std::setprecision(2)
                 << microseconds << " us modelled\n";
-      const Planned planned = plan(gpu, call, kernel.name);
+      const std::optional<Planned> planned = plan(gpu, call, kernel.name);
+      if (!planned) continue;
       plans.push_back(
           {{"shape", shape.name()},
            {"kernel", kernel.name},
-           {"tile", std::to_string(planned.tile_rows) + "x" + std::to_string(planned.tile_cols)},
+           {"tile", std::to_string(planned->tile_rows) + "x" + std::to_string(planned->tile_cols)},
            {"modelled us", microseconds},
-           {"launches", nlohmann::json(planned.launches)}});
+           {"launches", nlohmann::json(planned->launches)}});
     }
   }
   return {{"plans", plans}};

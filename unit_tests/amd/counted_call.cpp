@@ -61,22 +61,26 @@ std::vector<RankedKernel> rank(const Gpu& gpu, const Call& call, std::size_t wor
   return rank_kernels(gpu, unallocated(call), workspace_bytes);
 }
 
-Planned plan(const Gpu& gpu, const Call& call, const std::string& kernel) {
+std::optional<Planned> plan(const Gpu& gpu, const Call& call, const std::string& kernel) {
   const auto [route, name] = parse_name(kernel);
-  const GemmProblem problem =
-      steps_for(unallocated(call), route, {0, call.m}, {.staged_scales = Packing::aiter}, nullptr)
-          .product;
+  const Steps steps =
+      steps_for(unallocated(call), route, {0, call.m}, {.staged_scales = Packing::aiter}, nullptr);
   const auto name_of = [](const hip::NamedRecipe& named) { return named.name.c_str(); };
   const auto* named = std::ranges::find(hip::gemm_recipes, name, name_of);
-  hip::Plan made(nullptr);
-  if (named == hip::gemm_recipes.end() ||
-      !hip::add_gemm(made, named->recipe, problem, gpu.device)) {
-    throw std::invalid_argument(kernel + " cannot run this call");
-  }
+  if (named == hip::gemm_recipes.end() || route.dense_type || route.has_epilogue) return {};
+
   const hip::TileShape& shape = named->recipe.kernel().shape;
-  return {.tile_rows = shape.rows,
-          .tile_cols = shape.cols,
-          .launches = {made.demands().begin(), made.demands().end()}};
+  Planned planned{.tile_rows = shape.rows, .tile_cols = shape.cols, .launches = {}};
+  if (steps.quantize) {
+    const std::optional<hip::Cost> cost = hip::cost_of(*steps.quantize, gpu.device);
+    if (!cost) return {};
+    planned.launches.push_back(cost->demand);
+  }
+  const std::optional<hip::GemmPlan> product =
+      hip::plan_gemm(named->recipe, steps.product, gpu.device, &planned.launches);
+  if (!product || steps.staged_bytes + product->estimate.workspace_bytes > gpu.slab_budget)
+    return {};
+  return planned;
 }
 
 const LaunchCounts& CallCounts::product() const {

@@ -1,6 +1,7 @@
 // Simulates a GEMM on random operands, checks its result and keeps its counts.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -34,7 +35,8 @@ struct Planned {
   std::vector<detail::hip::Demand> launches;
 };
 
-Planned plan(const Gpu& gpu, const Call& call, const std::string& kernel);
+// Returns nothing if the call runs in slabs, or has a pass other than the quantisation of A.
+std::optional<Planned> plan(const Gpu& gpu, const Call& call, const std::string& kernel);
 
 struct CallCounts {
   std::vector<LaunchCounts> launches;

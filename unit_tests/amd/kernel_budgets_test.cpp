@@ -89,11 +89,11 @@ TEST_P(Budgets, WeightsAreLoadedNonTemporallyIfTheyAreReadOnce) {
   for (const OperandKind kind : all_kinds) {
     const Call call{.m = 16, .n = 32, .k = 2304, .a = kind};
     for (const auto& [kernel, cost] : rank(GetParam(), call)) {
-      const Planned planned = plan(GetParam(), call, kernel.name);
-      if (planned.tile_rows > 64) continue;
+      const int rows = plan(GetParam(), call, kernel.name).value_or(Planned{}).tile_rows;
+      if (rows > 64) continue;
       SCOPED_TRACE(kernel.name);
       EXPECT_EQ(share(call, kernel.name), 1);
-      EXPECT_EQ(share({planned.tile_rows + 1, 32, call.k, kind}, kernel.name), 0);
+      EXPECT_EQ(share({rows + 1, 32, call.k, kind}, kernel.name), 0);
     }
     const Call experts{.m = 20, .n = 32, .k = 256, .a = kind, .offsets = {0, 9, 20}};
     EXPECT_EQ(share(experts, rank(GetParam(), experts).at(0).kernel.name), 2);

@@ -41,9 +41,9 @@ const void* entry_point(const Launch& launch) {
   return repack_entry();
 }
 
-void run(const Plan& plan, const Context& context) {
+void run(std::span<const Launch> launches, const Context& context) {
   const HipDeviceScope scope(context.device_id);
-  for (const Launch& launch : plan.launches()) {
+  for (const Launch& launch : launches) {
     const auto [x, y, z] = launch.workgroups;
     auto parameters = launch.parameters();
     check(hipLaunchKernel(entry_point(launch), dim3(x, y, z), dim3(launch.threads),

@@ -1,88 +1,17 @@
-// A problem as the launches that solve it. Plans are plain data, made without a GPU runtime, so the
-// HIP launcher and the simulator run the very same ones.
+// Planning makes every choice and prices it. Launching then only fills the kernels' arguments.
 #pragma once
 
-#include <array>
 #include <cstddef>
-#include <cstdint>
-#include <span>
-#include <variant>
+#include <optional>
+#include <vector>
 
-#include "arguments.hpp"
 #include "backends/backend.hpp"
 #include "cost.hpp"
 #include "large_shapes.hpp"
+#include "launch.hpp"
 #include "tile_shapes.hpp"
 
 namespace MXKernels::detail::hip {
-
-// The functions under device/.
-enum class Function : std::uint8_t {
-  tile_gemm,
-  large_gemm,
-  sum_partials,
-  quantize_rows,
-  quantize_strided,
-  repack,
-};
-
-struct Launch {
-  Function function = Function::tile_gemm;
-  int variant = 0;  // the function's template argument, if it has one
-  std::array<std::uint32_t, 3> workgroups = {1, 1, 1};
-  int threads = 0;
-  // Empty at first, since every call makes a plan for every kernel that it might choose.
-  std::variant<std::monostate, GemmArguments, SumArguments, ConvertArguments> arguments;
-
-  std::span<const std::byte> argument_bytes() const {
-    const auto bytes = [](const auto& record) -> std::span<const std::byte> {
-      return std::as_bytes(std::span(&record, 1));
-    };
-    return std::visit(bytes, arguments);
-  }
-
-  // Where each of the kernel's parameters starts. A kernel that preloads nothing has only the
-  // first.
-  std::array<void*, preloaded_parameters + 1> parameters() const {
-    std::array<void*, preloaded_parameters + 1> starts{};
-    for (std::size_t i = 0; i < starts.size(); ++i) {
-      starts.at(i) = const_cast<std::byte*>(argument_bytes().data()) + i * sizeof(std::uint64_t);
-    }
-    return starts;
-  }
-};
-
-// The most workgroups that every runtime allows in a grid's second and third dimensions.
-inline constexpr Index grid_limit = 65535;
-
-class Plan {
- public:
-  // A plan that is made only for its estimate needs no workspace.
-  explicit Plan(std::byte* workspace) : workspace_(workspace) {}
-
-  void add(const Launch& launch, const Cost& cost) {
-    demands_.at(count_) = cost.demand;
-    launches_.at(count_++) = launch;
-    estimate_.cost += cost.microseconds;
-  }
-
-  std::uint8_t* reserve(Index bytes) {
-    const std::size_t offset = estimate_.workspace_bytes;
-    estimate_.workspace_bytes += round_up(bytes, Scratch::alignment);
-    return workspace_ == nullptr ? nullptr : reinterpret_cast<std::uint8_t*>(workspace_ + offset);
-  }
-
-  std::span<const Launch> launches() const { return {launches_.data(), count_}; }
-  std::span<const Demand> demands() const { return {demands_.data(), count_}; }
-  const Estimate& estimate() const { return estimate_; }
-
- private:
-  std::byte* workspace_;
-  std::array<Launch, 3> launches_;
-  std::array<Demand, 3> demands_;
-  std::size_t count_ = 0;
-  Estimate estimate_;
-};
 
 // One of the named ways to run a GEMM.
 struct GemmRecipe {
@@ -95,11 +24,35 @@ struct GemmRecipe {
   }
 };
 
-// Each returns false if the kernels cannot run the problem, and the plan is then of no use.
-bool add_gemm(Plan& plan, const GemmRecipe& recipe, const GemmProblem& problem,
-              const Device& device);
-bool add_quantize(Plan& plan, const QuantizeProblem& problem, const Device& device);
-bool add_repack(Plan& plan, const RepackProblem& problem, const Device& device);
-bool add_repack_of_scales(Plan& plan, const RepackProblem& problem, const Device& device);
+struct GemmPlan {
+  Estimate estimate;
+  GemmRecipe recipe;
+  bool is_b_read_once = false;
+  Grid workgroups = {};  // the third extent counts the split-K slices
+  int slice_blocks = 0;
+  Grid sum_workgroups = {};  // with split K, whose partial sums start the workspace
+  // Where in the workspace an operand's scales are shuffled to, if they are.
+  std::optional<std::size_t> a_scales_offset;
+  std::optional<std::size_t> b_scales_offset;
+};
+
+// Returns nothing if the recipe does not fit the problem. Each launch adds to `demands`, if given.
+std::optional<GemmPlan> plan_gemm(const GemmRecipe& recipe, const GemmProblem& problem,
+                                  const Device& device, std::vector<Demand>* demands = nullptr);
+Launches gemm_launches(const GemmPlan& plan, const GemmProblem& problem, std::byte* workspace);
+
+// The partial sums of split K are floats, in rows of whole vectors.
+constexpr Index partial_sum_cols(Index n) { return round_up(n, 4); }
+
+// The repacking that turns only a matrix's scales into aiter's layout.
+RepackProblem scale_shuffle(const PackedInput& matrix, std::uint8_t* to);
+
+// A conversion is one launch, and has no cost if the kernels cannot run it.
+enum class Planes : std::uint8_t { both, scales };
+std::optional<Cost> cost_of(const QuantizeProblem& problem, const Device& device);
+std::optional<Cost> cost_of(const RepackProblem& problem, const Device& device,
+                            Planes planes = Planes::both);
+Launch launch_of(const QuantizeProblem& problem);
+Launch launch_of(const RepackProblem& problem, Planes planes = Planes::both);
 
 }  // namespace MXKernels::detail::hip

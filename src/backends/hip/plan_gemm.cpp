@@ -1,152 +1,167 @@
-// Turns a GEMM and a recipe into launches.
+// Decides whether a recipe fits a product, how it is cut up, and what that costs.
 #include <algorithm>
 
 #include "MXKernels/format/aiter.hpp"
-#include "MXKernels/format/codec.hpp"
-#include "gemm_planner.hpp"
 #include "operands.hpp"
+#include "plan.hpp"
 
 namespace MXKernels::detail::hip {
 namespace {
 
 constexpr Tiling sum_tiling{.shape = {.rows = fragment_rows, .cols = fragment_rows}};
 
+bool can_read_operands(const GemmProblem& problem) {
+  const bool can_read_a = problem.a.kind == OperandKind::prequantized
+                              ? as_packed_matrix(problem.a.packed).has_value()
+                              : as_dense_rows(problem.a.dense).has_value();
+  // Each group's weights start on a tile of scales.
+  return can_read_a && as_packed_matrix(problem.b) &&
+         (problem.groups.count <= 1 || problem.n() % scale_tile_rows == 0);
+}
+
+// The tiles of C. The planner never sees the groups' offsets.
+struct TileCounts {
+  Index cols;
+  Index max_rows;
+  Index likely_rows;
+
+  TileCounts(const GemmProblem& problem, const Tiling& tiling) {
+    const Index m = problem.m();
+    const Index height = tiling.shape.rows;
+    const Index busy_groups = std::min(problem.groups.count, m);
+    cols = ceil_div(problem.n(), tiling.shape.cols);
+    // A group's tiles may start before it, and each holds at least one of its rows.
+    const Index ragged = std::max<Index>(busy_groups, 1);
+    const Index rows = m + busy_groups * (tiling.row_alignment - 1);
+    max_rows = std::min(ragged + (rows - ragged) / height, m);
+    // If the rows fall into groups at random, each group wastes half a tile.
+    const Index wasted = busy_groups * (height + tiling.row_alignment - 2) / 2;
+    likely_rows = std::clamp(ceil_div(m + wasted, height), busy_groups, max_rows);
+  }
+
+  std::optional<Grid> grid(int threads, Index slices) const {
+    if (!fits_grid_x(cols, threads) || max_rows > grid_limit) return {};
+    return Grid{static_cast<std::uint32_t>(cols), static_cast<std::uint32_t>(max_rows),
+                static_cast<std::uint32_t>(slices)};
+  }
+};
+
+// The steps return false where the recipe does not fit the problem.
+class GemmPlanner {
+ public:
+  GemmPlanner(const GemmRecipe& recipe, const GemmProblem& problem, const Device& device,
+              std::vector<Demand>* demands)
+      : problem_(problem),
+        device_(device),
+        demands_(demands),
+        kernel_(recipe.kernel()),
+        tiles_(problem,
+               recipe.is_large ? Tiling{kernel_.shape, large_row_alignment} : kernel_.tiling()),
+        work_{.tiles = tiles_.likely_rows * tiles_.cols,
+              .m = problem.m(),
+              .n = problem.n(),
+              .groups = std::min(problem.groups.matrices(), problem.m()),
+              .blocks = blocks_in(problem.k()),
+              .slice_blocks = blocks_in(problem.k()),
+              .output_bytes = size_of(problem.c.type)} {
+    plan_.recipe = recipe;
+  }
+
+  std::optional<GemmPlan> plan() {
+    if (!(plan_.recipe.is_large ? plan_large() : plan_tiles())) return {};
+    plan_.slice_blocks = static_cast<int>(work_.slice_blocks);
+    // One tile holds all the rows, or those of an average group. A load of row-major elements takes
+    // half of each cache line, so a second load reads that line again.
+    plan_.is_b_read_once = work_.m <= work_.groups * kernel_.shape.rows &&
+                           problem_.b.elements.packing == Packing::aiter;
+    return plan_;
+  }
+
+ private:
+  bool plan_tiles() {
+    if (kernel_.scale_loads == ScaleLoads::words && !has_scale_words(problem_.b)) return false;
+    if (plan_.recipe.split_k && !split_k()) return false;
+    const Index slices = ceil_div(work_.blocks, work_.slice_blocks);
+    const std::optional<Grid> grid = tiles_.grid(kernel_.shape.threads(), slices);
+    if (!grid) return false;
+    plan_.workgroups = *grid;
+    add(tile_cost(kernel_, work_, device_));
+    return slices == 1 || add_sum(slices);
+  }
+
+  // Cuts K into whole chunks, about one workgroup for each compute unit.
+  bool split_k() {
+    const Index chunks = ceil_div(work_.blocks, kernel_.shape.chunk_blocks());
+    if (chunks < 2 || work_.tiles > device_.processors) return false;
+    const Index wanted = std::clamp<Index>(device_.processors / work_.tiles, 2, max_slices);
+    work_.slice_blocks = ceil_div(chunks, wanted) * kernel_.shape.chunk_blocks();
+    work_.output_bytes = sizeof(float);
+    return true;
+  }
+
+  bool add_sum(Index slices) {
+    const std::optional<Grid> grid = TileCounts(problem_, sum_tiling).grid(wave_size, 1);
+    if (!grid) return false;
+    plan_.sum_workgroups = *grid;
+    const Index bytes = slices * work_.m * partial_sum_cols(work_.n) * work_.output_bytes;
+    reserve(bytes);
+    add(pass_cost(bytes, work_.m * problem_.c.cols * size_of(problem_.c.type), device_));
+    return true;
+  }
+
+  bool plan_large() {
+    const TileShape& shape = kernel_.shape;
+    const Index tiles = tiles_.max_rows * tiles_.cols;
+    // The main loop runs at least once, over `depth` stages.
+    if (ceil_div(work_.blocks, shape.chunk_blocks()) < shape.depth ||
+        !fits_grid_x(tiles, shape.threads()) ||
+        !make_scale_words(problem_.a.packed, plan_.a_scales_offset) ||
+        !make_scale_words(problem_.b, plan_.b_scales_offset)) {
+      return false;
+    }
+    plan_.workgroups = {static_cast<std::uint32_t>(tiles), 1, 1};
+    add(large_cost(kernel_, work_, device_));
+    return true;
+  }
+
+  // Scales are at most a seventeenth of an operand, so a large product can afford to shuffle them.
+  bool make_scale_words(const PackedInput& matrix, std::optional<std::size_t>& offset) {
+    if (has_scale_words(matrix)) return true;
+    const std::optional<Cost> cost =
+        cost_of(scale_shuffle(matrix, nullptr), device_, Planes::scales);
+    if (!cost) return false;
+    const Extents extents = AiterLayout::scale_extents(matrix.rows, work_.blocks);
+    offset = reserve(extents.rows * extents.bytes_per_row);
+    add(*cost);
+    return true;
+  }
+
+  void add(const Cost& cost) {
+    plan_.estimate.cost += cost.microseconds;
+    if (demands_ != nullptr) demands_->push_back(cost.demand);
+  }
+
+  std::size_t reserve(Index bytes) {
+    const std::size_t offset = plan_.estimate.workspace_bytes;
+    plan_.estimate.workspace_bytes += round_up(bytes, Scratch::alignment);
+    return offset;
+  }
+
+  const GemmProblem& problem_;
+  const Device& device_;
+  std::vector<Demand>* demands_;
+  const TileVariant& kernel_;
+  TileCounts tiles_;
+  GemmWork work_;
+  GemmPlan plan_;
+};
+
 }  // namespace
 
-bool GemmPlanner::add_tiles(int variant, bool split_k) {
-  const TileVariant& kernel = tile_variants.at(variant);
-  const Tiling tiling = kernel.tiling();
-  if (kernel.scale_loads == ScaleLoads::words && !has_scale_words(problem_.b)) return false;
-  std::optional<GemmArguments> arguments = gemm_arguments();
-  if (!arguments || !fits_grid(tiling)) return false;
-
-  std::optional<SumArguments> sum;
-  if (split_k) {
-    sum = split(tiling, *arguments);
-    if (!sum) return false;
-  }
-  const int slices = sum ? sum->head.slices : 1;
-  plan_.add({.function = Function::tile_gemm,
-             .variant = tile_kernel_number(variant, is_b_read_once(tiling)),
-             .workgroups = grid(tiling, slices),
-             .threads = tiling.shape.threads(),
-             .arguments = *arguments},
-            tile_cost(kernel, work(tiling, *arguments), device_));
-  if (sum) {
-    plan_.add({.function = Function::sum_partials,
-               .workgroups = grid(sum_tiling, 1),
-               .threads = sum_tiling.shape.threads(),
-               .arguments = *sum},
-              pass_cost(slices * problem_.m() * sum->head.pitch,
-                        problem_.m() * problem_.c.cols * size_of(problem_.c.type), device_));
-  }
-  return true;
-}
-
-Plane<std::uint8_t> GemmPlanner::reserve_aiter_scales(Index rows) {
-  const Extents extents = AiterLayout::scale_extents(rows, blocks_);
-  return {.data = plan_.reserve(extents.rows * extents.bytes_per_row),
-          .pitch = extents.bytes_per_row,
-          .packing = Packing::aiter};
-}
-
-std::optional<GemmArguments> GemmPlanner::gemm_arguments() const {
-  const auto flag_if = [](bool holds, std::uint32_t flag) { return holds ? flag : 0; };
-  const auto is_aiter = [](const auto& plane) { return plane.packing == Packing::aiter; };
-  GemmArguments arguments;
-  GemmHead& head = arguments.head;
-  if (problem_.a.kind == OperandKind::prequantized) {
-    const std::optional<PackedMatrix> a = as_packed_matrix(problem_.a.packed);
-    if (!a) return {};
-    head.a = a->elements;
-    head.a_pitch = a->element_strides.pitch;
-    head.flags = flag_if(is_aiter(problem_.a.packed.elements), GemmHead::aiter_a_elements) |
-                 flag_if(is_aiter(problem_.a.packed.scales), GemmHead::aiter_a_scales);
-    arguments.a_scales = a->scales;
-    arguments.a_scale_pitch = a->scale_strides.pitch;
-  } else {
-    const std::optional<DenseRows> a = as_dense_rows(problem_.a.dense);
-    if (!a) return {};
-    head.a = a->data;
-    head.a_pitch = a->pitch;
-    arguments.scale_bump = scale_bump(problem_.a.rule, 0x80U);
-  }
-  const std::optional<PackedMatrix> b = as_packed_matrix(problem_.b);
-  if (!b) return {};
-  // Each group's weights start on a tile of scales.
-  if (problem_.groups.count > 1 && problem_.n() % scale_tile_rows != 0) return {};
-  head.b_elements = b->elements;
-  head.b_scales = b->scales;
-  head.b_pitch = b->element_strides.pitch;
-  head.b_scale_pitch = b->scale_strides.pitch;
-  head.flags |= flag_if(problem_.groups.count > 0, GemmHead::has_groups) |
-                flag_if(is_aiter(problem_.b.elements), GemmHead::aiter_b_elements) |
-                flag_if(is_aiter(problem_.b.scales), GemmHead::aiter_b_scales);
-  head.m = static_cast<int>(problem_.m());
-  head.n = static_cast<int>(problem_.n());
-  head.k = static_cast<int>(problem_.k());
-  head.slice_blocks = static_cast<int>(blocks_);
-  arguments.groups = problem_.groups;
-  arguments.output = as_output(problem_.c, problem_.epilogue);
-  return arguments;
-}
-
-// Cuts K into whole chunks, about one workgroup for each compute unit, and points the product at
-// fp32 partial sums in the workspace.
-std::optional<SumArguments> GemmPlanner::split(const Tiling& tiling, GemmArguments& arguments) {
-  const TileShape& shape = tiling.shape;
-  const Index tiles = likely_row_tiles(tiling) * col_tiles(tiling);
-  const Index chunks = ceil_div(blocks_, shape.chunk_blocks());
-  if (chunks < 2 || tiles > device_.processors) return {};
-  const Index wanted = std::clamp<Index>(device_.processors / tiles, 2, max_slices);
-  const Index slice_chunks = ceil_div(chunks, wanted);
-  const Index slices = ceil_div(chunks, slice_chunks);
-
-  const Index cols = round_up(problem_.n(), 4);
-  std::uint8_t* partials = plan_.reserve(slices * problem_.m() * cols * 4);
-  const SumArguments sum{.head = {.partials = partials,
-                                  .pitch = static_cast<std::uint32_t>(cols * 4),
-                                  .slices = static_cast<int>(slices),
-                                  .m = arguments.head.m,
-                                  .n = arguments.head.n,
-                                  .has_groups = arguments.head.flags & GemmHead::has_groups},
-                         .groups = arguments.groups,
-                         .output = arguments.output};
-  arguments.head.slice_blocks = static_cast<int>(slice_chunks * shape.chunk_blocks());
-  arguments.output = as_output({.data = partials,
-                                .type = ScalarType::f32,
-                                .rows = slices * problem_.m(),
-                                .cols = cols,
-                                .row_stride = cols},
-                               {});
-  return sum;
-}
-
-bool GemmPlanner::fits_grid(const Tiling& tiling) const {
-  return fits_grid_x(col_tiles(tiling), tiling.shape.threads()) &&
-         max_row_tiles(tiling) <= grid_limit;
-}
-
-std::array<std::uint32_t, 3> GemmPlanner::grid(const Tiling& tiling, int slices) const {
-  return {static_cast<std::uint32_t>(col_tiles(tiling)),
-          static_cast<std::uint32_t>(max_row_tiles(tiling)), static_cast<std::uint32_t>(slices)};
-}
-
-GemmWork GemmPlanner::work(const Tiling& tiling, const GemmArguments& arguments) const {
-  return {.tiles = likely_row_tiles(tiling) * col_tiles(tiling),
-          .m = problem_.m(),
-          .n = problem_.n(),
-          .groups = std::max<Index>(busy_groups(), 1),
-          .blocks = blocks_,
-          .slice_blocks = arguments.head.slice_blocks,
-          .output_bytes = size_of(arguments.output.c.type)};
-}
-
-bool add_gemm(Plan& plan, const GemmRecipe& recipe, const GemmProblem& problem,
-              const Device& device) {
-  GemmPlanner planner(problem, device, plan);
-  return recipe.is_large ? planner.add_large(recipe.variant)
-                         : planner.add_tiles(recipe.variant, recipe.split_k);
+std::optional<GemmPlan> plan_gemm(const GemmRecipe& recipe, const GemmProblem& problem,
+                                  const Device& device, std::vector<Demand>* demands) {
+  if (!can_read_operands(problem)) return {};
+  return GemmPlanner(recipe, problem, device, demands).plan();
 }
 
 }  // namespace MXKernels::detail::hip

@@ -1,9 +1,9 @@
-// The backend's tables, over whatever runs a plan: the HIP runtime, or the simulator.
+// The backend's tables, over whatever runs launches: the HIP runtime, or the simulator.
 #pragma once
 
 #include <array>
 #include <cstddef>
-#include <stdexcept>
+#include <span>
 #include <string_view>
 #include <utility>
 
@@ -94,13 +94,13 @@ constexpr GemmSignature signature_of(const TileVariant& kernel) {
   return takes;
 }
 
-template <void (*Run)(const Plan&, const Context&)>
+template <void (*Run)(std::span<const Launch>, const Context&)>
 class Tables {
  public:
   static const Backend& backend() {
     static constexpr auto gemm = gemm_kernels(std::make_index_sequence<gemm_recipes.size()>{});
-    static constexpr std::array quantize{pass<QuantizeProblem, &add_quantize>("cdna_quantize")};
-    static constexpr std::array repack{pass<RepackProblem, &add_repack>("cdna_repack")};
+    static constexpr std::array quantize{pass<QuantizeProblem>("cdna_quantize")};
+    static constexpr std::array repack{pass<RepackProblem>("cdna_repack")};
     static constexpr Backend tables{.native = Packing::aiter,
                                     .staged_scales = Packing::aiter,
                                     .gemm = gemm,
@@ -110,49 +110,35 @@ class Tables {
   }
 
  private:
-  template <class Problem, auto AddSteps>
-  static std::optional<double> cost(const Problem& problem, const Device& device) {
-    Plan plan(nullptr);
-    if (!AddSteps(plan, problem, device)) return {};
-    return plan.estimate().cost;
-  }
-
-  template <class Problem, auto AddSteps>
-  static void launch(const Problem& problem, const Context& context) {
-    Plan plan(context.scratch.data);
-    if (!AddSteps(plan, problem, context.device)) {
-      throw std::logic_error("MXKernels: a kernel was launched on a problem that it declined");
-    }
-    Run(plan, context);
-  }
-
-  template <class Problem, auto AddSteps>
+  template <class Problem>
   static constexpr PassKernel<Problem> pass(const char* name) {
-    return {name,
-            {cdna, scalar_types, {Format::mxfp4}},
-            &cost<Problem, AddSteps>,
-            &launch<Problem, AddSteps>};
+    return {.name = name,
+            .takes = {cdna, scalar_types, {Format::mxfp4}},
+            .cost = [](const Problem& problem, const Device& device) -> std::optional<double> {
+              const std::optional<Cost> cost = cost_of(problem, device);
+              return cost ? std::optional(cost->microseconds) : std::nullopt;
+            },
+            .launch = [](const Problem& problem,
+                         const Context& context) { Run(std::array{launch_of(problem)}, context); }};
   }
 
   template <std::size_t Number>
-  static std::optional<KernelPlan> plan_gemm(const GemmProblem& problem, const Device& device) {
-    Plan plan(nullptr);
-    if (!add_gemm(plan, gemm_recipes[Number].recipe, problem, device)) return {};
-    return KernelPlan(plan.estimate(), gemm_recipes[Number].recipe);
+  static std::optional<KernelPlan> plan_recipe(const GemmProblem& problem, const Device& device) {
+    const std::optional<GemmPlan> plan = plan_gemm(gemm_recipes[Number].recipe, problem, device);
+    if (!plan) return {};
+    return KernelPlan(plan->estimate, *plan);
   }
 
-  static void launch_gemm(const GemmProblem& problem, const KernelPlan& chosen,
+  static void launch_gemm(const GemmProblem& problem, const KernelPlan& plan,
                           const Context& context) {
-    Plan plan(context.scratch.data);
-    add_gemm(plan, chosen.choices<GemmRecipe>(), problem, context.device);
-    Run(plan, context);
+    Run(gemm_launches(plan.choices<GemmPlan>(), problem, context.scratch.data).all(), context);
   }
 
   template <std::size_t... Number>
   static constexpr auto gemm_kernels(std::index_sequence<Number...> /*numbers*/) {
     return std::array{GemmKernel{gemm_recipes[Number].name.c_str(),
                                  signature_of(gemm_recipes[Number].recipe.kernel()),
-                                 &plan_gemm<Number>, &launch_gemm}...};
+                                 &plan_recipe<Number>, &launch_gemm}...};
   }
 };
 

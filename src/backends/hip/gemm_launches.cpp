@@ -1,0 +1,109 @@
+// Fills the arguments of a planned product's launches. Nothing is chosen here.
+#include "MXKernels/format/codec.hpp"
+#include "operands.hpp"
+#include "plan.hpp"
+
+namespace MXKernels::detail::hip {
+namespace {
+
+std::uint32_t flag_if_aiter(const Plane<const std::uint8_t>& plane, std::uint32_t flag) {
+  return plane.packing == Packing::aiter ? flag : 0;
+}
+
+void set_a(const Operand& a, GemmArguments& arguments) {
+  GemmHead& head = arguments.head;
+  if (a.kind == OperandKind::prequantized) {
+    head.a = a.packed.elements.data;
+    head.a_pitch = static_cast<std::uint32_t>(a.packed.elements.pitch);
+    head.flags |= flag_if_aiter(a.packed.elements, GemmHead::aiter_a_elements) |
+                  flag_if_aiter(a.packed.scales, GemmHead::aiter_a_scales);
+    arguments.a_scales = a.packed.scales.data;
+    arguments.a_scale_pitch = static_cast<std::uint32_t>(a.packed.scales.pitch);
+  } else {
+    head.a = static_cast<const std::uint8_t*>(a.dense.data);
+    head.a_pitch = static_cast<std::uint32_t>(a.dense.row_stride * size_of(a.dense.type));
+    arguments.scale_bump = scale_bump(a.rule, 0x80U);
+  }
+}
+
+GemmArguments gemm_arguments(const GemmProblem& problem, int slice_blocks) {
+  const PackedInput& b = problem.b;
+  GemmArguments arguments;
+  arguments.head = {.b_elements = b.elements.data,
+                    .b_scales = b.scales.data,
+                    .b_pitch = static_cast<std::uint32_t>(b.elements.pitch),
+                    .b_scale_pitch = static_cast<std::uint32_t>(b.scales.pitch),
+                    .flags = flag_if_aiter(b.elements, GemmHead::aiter_b_elements) |
+                             flag_if_aiter(b.scales, GemmHead::aiter_b_scales) |
+                             (problem.groups.count > 0 ? GemmHead::has_groups : 0),
+                    .n = static_cast<int>(problem.n()),
+                    .k = static_cast<int>(problem.k()),
+                    .slice_blocks = slice_blocks,
+                    .m = static_cast<int>(problem.m())};
+  set_a(problem.a, arguments);
+  arguments.output = as_output(problem.c, problem.epilogue);
+  arguments.groups = problem.groups;
+  return arguments;
+}
+
+// Points the product at partial sums, and returns the arguments of the launch that adds them.
+SumArguments split_output(GemmArguments& product, std::uint8_t* partials, int slices) {
+  const GemmHead& head = product.head;
+  const Index cols = partial_sum_cols(head.n);
+  const SumArguments sum{.head = {.partials = partials,
+                                  .pitch = static_cast<std::uint32_t>(cols * sizeof(float)),
+                                  .slices = slices,
+                                  .m = head.m,
+                                  .n = head.n,
+                                  .has_groups = head.flags & GemmHead::has_groups},
+                         .groups = product.groups,
+                         .output = product.output};
+  product.output = as_output({.data = partials,
+                              .type = ScalarType::f32,
+                              .rows = Index{slices} * head.m,
+                              .cols = cols,
+                              .row_stride = cols},
+                             {});
+  return sum;
+}
+
+Launch product_launch(const GemmPlan& plan, const GemmArguments& arguments) {
+  const GemmRecipe& recipe = plan.recipe;
+  return {.function = recipe.is_large ? Function::large_gemm : Function::tile_gemm,
+          .variant = recipe.is_large ? recipe.variant
+                                     : tile_kernel_number(recipe.variant, plan.is_b_read_once),
+          .workgroups = plan.workgroups,
+          .threads = recipe.kernel().shape.threads(),
+          .arguments = arguments};
+}
+
+}  // namespace
+
+Launches gemm_launches(const GemmPlan& plan, const GemmProblem& problem, std::byte* workspace) {
+  auto* const scratch = reinterpret_cast<std::uint8_t*>(workspace);
+  Launches launches;
+  GemmProblem product = problem;
+  const auto shuffle_scales = [&](PackedInput& matrix, std::optional<std::size_t> offset) {
+    if (!offset) return;
+    const RepackProblem shuffle = scale_shuffle(matrix, scratch + *offset);
+    launches.add(launch_of(shuffle, Planes::scales));
+    matrix.scales = as_input(shuffle.to).scales;
+  };
+  shuffle_scales(product.a.packed, plan.a_scales_offset);
+  shuffle_scales(product.b, plan.b_scales_offset);
+
+  GemmArguments arguments = gemm_arguments(product, plan.slice_blocks);
+  if (!plan.recipe.split_k) {
+    launches.add(product_launch(plan, arguments));
+    return launches;
+  }
+  const SumArguments sum = split_output(arguments, scratch, static_cast<int>(plan.workgroups[2]));
+  launches.add(product_launch(plan, arguments));
+  launches.add({.function = Function::sum_partials,
+                .workgroups = plan.sum_workgroups,
+                .threads = wave_size,
+                .arguments = sum});
+  return launches;
+}
+
+}  // namespace MXKernels::detail::hip
