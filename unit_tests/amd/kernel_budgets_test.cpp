@@ -95,7 +95,7 @@ TEST_P(Budgets, WeightsAreLoadedNonTemporallyIfTheyAreReadOnce) {
       EXPECT_EQ(share(call, kernel.name), 1);
       EXPECT_EQ(share({rows + 1, 32, call.k, kind}, kernel.name), 0);
     }
-    const Call experts{.m = 20, .n = 32, .k = 256, .a = kind, .offsets = {0, 9, 20}};
+    const Call experts{.m = 25, .n = 32, .k = 256, .a = kind, .offsets = {0, 16, 25}};
     EXPECT_EQ(share(experts, rank(GetParam(), experts).at(0).kernel.name), 2);
   }
 }

@@ -12,7 +12,6 @@ namespace {
 
 constexpr double kib = 1024;
 constexpr double simds = 4;
-constexpr double fp4_mfma_cycles = 16;
 constexpr double vector_instruction_cycles = 4;
 
 // Counted from the machine code, for one fragment.
@@ -59,8 +58,15 @@ Index rounds_of(const GemmWork& work, const Device& device) {
 }
 
 // A lane's load of one byte takes as long as its load of a word.
-Index loaded_block_bytes(ScaleLoads loads) {
-  return block_bytes + (loads == ScaleLoads::words ? 1 : 4);
+Index loaded_block_bytes(Format format, ScaleLoads loads) {
+  return bytes_per_block(format) + (loads == ScaleLoads::words ? 1 : 4);
+}
+
+double mfma_cycles(const TileVariant& variant, const Chip& chip) {
+  if (variant.mfma == Mfma::bf16) return chip.bf16_mfma_cycles;
+  const int bits =
+      std::max(element_format(variant.a_format).bits, element_format(variant.b_format).bits);
+  return bits == 8 ? 32 : 16;
 }
 
 // The vector instructions that bring a fragment of A into LDS.
@@ -93,14 +99,14 @@ Demand product_demand(const TileVariant& variant, ScaleLoads a_scale_loads, cons
   const double instructions = a_fragments * staging_instructions(variant, rows, chip) +
                               b_fragments * (expands ? chip.expand_instructions : 0);
   constexpr Index dense_block_bytes = block_size * sizeof(bfloat16);
-  const Index loaded =
-      rows * (is_a_packed ? loaded_block_bytes(a_scale_loads) : dense_block_bytes) +
-      shape.cols * loaded_block_bytes(variant.scale_loads);
-  const Index stored = work.m * (is_a_packed ? block_bytes + 1 : dense_block_bytes) +
-                       work.groups * work.n * (block_bytes + 1);
+  const Index loaded = rows * (is_a_packed ? loaded_block_bytes(variant.a_format, a_scale_loads)
+                                           : dense_block_bytes) +
+                       shape.cols * loaded_block_bytes(variant.b_format, variant.scale_loads);
+  const Index stored =
+      work.m * (is_a_packed ? bytes_per_block(variant.a_format) + 1 : dense_block_bytes) +
+      work.groups * work.n * (bytes_per_block(variant.b_format) + 1);
   return {.products = 1,
-          .matrix_cycles = simd_steps * a_fragments * b_fragments *
-                           (expands ? chip.bf16_mfma_cycles : fp4_mfma_cycles),
+          .matrix_cycles = simd_steps * a_fragments * b_fragments * mfma_cycles(variant, chip),
           .vector_cycles = simd_steps * instructions * vector_instruction_cycles,
           .load_kib = blocks * static_cast<double>(loaded) / kib,
           .memory_kib = kib_each(work.blocks * stored, device),

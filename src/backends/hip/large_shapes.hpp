@@ -17,7 +17,7 @@ inline constexpr int large_row_alignment = scale_tile_rows;
 
 // `rows` is a multiple of 32, and `cols` is 128 or 256.
 constexpr TileVariant large_variant(int rows, int cols) {
-  return {.mfma = Mfma::fp4,
+  return {.mfma = Mfma::scaled,
           .a = OperandKind::prequantized,
           .scale_loads = ScaleLoads::words,
           .shape = {.rows = rows,

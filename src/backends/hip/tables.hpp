@@ -31,15 +31,24 @@ class RecipeName {
   constexpr RecipeName() = default;
 
   constexpr explicit RecipeName(const GemmRecipe& recipe) {
-    const auto [mfma, a, scale_loads, shape, splits] = recipe.kernel();
-    append(mfma == Mfma::fp4 ? "gfx950_fp4_" : "cdna_bf16_");
+    const TileVariant& kernel = recipe.kernel();
+    const TileShape& shape = kernel.shape;
+    const OperandKind a = kernel.a;
+    if (kernel.mfma == Mfma::bf16) {
+      append("cdna_bf16_");
+    } else {
+      append("gfx950_");
+      append(kernel.a_format);
+      if (kernel.b_format != kernel.a_format) append(kernel.b_format);
+    }
     append(shape.rows);
     append("x");
     append(shape.cols);
     if (a == OperandKind::quantized) append("_fused");
     if (a == OperandKind::prequantized) append("_packed");
     if (a == OperandKind::weight_only) append("_weight_only");
-    if (mfma == Mfma::fp4 && scale_loads == ScaleLoads::bytes) append("_any_scales");
+    if (kernel.mfma == Mfma::scaled && kernel.scale_loads == ScaleLoads::bytes)
+      append("_any_scales");
     if (recipe.split_k) append("_split_k");
   }
 
@@ -49,12 +58,16 @@ class RecipeName {
   constexpr void append(std::string_view part) {
     for (const char letter : part) text_.at(size_++) = letter;
   }
+  constexpr void append(Format format) {
+    append(std::string_view(element_format(format).name).substr(2));  // without "mx"
+    append("_");
+  }
   constexpr void append(int number) {
     if (number >= 10) append(number / 10);
     text_.at(size_++) = static_cast<char>('0' + number % 10);
   }
 
-  std::array<char, 56> text_ = {};
+  std::array<char, 64> text_ = {};
   std::size_t size_ = 0;
 };
 
@@ -84,8 +97,8 @@ constexpr GemmSignature signature_of(const TileVariant& kernel) {
   GemmSignature takes{
       .a_kinds = {kernel.a},
       .a_types = {ScalarType::bf16},
-      .a_formats = {Format::mxfp4},
-      .b_formats = {Format::mxfp4},
+      .a_formats = {kernel.a_format},
+      .b_formats = {kernel.b_format},
       .c_types = {ScalarType::bf16, ScalarType::f16, ScalarType::f32, ScalarType::f64},
       .activations = shared_activations,
       .features = {Feature::beta, Feature::groups}};

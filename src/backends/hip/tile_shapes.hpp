@@ -4,12 +4,13 @@
 #include <array>
 #include <cstdint>
 
+#include "MXKernels/format/formats.hpp"
 #include "arguments.hpp"
 
 namespace MXKernels::detail::hip {
 
 // The matrix instruction: gfx950's scaled one, or a bfloat16 one on operands expanded from FP4.
-enum class Mfma : std::uint8_t { fp4, bf16 };
+enum class Mfma : std::uint8_t { scaled, bf16 };
 
 // How B's scales are fetched: a byte for each fragment from any layout, or a word for four
 // fragments from aiter's.
@@ -42,6 +43,8 @@ struct TileVariant {
   ScaleLoads scale_loads;
   TileShape shape;
   bool offers_split_k = false;
+  Format a_format = Format::mxfp4;
+  Format b_format = Format::mxfp4;
 
   // Whether it is also compiled to load B non-temporally. A taller tile seldom holds all the rows.
   MXKERNELS_INLINE constexpr bool offers_non_temporal() const { return shape.rows <= 64; }
@@ -56,14 +59,16 @@ constexpr auto make_tile_variants() {
   constexpr TileShape narrow_16{.rows = 16, .cols = 16, .waves_k = 4};
   constexpr TileShape narrow_32{.rows = 32, .cols = 16, .waves_k = 4};
 
-  constexpr TileShape fp4_16x64{.rows = 16, .cols = 64, .waves_n = 2, .waves_k = 4, .steps = 2};
-  constexpr TileShape fp4_32x64{.rows = 32, .cols = 64, .waves_n = 2, .waves_k = 4, .steps = 2};
-  constexpr TileShape fp4_16x128{.rows = 16, .cols = 128, .waves_n = 4, .waves_k = 2, .steps = 4};
-  constexpr TileShape fp4_32x128{
+  constexpr TileShape scaled_16x64{.rows = 16, .cols = 64, .waves_n = 2, .waves_k = 4, .steps = 2};
+  constexpr TileShape scaled_32x64{.rows = 32, .cols = 64, .waves_n = 2, .waves_k = 4, .steps = 2};
+  constexpr TileShape scaled_16x128{
+      .rows = 16, .cols = 128, .waves_n = 4, .waves_k = 2, .steps = 4};
+  constexpr TileShape scaled_32x128{
       .rows = 32, .cols = 128, .waves_n = 4, .waves_k = 2, .steps = 2, .depth = 3};
-  constexpr TileShape fp4_64x128{.rows = 64, .cols = 128, .waves_n = 4, .steps = 2, .depth = 3};
-  constexpr TileShape fp4_64x256{.rows = 64, .cols = 256, .waves_n = 8, .steps = 2, .depth = 3};
-  constexpr TileShape fp4_128x256{.rows = 128, .cols = 256, .waves_n = 8, .steps = 2, .depth = 3};
+  constexpr TileShape scaled_64x128{.rows = 64, .cols = 128, .waves_n = 4, .steps = 2, .depth = 3};
+  constexpr TileShape scaled_64x256{.rows = 64, .cols = 256, .waves_n = 8, .steps = 2, .depth = 3};
+  constexpr TileShape scaled_128x256{
+      .rows = 128, .cols = 256, .waves_n = 8, .steps = 2, .depth = 3};
 
   // These fit the 64 KiB of LDS of gfx942 and gfx90a.
   constexpr TileShape bf16_16x64{.rows = 16, .cols = 64, .waves_n = 2, .waves_k = 2, .steps = 2};
@@ -75,21 +80,21 @@ constexpr auto make_tile_variants() {
   using enum OperandKind;
   using enum ScaleLoads;
   return std::to_array<TileVariant>({
-      {fp4, quantized, bytes, narrow_16},
-      {fp4, quantized, bytes, narrow_32},
-      {fp4, quantized, words, fp4_16x64, true},
-      {fp4, quantized, words, fp4_32x64, true},
-      {fp4, quantized, words, fp4_16x128},
-      {fp4, quantized, words, fp4_32x128},
-      {fp4, quantized, words, fp4_64x256},
-      {fp4, quantized, bytes, fp4_16x64, true},
-      {fp4, quantized, bytes, fp4_32x128},
-      {fp4, prequantized, bytes, narrow_16},
-      {fp4, prequantized, bytes, fp4_32x64, true},
-      {fp4, prequantized, words, fp4_32x128},
-      {fp4, prequantized, words, fp4_64x128},
-      {fp4, prequantized, words, fp4_128x256},
-      {fp4, prequantized, bytes, fp4_64x128},
+      {scaled, quantized, bytes, narrow_16},
+      {scaled, quantized, bytes, narrow_32},
+      {scaled, quantized, words, scaled_16x64, true},
+      {scaled, quantized, words, scaled_32x64, true},
+      {scaled, quantized, words, scaled_16x128},
+      {scaled, quantized, words, scaled_32x128},
+      {scaled, quantized, words, scaled_64x256},
+      {scaled, quantized, bytes, scaled_16x64, true},
+      {scaled, quantized, bytes, scaled_32x128},
+      {scaled, prequantized, bytes, narrow_16},
+      {scaled, prequantized, bytes, scaled_32x64, true},
+      {scaled, prequantized, words, scaled_32x128},
+      {scaled, prequantized, words, scaled_64x128},
+      {scaled, prequantized, words, scaled_128x256},
+      {scaled, prequantized, bytes, scaled_64x128},
 
       {bf16, weight_only, bytes, narrow_16},
       {bf16, weight_only, bytes, bf16_16x64, true},
@@ -115,7 +120,7 @@ constexpr int tile_kernel_number(int variant, bool is_b_read_once) {
 
 // Where the FP4 instruction exists, only a weight-only A has a use for the bfloat16 one.
 MXKERNELS_INLINE constexpr bool is_built(const TileVariant& variant, bool has_fp4) {
-  if (variant.mfma == Mfma::fp4) return has_fp4;
+  if (variant.mfma == Mfma::scaled) return has_fp4;
   return variant.a == OperandKind::weight_only || !has_fp4;
 }
 

@@ -48,9 +48,9 @@ class TileProduct {
   static_assert(a_fragments % shape.waves_n == 0, "waves stage equal shares of their LDS tile");
   static_assert(depth >= 2, "one LDS tile is written while another is read");
   static_assert(!has_scale_words ||
-                (Variant.mfma == Mfma::fp4 && col_tiles % 2 == 0 && steps % 2 == 0));
+                (Variant.mfma == Mfma::scaled && col_tiles % 2 == 0 && steps % 2 == 0));
 
-  using LdsTile = std::conditional_t<Variant.mfma == Mfma::fp4, PackedLdsTile<a_fragments>,
+  using LdsTile = std::conditional_t<Variant.mfma == Mfma::scaled, PackedLdsTile<a_fragments>,
                                      Bf16LdsTile<a_fragments>>;
   using APanel = std::conditional_t<is_a_packed, PackedPanel, DensePanel<bfloat16>>;
   using BScales =
