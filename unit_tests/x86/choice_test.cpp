@@ -65,6 +65,30 @@ TEST(X86Choice, Float16NeedsNoPass) {
   EXPECT_EQ(kernels_for(problem, Architecture::x86_avx2).at(0), "avx2_f32_gemm");
 }
 
+TEST(X86Choice, EveryFormatOfAHasAFastPlanWithItsRotation) {
+  const std::pair<Format, const char*> plans[] = {
+      {Format::mxfp4, "avx2_int8_gemm"},
+      {Format::mxfp6, "avx2_int8_gemm"},
+      {Format::mxint8, "avx2_mxint8_gemm"},
+      {Format::mxfp6_e3m2, "quantize+to_bf16+avx2_f32_gemm"},
+      {Format::mxfp8, "quantize+to_bf16+avx2_f32_gemm"},
+      {Format::mxfp8_e5m2, "quantize+to_bf16+avx2_f32_gemm"}};
+  Platform platform = host_platform();
+  platform.tuned = &x86::backend();
+  platform.context = {.device = {.architecture = Architecture::x86_avx2, .processors = 8},
+                      .scratch = {.bytes = default_workspace}};
+  GemmProblem problem = main_problem(64, 7168, 2048);
+  problem.a.hadamard = 128;
+  for (const auto& [format, name] : plans) {
+    problem.a.quantized_to = format;
+    const CallPlan plan = choose_plan("gemm", problem, platform, {});
+    EXPECT_EQ(plan.name(), name);
+    EXPECT_FALSE(plan.full_slab.has_portable_pass) << name;
+  }
+  problem.a.quantized_to = Format::mxint8;
+  EXPECT_EQ(kernels_for(problem, Architecture::x86_avx512_vnni).at(0), "avx512_mxint8_gemm");
+}
+
 TEST(X86Choice, TheDefaultWorkspaceServesAnyNumberOfRows) {
   EXPECT_THAT(kernels_for(main_problem(10'000'000, 4096, 16384), Architecture::x86_avx2),
               testing::Contains("avx2_int8_gemm"));

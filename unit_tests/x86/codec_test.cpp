@@ -74,7 +74,8 @@ TEST_F(X86, DequantizesSubnormalsWhateverTheMxcsr) {
   constexpr std::uint8_t scales = 4;
   BlockTable blocks(scales, block_size);
   for (std::uint8_t scale = 0; scale < scales; ++scale) {
-    blocks(scale, 0) = {.codes = {{0x76543210, 0xFEDCBA98, 0, 0}}, .scale = scale};
+    blocks(scale, 0).scale = scale;
+    for (int j = 0; j < block_size; ++j) blocks(scale, 0).codes.put_code(j, j % 16);
   }
   const HostPacked from(blocks, {});
   for (const ScalarType type :
@@ -85,6 +86,99 @@ TEST_F(X86, DequantizesSubnormalsWhateverTheMxcsr) {
         x86::backend().dequantize.front().launch({from.input(), to.output()}, context_with(1));
       });
       EXPECT_TRUE(same_values(to.table(), dequantize_table(blocks), type)) << "MXCSR bits " << mode;
+    }
+  }
+}
+
+constexpr Format wide_formats[] = {Format::mxfp6, Format::mxfp6_e3m2, Format::mxfp8,
+                                   Format::mxfp8_e5m2, Format::mxint8};
+
+// Each row has every code of the format, at its own scale.
+BlockTable every_code(Format format, std::initializer_list<int> scales) {
+  BlockTable blocks(std::ssize(scales), 256, format);
+  for (Index i = 0; i < blocks.rows * blocks.cols; ++i) {
+    UnpackedBlock& block = blocks.blocks[i / block_size];
+    block.scale = static_cast<std::uint8_t>(scales.begin()[i / blocks.cols]);
+    block.codes.put_code(static_cast<int>(i % block_size), i % (1 << element_format(format).bits));
+  }
+  return blocks;
+}
+
+// Every tie between two codes, with its neighbours. Each block also has the format's largest value.
+template <class Real>
+Table wide_seams(Format format, std::initializer_list<int> exponents) {
+  const Table values = dequantize_table(every_code(format, {scale_bias}));
+  const Index max_code = element_format(format).max_code;
+  return Table(std::ssize(exponents), 16 * block_size, [&](Index row, Index col) {
+    const auto scaled = [&](double x) {
+      return static_cast<Real>(std::ldexp(x, exponents.begin()[row]));
+    };
+    if (col % block_size == row % block_size) return scaled(values(0, max_code));
+    const Index code = (col / 3 + row) % max_code;
+    const Real tie = scaled((values(0, code) + values(0, code + 1)) / 2);
+    const Real towards[] = {0, tie, std::numeric_limits<Real>::infinity()};
+    return std::nextafter(tie, towards[col % 3]) * (col % 5 < 2 ? -1 : 1);
+  });
+}
+
+// The exponents lie on both sides of each format's limits for the vector code.
+TEST_F(X86, QuantizesWideFormatsBesideEveryTie) {
+  const auto exponents = {-140, -128, -127, -124, -123, -122, -121, -120, -119,
+                          -117, -116, -115, -110, -109, -108, -1,   0,    1,
+                          111,  112,  113,  119,  120,  125,  126,  127,  128};
+  for (const Format format : wide_formats) {
+    const std::pair<ScalarType, Table> cases[] = {
+        {ScalarType::f32, wide_seams<float>(format, exponents)},
+        {ScalarType::f64, wide_seams<double>(format, exponents)}};
+    for (const auto& [type, values] : cases) {
+      const HostDense from(values, {.type = type});
+      for (const ScaleRule rule : {ScaleRule::ratio_ceil, ScaleRule::ceil}) {
+        const BlockTable expected = quantize_table(values, rule, format);
+        for (const unsigned mode : modes) {
+          const HostPacked to(values.rows, values.cols, {}, format);
+          with_mxcsr(mode, [&] {
+            x86::backend().quantize.front().launch({from.input(), to.output(), rule},
+                                                   context_with(1));
+          });
+          EXPECT_TRUE(same_blocks(to.table(), expected))
+              << element_format(format).name << ", MXCSR bits " << mode;
+        }
+      }
+    }
+  }
+}
+
+TEST_F(X86, DequantizesWideFormatsWhateverTheMxcsr) {
+  for (const Format format : wide_formats) {
+    const BlockTable blocks = every_code(format, {0, 31, 32, 105, 127, 140, 224, 225, 254});
+    const HostPacked from(blocks, {});
+    for (const ScalarType type : {ScalarType::bf16, ScalarType::f16, ScalarType::f32}) {
+      for (const unsigned mode : modes) {
+        const HostDense to(blocks.rows, blocks.cols, {.type = type});
+        with_mxcsr(mode, [&] {
+          x86::backend().dequantize.front().launch({from.input(), to.output()}, context_with(1));
+        });
+        EXPECT_TRUE(same_values(to.table(), dequantize_table(blocks), type))
+            << element_format(format).name << ", MXCSR bits " << mode;
+      }
+    }
+  }
+}
+
+// The first rows are subnormal.
+TEST_F(X86, RotatesWhateverTheMxcsrAndLeavesItAsItWas) {
+  Table values = normal_table(20, 384, 7);
+  for (Index i = 0; i < 2 * values.cols; ++i) values.values[i] *= 0x1p-130;
+  values = rounded(ScalarType::f32, values);
+  const HostDense from(values, {.type = ScalarType::f32});
+  for (const int size : {32, 64, 128}) {
+    for (const unsigned mode : modes) {
+      const HostDense to(values.rows, values.cols, {.type = ScalarType::f32});
+      with_mxcsr(mode, [&] {
+        x86::backend().copy.front().launch({from.input(), to.output(), size}, context_with(1));
+        EXPECT_EQ(_mm_getcsr() & (flush_subnormals | _MM_ROUND_MASK), mode);
+      });
+      EXPECT_TRUE(same_values(to.table(), rotated(values, size), ScalarType::f32)) << size;
     }
   }
 }

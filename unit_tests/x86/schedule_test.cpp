@@ -33,6 +33,38 @@ TEST_F(X86, SlabsBandsSplitsAndChunksMayAllBeRagged) {
   }
 }
 
+// Batches, split-K slices and chunks all begin and end inside a rotation.
+TEST_F(X86, ARotatedAMayBeCutAnywhere) {
+  GemmCase test = layer_case(23, 40, 19 * 128);
+  for (const int size : {64, 128}) {
+    test.hadamard = size;
+    for (const Order order : {Order::right, Order::left}) {
+      GemmForm form = float_c_form(OperandKind::quantized, Packing::x86);
+      form.a.order = order;
+      test.a_format = Format::mxfp4;
+      Job(test, form).expect_right_by_schedule(context_with(3), ragged_schedule(7));
+      test.a_format = Format::mxint8;
+      Job(test, form).expect_every_kernel_right(context_with(128));
+    }
+  }
+}
+
+TEST_F(X86, RotationsAreRightWhereThreadsMeetInsideARow) {
+  const Table values = normal_table(35, 39 * 128, 4);
+  const Table expected = rotated(values, 128);
+  for (const Order order : {Order::right, Order::left}) {
+    const HostDense from(values, {.order = order});
+    const HostDense to(values.rows, values.cols, {.order = order});
+    x86::backend().copy.front().launch({from.input(), to.output(), 128}, context_with(7));
+    EXPECT_TRUE(same_values(to.table(), expected, ScalarType::bf16));
+    const HostPacked packed(values.rows, values.cols, packed_as(Packing::aiter), Format::mxfp8);
+    x86::backend().quantize.front().launch({from.input(), packed.output(), ScaleRule::even, 128},
+                                           context_with(7));
+    EXPECT_TRUE(
+        same_blocks(packed.table(), quantize_table(expected, ScaleRule::even, Format::mxfp8)));
+  }
+}
+
 TEST_F(X86, ConversionsAreRightWhereThreadsMeetInsideARow) {
   const Table values = normal_table(75, 5000, 4);
   const BlockTable blocks = quantize_table(values);
@@ -76,13 +108,18 @@ std::size_t stack_used_by(std::function<void()> call) {
 
 TEST_F(X86, NoKernelTakesMoreThan80KiBOfStack) {
   const std::size_t idle = stack_used_by([] {});
+  const auto watch = [&](const std::function<void()>& launch) {
+    EXPECT_LE(stack_used_by(launch) - idle, 80U << 10);
+  };
   for (const OperandKind kind : {OperandKind::quantized, OperandKind::weight_only}) {
     const Job job(layer_case(9, 70, 100, {0, 4, 9}, Activation::gelu),
                   float_c_form(kind, Packing::aiter));
-    job.expect_every_kernel_right(context_with(1), [&](const std::function<void()>& launch) {
-      EXPECT_LE(stack_used_by(launch) - idle, 80U << 10);
-    });
+    job.expect_every_kernel_right(context_with(1), watch);
   }
+  GemmCase rotating = layer_case(9, 70, 128);
+  rotating.hadamard = 128;
+  rotating.a_format = Format::mxint8;
+  Job(rotating, {.a = {.order = Order::left}}).expect_every_kernel_right(context_with(1), watch);
 }
 
 }  // namespace

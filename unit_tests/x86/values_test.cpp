@@ -1,6 +1,8 @@
 // Values at the edges of the vector arithmetic.
 #include <cfenv>
+#include <numeric>
 
+#include "core/choice.hpp"
 #include "host_instance.hpp"
 #include "job.hpp"
 
@@ -56,6 +58,54 @@ TEST_F(X86, AQuantisedBlockWithScaleByte0CountsAsZero) {
   const GemmCase test{.a = Table(1, 32, 0x1p-126), .b = quantize_table(Table(32, 32, 0x1p100))};
   ASSERT_EQ(quantize_table(test.a)(0, 0).scale, 0);
   Job(test, main_job, exactly(Table(1, 32))).expect_every_kernel_right(context_with(1));
+}
+
+// Every dot product is as large as the formats allow: as a whole, or in each 16-bit half of AVX2's
+// with opposite signs. MXINT8's -128 is a code that quantize never writes.
+TEST_F(X86, TheLargestIntegerDotProductsAreExact) {
+  const auto extremes = [](Format format, std::uint32_t positive, std::uint32_t negative) {
+    BlockTable blocks(8, 2 * block_size, format);
+    for (Index i = 0; i < std::ssize(blocks.blocks); ++i) {
+      const Index row = i / 2;
+      blocks.blocks[i].scale = scale_bias;
+      for (int j = 0; j < block_size; ++j) {
+        const bool signs[] = {false, j % 8 < 4, j % 2 == 0, j < 16};
+        blocks.blocks[i].codes.put_code(j, signs[row / 2] == (row % 2 == 0) ? positive : negative);
+      }
+    }
+    return blocks;
+  };
+  const BlockTable b = extremes(Format::mxfp4, 0x7, 0xF);
+  const HostPacked packed_b(b, packed_as(Packing::x86));
+  for (const BlockTable& a :
+       {extremes(Format::mxint8, 0x7F, 0x80), extremes(Format::mxfp6, 0x1F, 0x3F)}) {
+    const HostPacked packed_a(a, {});
+    const Table expected = multiply(dequantize_table(a), dequantize_table(b)).values;
+    const HostDense c(a.rows, b.rows, {.type = ScalarType::f32});
+    const GemmProblem problem{.a = {.kind = OperandKind::prequantized, .packed = packed_a.input()},
+                              .b = packed_b.input(),
+                              .c = c.output(),
+                              .epilogue = {}};
+    const Platform platform = host_platform();
+    const std::vector<CallPlan> plans = rank_tuned_plans(problem, platform);
+    EXPECT_FALSE(plans.empty());
+    for (const CallPlan& plan : plans) {
+      launch(plan, problem, platform);
+      EXPECT_TRUE(keeps_contract(c.table(), ScalarType::f32, exactly(expected))) << plan.name();
+    }
+  }
+}
+
+// Only AVX-512 reads this word, so it is checked here for the machines that lack it.
+TEST_F(X86, AnMxint8BlockStartsWhereTheOffsetOfBCancels) {
+  std::int8_t codes[block_size];
+  for (int j = 0; j < block_size; ++j) codes[j] = static_cast<std::int8_t>(-128 + j * j % 37);
+  const std::uint8_t scale = scale_bias;
+  x86::WideIntegerBlock block{};
+  x86::expand_blocks({reinterpret_cast<const std::uint8_t*>(codes), 16, 32, Format::mxint8}, &scale,
+                     1, &block, 1);
+  const int sum = std::accumulate(codes, codes + block_size, 0);
+  EXPECT_EQ(block.start + x86::IntegerBlock::weight_offset * sum, bit_cast<std::uint32_t>(1.5F));
 }
 
 // The padding's scales are 0xFF here, and a caller may have made that exception a trap.

@@ -1,5 +1,6 @@
 mxkernels_add_part(mxkernels_x86
   backend.cpp
+  codec.cpp
   convert.cpp
   cpu.cpp
   dense_access.cpp
@@ -11,13 +12,16 @@ mxkernels_add_part(mxkernels_x86
 
 # Only these files may hold instructions that some x86-64 processor lacks.
 mxkernels_add_part(mxkernels_x86_simd
-  simd/decode.cpp
-  simd/encode.cpp
+  simd/decode_fp4.cpp
+  simd/decode_wide.cpp
+  simd/encode_fp4.cpp
+  simd/encode_wide.cpp
   simd/epilogue.cpp
   simd/float_blocks.cpp
   simd/integer_blocks.cpp
   simd/multiply_avx2.cpp
   simd/multiply_avx512.cpp
+  simd/rotate.cpp
   simd/transpose.cpp)
 target_compile_options(mxkernels_x86_simd PRIVATE -mavx2 -mfma -mf16c)
 set_source_files_properties(simd/multiply_avx512.cpp PROPERTIES

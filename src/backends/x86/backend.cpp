@@ -23,34 +23,44 @@ constexpr Set<ScalarType> scalar_types{ScalarType::bf16, ScalarType::f16, Scalar
 // The types that a float holds exactly.
 constexpr Set<ScalarType> narrow_types{ScalarType::bf16, ScalarType::f16, ScalarType::f32};
 
-constexpr GemmSignature integer_signature(Set<Architecture> architectures) {
+constexpr GemmSignature integer_signature(Set<Architecture> architectures, Set<Format> a_formats) {
   return {.architectures = architectures,
           .a_kinds = {OperandKind::quantized, OperandKind::prequantized},
           .a_types = scalar_types,
-          .a_formats = {Format::mxfp4},
+          .a_formats = a_formats,
           .b_formats = {Format::mxfp4},
           .c_types = scalar_types,
           .activations = shared_activations,
-          .features = {Feature::beta, Feature::groups}};
+          .features = {Feature::beta, Feature::groups, Feature::hadamard}};
 }
 
 constexpr GemmSignature float_signature(Set<Architecture> architectures) {
-  GemmSignature signature = integer_signature(architectures);
+  GemmSignature signature = integer_signature(architectures, {});
   signature.a_kinds = {OperandKind::weight_only};
   signature.a_types = narrow_types;
-  signature.a_formats = {};
+  signature.features = {Feature::beta, Feature::groups};
   return signature;
 }
 
 // Cycles are counts of vector operations over the ports that take them: three, or two at 512 bits.
 constexpr Microkernel<IntegerBlock> avx2_int8{
-    .takes = integer_signature(with_avx2),
+    .takes = integer_signature(with_avx2, {Format::mxfp4, Format::mxfp6}),
     .multiply = multiply_avx2,
     .costs = {sizeof(IntegerBlock), /*rows_at_once=*/4, /*decode_cycles=*/31, /*row_cycles=*/25}};
 constexpr Microkernel<IntegerBlock> avx512_int8{
-    .takes = integer_signature(with_avx512),
+    .takes = integer_signature(with_avx512, {Format::mxfp4, Format::mxfp6}),
     .multiply = multiply_avx512,
     .costs = {sizeof(IntegerBlock), /*rows_at_once=*/4, /*decode_cycles=*/23, /*row_cycles=*/10}};
+constexpr Microkernel<WideIntegerBlock> avx2_mxint8{
+    .takes = integer_signature(with_avx2, {Format::mxint8}),
+    .multiply = multiply_avx2,
+    .costs = {sizeof(WideIntegerBlock), /*rows_at_once=*/4, /*decode_cycles=*/31,
+              /*row_cycles=*/27}};
+constexpr Microkernel<WideIntegerBlock> avx512_mxint8{
+    .takes = integer_signature(with_avx512, {Format::mxint8}),
+    .multiply = multiply_avx512,
+    .costs = {sizeof(WideIntegerBlock), /*rows_at_once=*/4, /*decode_cycles=*/23,
+              /*row_cycles=*/10}};
 constexpr Microkernel<FloatBlock> avx2_f32{
     .takes = float_signature(with_avx2),
     .multiply = multiply_avx2,
@@ -86,10 +96,14 @@ constexpr GemmKernel gemm_kernel(const char* name) {
 constexpr GemmKernel gemm_kernels[] = {
     gemm_kernel<avx512_int8, Staging::workspace>("avx512_int8_gemm"),
     gemm_kernel<avx512_int8, Staging::stack>("avx512_int8_gemm_stack"),
+    gemm_kernel<avx512_mxint8, Staging::workspace>("avx512_mxint8_gemm"),
+    gemm_kernel<avx512_mxint8, Staging::stack>("avx512_mxint8_gemm_stack"),
     gemm_kernel<avx512_f32, Staging::workspace>("avx512_f32_gemm"),
     gemm_kernel<avx512_f32, Staging::stack>("avx512_f32_gemm_stack"),
     gemm_kernel<avx2_int8, Staging::workspace>("avx2_int8_gemm"),
     gemm_kernel<avx2_int8, Staging::stack>("avx2_int8_gemm_stack"),
+    gemm_kernel<avx2_mxint8, Staging::workspace>("avx2_mxint8_gemm"),
+    gemm_kernel<avx2_mxint8, Staging::stack>("avx2_mxint8_gemm_stack"),
     gemm_kernel<avx2_f32, Staging::workspace>("avx2_f32_gemm"),
     gemm_kernel<avx2_f32, Staging::stack>("avx2_f32_gemm_stack"),
 };
@@ -107,15 +121,23 @@ std::optional<double> conversion_cost(const Problem& problem, const Device& /*de
   return 0;
 }
 
-constexpr PassSignature conversions{with_avx2, scalar_types, {Format::mxfp4}};
+constexpr PassSignature conversions{.architectures = with_avx2,
+                                    .types = scalar_types,
+                                    .formats = {Format::mxfp4, Format::mxfp6, Format::mxfp6_e3m2,
+                                                Format::mxfp8, Format::mxfp8_e5m2, Format::mxint8},
+                                    .features = {Feature::hadamard}};
+constexpr PassSignature repacks{.architectures = with_avx2, .formats = {Format::mxfp4}};
+constexpr PassSignature copies{
+    .architectures = with_avx2, .types = narrow_types, .features = {Feature::hadamard}};
+
 constexpr PassKernel<QuantizeProblem> quantize_kernels[] = {
     {"avx2_quantize", conversions, conversion_cost, convert}};
 constexpr PassKernel<DequantizeProblem> dequantize_kernels[] = {
     {"avx2_dequantize", conversions, conversion_cost, convert}};
 constexpr PassKernel<RepackProblem> repack_kernels[] = {
-    {"avx2_repack", conversions, conversion_cost, convert}};
+    {"avx2_repack", repacks, conversion_cost, convert}};
 constexpr PassKernel<CopyProblem> copy_kernels[] = {
-    {"avx2_copy", {with_avx2, narrow_types}, conversion_cost, convert}};
+    {"avx2_copy", copies, conversion_cost, convert}};
 
 constexpr Backend tables{.native = Packing::x86,
                          .gemm = gemm_kernels,

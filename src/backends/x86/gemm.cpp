@@ -94,7 +94,7 @@ class Slab {
   void finish_tile(const Band& band, Interval panels) const {
     AccumulatorRow accumulators[stack_accumulator_rows];
     compute(band, {.begin = 0, .end = blocks_}, panels, accumulators);
-    store_tile(problem_, band, band.panels(panels), accumulators, ABlock::accumulator_unit);
+    store_tile(problem_, band, band.panels(panels), accumulators);
   }
 
   void reduce_slices(const Band& band, Interval panels) const {
@@ -106,7 +106,7 @@ class Slab {
         for (int j = 0; j < panel_width; ++j) total[i].values[j] += part[i].values[j];
       }
     }
-    store_tile(problem_, band, band.panels(panels), total, ABlock::accumulator_unit);
+    store_tile(problem_, band, band.panels(panels), total);
   }
 
   const Schedule& schedule_;
@@ -139,6 +139,8 @@ void run_schedule(const Schedule& schedule, Multiply<ABlock> multiply, const Gem
 }
 
 template void run_schedule(const Schedule&, Multiply<IntegerBlock>, const GemmProblem&,
+                           const Context&);
+template void run_schedule(const Schedule&, Multiply<WideIntegerBlock>, const GemmProblem&,
                            const Context&);
 template void run_schedule(const Schedule&, Multiply<FloatBlock>, const GemmProblem&,
                            const Context&);

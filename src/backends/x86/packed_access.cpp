@@ -6,15 +6,15 @@ namespace MXKernels::detail::x86 {
 namespace {
 
 template <class Byte>
-RowWords<Byte> words_in_panel(Byte* elements, Index row) {
-  return words_of(Plane<Byte>{.data = elements, .packing = Packing::x86}, row, 0);
+RowCodes<Byte> words_in_panel(Byte* elements, Index row) {
+  return codes_of(Plane<Byte>{.data = elements, .packing = Packing::x86}, row, 0);
 }
 
-void copy_words(RowWords<const std::uint8_t> from, RowWords<std::uint8_t> to, Index blocks) {
+void copy_words(RowCodes<const std::uint8_t> from, RowCodes<std::uint8_t> to, Index blocks) {
   for (Index block = 0; block < blocks; ++block) {
     for (int w = 0; w < block_words; ++w) {
-      std::memcpy(to.first + block * to.block_step + w * to.word_step,
-                  from.first + block * from.block_step + w * from.word_step, word_bytes);
+      std::memcpy(to.first + block * to.block_step + w * to.part_step,
+                  from.first + block * from.block_step + w * from.part_step, word_bytes);
     }
   }
 }
@@ -41,24 +41,24 @@ void for_each_scale(Plane<Byte> scales, Index row, Interval blocks, Visit visit)
 
 template <class Byte>
 StridedBlocks<Byte> strided_blocks(const Plane<Byte>& elements, Index row, Index block) {
-  const RowWords<Byte> words = words_of(elements, row, block);
+  const RowCodes<Byte> words = codes_of(elements, row, block);
   return {.data = words.first,
-          .half_step = words_of(elements, row + 16, block).first - words.first,
-          .row_step = words_of(elements, row + 1, block).first - words.first,
+          .half_step = codes_of(elements, row + 16, block).first - words.first,
+          .row_step = codes_of(elements, row + 1, block).first - words.first,
           .block_step = words.block_step};
 }
 
 const std::uint8_t* read_elements(const Plane<const std::uint8_t>& elements, const Patch& patch,
                                   std::uint8_t* buffer) {
   const auto [rows, blocks] = patch;
-  if (elements.packing == Packing::x86) return words_of(elements, rows.begin, blocks.begin).first;
+  if (elements.packing == Packing::x86) return codes_of(elements, rows.begin, blocks.begin).first;
   if (rows.size() == panel_width) {
     gather_elements(strided_blocks(elements, rows.begin, blocks.begin), blocks.size(), buffer);
     return buffer;
   }
   std::memset(buffer, 0, blocks.size() * panel_block_bytes);
   for (Index i = 0; i < rows.size(); ++i) {
-    copy_words(words_of(elements, rows.begin + i, blocks.begin), words_in_panel(buffer, i),
+    copy_words(codes_of(elements, rows.begin + i, blocks.begin), words_in_panel(buffer, i),
                blocks.size());
   }
   return buffer;
@@ -95,11 +95,11 @@ void write_elements(const Plane<std::uint8_t>& elements, const Patch& patch,
   const auto [rows, blocks] = patch;
   if (rows.size() < panel_width) {
     for (Index i = 0; i < rows.size(); ++i) {
-      copy_words(words_in_panel(from, i), words_of(elements, rows.begin + i, blocks.begin),
+      copy_words(words_in_panel(from, i), codes_of(elements, rows.begin + i, blocks.begin),
                  blocks.size());
     }
   } else if (elements.packing == Packing::x86) {
-    std::memcpy(words_of(elements, rows.begin, blocks.begin).first, from,
+    std::memcpy(codes_of(elements, rows.begin, blocks.begin).first, from,
                 blocks.size() * panel_block_bytes);
   } else {
     scatter_elements(from, blocks.size(), strided_blocks(elements, rows.begin, blocks.begin));
@@ -159,7 +159,7 @@ Prefetch prefetch_from(const PackedInput& matrix, Index panel, Index block) {
   constexpr Index half = panel_block_bytes / 2;
   const Index row = panel * panel_width;
   const Index pitch = matrix.elements.pitch;
-  Prefetch next{.elements = words_of(matrix.elements, row, block).first,
+  Prefetch next{.elements = codes_of(matrix.elements, row, block).first,
                 .step = 2 * half,
                 .gap = half,
                 .scales = &scale_at(matrix.scales, row, block)};

@@ -20,14 +20,24 @@ constexpr bool is_accessible(const Packed<Byte>& matrix) {
   return is_known(matrix.elements.packing) && is_known(matrix.scales.packing);
 }
 
-// The words of one row, from `block` on. In an accessible layout its words are evenly spaced.
+// The codes of one row, from `block` on. In an accessible layout their parts are evenly spaced.
 template <class Byte>
-RowWords<Byte> words_of(const Plane<Byte>& elements, Index row, Index block) {
+RowCodes<Byte> codes_of(const Plane<Byte>& elements, Index row, Index block,
+                        Format format = Format::mxfp4) {
+  const Index bytes = bytes_per_block(format);
+  if (elements.packing == Packing::row_major) {
+    return {elements.data + row * elements.pitch + block * bytes, part_bytes(format), bytes,
+            format};
+  }
   return with_layout(elements.packing, [&](auto layout) {
-    return RowWords<Byte>{
-        .first = elements.data + layout.element_offset(elements.pitch, row, block, 0),
-        .word_step = layout.element_offset(elements.pitch, 0, 0, word_bytes),
-        .block_step = layout.element_offset(elements.pitch, 0, 1, 0)};
+    // A layout's formula counts pieces of the size of MXFP4's blocks.
+    const auto offset = [&](Index r, Index byte) {
+      return layout.element_offset(elements.pitch, r, byte / block_bytes, byte % block_bytes);
+    };
+    return RowCodes<Byte>{.first = elements.data + offset(row, block * bytes),
+                          .part_step = offset(0, part_bytes(format)),
+                          .block_step = offset(0, bytes),
+                          .format = format};
   });
 }
 
@@ -37,7 +47,7 @@ void read_row_scales(const Plane<const std::uint8_t>& scales, Index row, Interva
 void write_row_scales(const Plane<std::uint8_t>& scales, Index row, Interval blocks,
                       const std::uint8_t* from);
 
-// Gives a few blocks of any layout in the native order.
+// Gives a few blocks of MXFP4 in any layout in the native order.
 class PanelReader {
  public:
   static constexpr int max_blocks = 16;

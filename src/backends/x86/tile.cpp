@@ -1,7 +1,8 @@
 #include "tile.hpp"
 
-#include "dense_access.hpp"
+#include "codec.hpp"
 #include "packed_access.hpp"
+#include "rotation.hpp"
 
 namespace MXKernels::detail::x86 {
 namespace {
@@ -28,30 +29,47 @@ void store_through_buffers(Epilogue epilogue, const AccumulatorRow* accumulators
   });
 }
 
+// What a 1 in the accumulators stands for. integer_strip.hpp leaves 2^-23 times a dot product
+// between B's halves and the smallest steps of A's format.
+float accumulator_unit(const Operand& a) {
+  if (a.kind == OperandKind::weight_only) return 1;
+  const ElementFormat format = element_format(a.format());
+  return static_cast<float>(1 << (22 + format.emin - format.mantissa_bits));
+}
+
 }  // namespace
 
-void stage_a(const GemmProblem& problem, const Patch& patch, IntegerBlock* to) {
+template <std::derived_from<IntegerBlock> ABlock>
+void stage_a(const GemmProblem& problem, const Patch& patch, ABlock* to) {
+  const Operand& a = problem.a;
+  const Format format = a.format();
   std::uint8_t scales[max_run_blocks];
-  const auto expand = [&](Index row, Interval blocks, RowWords<const std::uint8_t> codes) {
+  const auto expand = [&](Index row, Interval blocks, const RowCodes<const std::uint8_t>& codes) {
     expand_blocks(codes, scales, blocks.size(), to + place_in(patch, row, blocks.begin),
                   patch.rows.size());
   };
-  if (problem.a.kind == OperandKind::quantized) {
-    for_each_run(problem.a.dense, patch, [&](Index row, Interval blocks, const void* values) {
-      alignas(block_bytes) std::uint8_t codes[max_run_blocks * block_bytes];
-      encode_blocks(problem.a.dense.type, values, blocks.size(), problem.a.rule, {.first = codes},
-                    scales);
-      expand(row, blocks, {.first = codes});
-    });
+  if (a.kind == OperandKind::quantized) {
+    alignas(64) std::uint8_t codes[max_run_blocks * block_size];
+    const Index part = part_bytes(format);
+    const Index step = bytes_per_block(format);
+    for_each_rotated_run(a.dense, a.hadamard, patch,
+                         [&](Index row, Interval blocks, ScalarType type, const void* values) {
+                           encode_blocks(type, values, blocks.size(), a.rule,
+                                         {codes, part, step, format}, scales);
+                           expand(row, blocks, {codes, part, step, format});
+                         });
     return;
   }
   for_each_piece(patch.blocks, max_run_blocks, [&](Interval blocks) {
     for (Index row = patch.rows.begin; row < patch.rows.end; ++row) {
-      read_row_scales(problem.a.packed.scales, row, blocks, scales);
-      expand(row, blocks, words_of(problem.a.packed.elements, row, blocks.begin));
+      read_row_scales(a.packed.scales, row, blocks, scales);
+      expand(row, blocks, codes_of(a.packed.elements, row, blocks.begin, format));
     }
   });
 }
+
+template void stage_a(const GemmProblem&, const Patch&, IntegerBlock*);
+template void stage_a(const GemmProblem&, const Patch&, WideIntegerBlock*);
 
 void stage_a(const GemmProblem& problem, const Patch& patch, FloatBlock* to) {
   for_each_run(problem.a.dense, patch, [&](Index row, Interval blocks, const void* values) {
@@ -84,11 +102,14 @@ void accumulate(Multiply<ABlock> multiply, const ABlock* a, const Patch& patch,
 
 template void accumulate(Multiply<IntegerBlock>, const IntegerBlock*, const Patch&,
                          const PackedInput&, Interval, AccumulatorRow*);
+template void accumulate(Multiply<WideIntegerBlock>, const WideIntegerBlock*, const Patch&,
+                         const PackedInput&, Interval, AccumulatorRow*);
 template void accumulate(Multiply<FloatBlock>, const FloatBlock*, const Patch&, const PackedInput&,
                          Interval, AccumulatorRow*);
 
 void store_tile(const GemmProblem& problem, const Band& band, Interval panels,
-                const AccumulatorRow* accumulators, float unit) {
+                const AccumulatorRow* accumulators) {
+  const float unit = accumulator_unit(problem.a);
   const DenseInput& bias = problem.epilogue.bias;
   const bool is_contiguous =
       problem.c.col_stride == 1 && (!problem.epilogue.has_bias() || bias.col_stride == 1);

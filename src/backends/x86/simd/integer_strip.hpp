@@ -37,19 +37,19 @@ class IntegerStrip {
     }
   }
 
-  template <int Rows>
-  [[gnu::always_inline]] void add_products(const IntegerBlock* a, AccumulatorRow* accumulators,
+  template <int Rows, class ABlock>
+  [[gnu::always_inline]] void add_products(const ABlock* a, AccumulatorRow* accumulators,
                                            int column) const {
     Words dots[Rows][strip_vectors];
 #pragma GCC unroll 4
     for (int i = 0; i < Rows; ++i) {
-      for (Words& dot : dots[i]) dot = Isa::begin_dot(a[i].start);
+      for (Words& dot : dots[i]) dot = Isa::begin_dot(a[i]);
     }
 #pragma GCC unroll 8
     for (int step = 0; step < steps; ++step) {
 #pragma GCC unroll 4
       for (int i = 0; i < Rows; ++i) {
-        const Words four = Words{} + load<std::uint32_t>(a[i].doubled + 4 * step);
+        const Words four = Words{} + load<std::uint32_t>(a[i].elements + 4 * step);
         for (int v = 0; v < strip_vectors; ++v) {
           dots[i][v] = Isa::add_to_dot(dots[i][v], weights_[step][v], four);
         }
@@ -57,11 +57,11 @@ class IntegerStrip {
     }
 #pragma GCC unroll 4
     for (int i = 0; i < Rows; ++i) {
-      const std::uint32_t start = a[i].start;
+      const std::uint32_t rest = Isa::rest_of_start(a[i]);
       const float origin = a[i].origin;
 #pragma GCC unroll 2
       for (int v = 0; v < strip_vectors; ++v) {
-        const Floats product = bit_cast<Floats>(Isa::end_dot(dots[i][v], start)) - origin;
+        const Floats product = bit_cast<Floats>(Isa::end_dot(dots[i][v], rest)) - origin;
         float* accumulator = accumulators[i].values + column + v * Isa::lanes;
         store(accumulator, Isa::fma(product, scales_[v], load<Floats>(accumulator)));
       }

@@ -30,22 +30,25 @@ struct alignas(64) AccumulatorRow {
   float values[panel_width];
 };
 
-// A quantised block of A, as integer_strip.hpp wants it.
+// A quantised block of A, as integer_strip.hpp wants it. Its elements count the smallest step of
+// their format: up to 12 halves in MXFP4, and 60 eighths in MXFP6.
 struct IntegerBlock {
-  // Twice an element is an integer in -12..12. B's get this added, to make them unsigned.
+  // B's elements, as halves, get this added to make them unsigned.
   static constexpr int weight_offset = 12;
-  // What a 1 in the accumulators stands for.
-  static constexpr float accumulator_unit = 0x1p21F;
 
-  std::int8_t doubled[block_size];  // the 16 even elements, then the 16 odd ones
-  std::uint32_t start;              // the bits of `origin`, less weight_offset * sum of `doubled`
-  float origin;                     // 1.5 times the scale, or NaN
+  std::int8_t elements[block_size];  // the 16 even ones, then the 16 odd ones
+  std::uint32_t start;               // the bits of `origin`, less weight_offset * sum of `elements`
+  float origin;                      // 1.5 times the scale, or NaN
+};
+
+// A block of MXINT8. AVX2 sums a dot product as two 16-bit halves, which these elements overflow
+// unless each half cancels its own share of the offset.
+struct WideIntegerBlock : IntegerBlock {
+  std::uint32_t half_starts;  // for bytes 0 and 1 of each four elements, and for bytes 2 and 3
 };
 
 // A block of a weight-only A.
 struct FloatBlock {
-  static constexpr float accumulator_unit = 1;
-
   float values[block_size];
 };
 
@@ -71,8 +74,10 @@ struct PanelProduct {
 };
 
 void multiply_avx2(const PanelProduct<IntegerBlock>& product);
+void multiply_avx2(const PanelProduct<WideIntegerBlock>& product);
 void multiply_avx2(const PanelProduct<FloatBlock>& product);
 void multiply_avx512(const PanelProduct<IntegerBlock>& product);
+void multiply_avx512(const PanelProduct<WideIntegerBlock>& product);
 void multiply_avx512(const PanelProduct<FloatBlock>& product);
 
 // C = epilogue(unit * accumulators), from all rows of one panel and then of the next. The bias and
@@ -80,27 +85,47 @@ void multiply_avx512(const PanelProduct<FloatBlock>& product);
 void apply_epilogue(const Epilogue& epilogue, const AccumulatorRow* accumulators, float unit,
                     const DenseOutput& c);
 
-// The elements of consecutive blocks of one row. Word w of block b, which is 8 elements, is at
-// first + b * block_step + w * word_step.
+// The codes of consecutive blocks of one row. A block lies in parts: four words in MXFP4, and in a
+// wider format 16 bytes and then the rest. Part p of block b is at first + b * block_step + p *
+// part_step.
 template <class Byte>
-struct RowWords {
+struct RowCodes {
   Byte* first;
-  Index word_step = word_bytes;
-  Index block_step = block_bytes;
+  Index part_step;
+  Index block_step;
+  Format format;
 };
+
+MXKERNELS_INLINE constexpr int part_bytes(Format format) {
+  return element_format(format).bits == 4 ? word_bytes : 16;
+}
 
 // The functions below take at most this many blocks of a row.
 inline constexpr int max_run_blocks = 64;
 
-// These convert between whole blocks and contiguous values. The scales are contiguous too.
-void encode_blocks(ScalarType type, const void* values, int count, ScaleRule rule,
-                   RowWords<std::uint8_t> codes, std::uint8_t* scales);
-void decode_blocks(RowWords<const std::uint8_t> codes, const std::uint8_t* scales, int count,
-                   ScalarType type, void* values);
+// A bit for each block of a run that is left to the scalar codec.
+using Deferred = std::uint64_t;
+static_assert(max_run_blocks <= 8 * sizeof(Deferred));
+
+// These convert between whole blocks and contiguous values. The scales are contiguous too. A wide
+// format is one of 6 or 8 bits.
+Deferred encode_fp4(ScalarType type, const void* values, int count, ScaleRule rule,
+                    RowCodes<std::uint8_t> codes, std::uint8_t* scales);
+Deferred encode_wide(ScalarType type, const void* values, int count, ScaleRule rule,
+                     RowCodes<std::uint8_t> codes, std::uint8_t* scales);
+void decode_fp4(RowCodes<const std::uint8_t> codes, const std::uint8_t* scales, int count,
+                ScalarType type, void* values);
+Deferred decode_wide(RowCodes<const std::uint8_t> codes, const std::uint8_t* scales, int count,
+                     ScalarType type, void* values);
+
+// Applies the Hadamard rotation of that size, in place.
+void rotate_blocks(int size, FloatBlock* blocks, int count);
 
 // These write to[0], to[stride], and so on.
-void expand_blocks(RowWords<const std::uint8_t> codes, const std::uint8_t* scales, int count,
+void expand_blocks(RowCodes<const std::uint8_t> codes, const std::uint8_t* scales, int count,
                    IntegerBlock* to, Index stride);
+void expand_blocks(RowCodes<const std::uint8_t> codes, const std::uint8_t* scales, int count,
+                   WideIntegerBlock* to, Index stride);
 void widen_blocks(ScalarType type, const void* values, int count, FloatBlock* to, Index stride);
 
 // Each value becomes a float, and is then rounded to nearest.

@@ -21,8 +21,16 @@ struct Avx2 {
     return Words(_mm256_shuffle_epi8(_mm256_broadcastsi128_si256(table), __m256i(indices)));
   }
 
-  // A dot product is two 16-bit halves until its end: each is at most 16 * 24 * 12.
-  static Words begin_dot(std::uint32_t /*start*/) { return Words{}; }
+  // A dot product is two 16-bit halves until its end. With B's offset, each is at most 16 * 24
+  // * 60.
+  static Words begin_dot(const IntegerBlock& /*a*/) { return Words{}; }
+  static std::uint32_t rest_of_start(const IntegerBlock& a) { return a.start; }
+
+  // These halves may wrap on the way, but end without the offset, and so within 16 * 12 * 128.
+  static Words begin_dot(const WideIntegerBlock& a) { return Words{} + a.half_starts; }
+  static std::uint32_t rest_of_start(const WideIntegerBlock& a) {
+    return bit_cast<std::uint32_t>(a.origin);
+  }
 
   static Words add_to_dot(Words dot, Words unsigned_bytes, Words signed_bytes) {
     __m256i sum = _mm256_add_epi16(
@@ -33,8 +41,8 @@ struct Avx2 {
     return Words(sum);
   }
 
-  static Words end_dot(Words dot, std::uint32_t start) {
-    return Words(_mm256_madd_epi16(__m256i(dot), _mm256_set1_epi16(1))) + start;
+  static Words end_dot(Words dot, std::uint32_t rest) {
+    return Words(_mm256_madd_epi16(__m256i(dot), _mm256_set1_epi16(1))) + rest;
   }
 
   // The permutation sees only the three bits of magnitude. The whole code, moved to the top, brings
@@ -50,6 +58,10 @@ struct Avx2 {
 }  // namespace
 
 void multiply_avx2(const PanelProduct<IntegerBlock>& product) {
+  walk_panel<Avx2, IntegerStrip<Avx2>>(product);
+}
+
+void multiply_avx2(const PanelProduct<WideIntegerBlock>& product) {
   walk_panel<Avx2, IntegerStrip<Avx2>>(product);
 }
 

@@ -31,13 +31,14 @@ struct Avx512 {
         _mm512_shuffle_epi8(_mm512_maskz_broadcast_i32x4(every_lane, table), __m512i(indices)));
   }
 
-  static Words begin_dot(std::uint32_t start) { return Words{} + start; }
+  static Words begin_dot(const IntegerBlock& a) { return Words{} + a.start; }
+  static std::uint32_t rest_of_start(const IntegerBlock& /*a*/) { return 0; }
 
   static Words add_to_dot(Words dot, Words unsigned_bytes, Words signed_bytes) {
     return Words(_mm512_dpbusd_epi32(__m512i(dot), __m512i(unsigned_bytes), __m512i(signed_bytes)));
   }
 
-  static Words end_dot(Words dot, std::uint32_t /*start*/) { return dot; }
+  static Words end_dot(Words dot, std::uint32_t /*rest*/) { return dot; }
 
   static Floats decode_lowest_nibble(Words codes) {
     const Floats table = {0, 0.5, 1, 1.5, 2, 3, 4, 6, -0.0, -0.5, -1, -1.5, -2, -3, -4, -6};
@@ -48,6 +49,10 @@ struct Avx512 {
 }  // namespace
 
 void multiply_avx512(const PanelProduct<IntegerBlock>& product) {
+  walk_panel<Avx512, IntegerStrip<Avx512>>(product);
+}
+
+void multiply_avx512(const PanelProduct<WideIntegerBlock>& product) {
   walk_panel<Avx512, IntegerStrip<Avx512>>(product);
 }
 

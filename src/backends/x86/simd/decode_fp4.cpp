@@ -1,6 +1,6 @@
-// Dequantises by table. A value has one bit of mantissa, so in a float or a double all but its top
-// 16 bits are zero, and two byte shuffles find those. No arithmetic is done, so the MXCSR does not
-// matter.
+// Dequantises MXFP4 by table. A value has one bit of mantissa, so in a float or a double all but
+// its top 16 bits are zero, and two byte shuffles find those. No arithmetic is done, so the MXCSR
+// does not matter.
 //
 //   codes           | e0      | e1      | ... e15 |    indices into the two tables of their scale
 //   interleaved     | low high| low high| ...     |    bfloat16, or the tops of floats or doubles
@@ -46,12 +46,12 @@ void store_tops(double* to, __m128i tops) {
 }
 
 template <class Stored>
-void decode(RowWords<const std::uint8_t> codes, const std::uint8_t* scales, int count,
+void decode(RowCodes<const std::uint8_t> codes, const std::uint8_t* scales, int count,
             Stored* values) {
   const TopBits& table = sizeof(Stored) == sizeof(double) ? double_table : float_table;
   const __m128i nibble = _mm_set1_epi8(0x0F);
   for (int i = 0; i < count; ++i) {
-    const auto bytes = load_codes(codes, i);
+    const auto bytes = load_fp4_codes(codes, i);
     const auto low_table = load<__m128i>(table.low[scales[i]]);
     const auto high_table = load<__m128i>(table.high[scales[i]]);
     const __m128i even = bytes & nibble;
@@ -69,8 +69,8 @@ void decode(RowWords<const std::uint8_t> codes, const std::uint8_t* scales, int 
 
 }  // namespace
 
-void decode_blocks(RowWords<const std::uint8_t> codes, const std::uint8_t* scales, int count,
-                   ScalarType type, void* values) {
+void decode_fp4(RowCodes<const std::uint8_t> codes, const std::uint8_t* scales, int count,
+                ScalarType type, void* values) {
   with_scalar_type(type,
                    [&]<class T>(Tag<T>) { decode(codes, scales, count, static_cast<T*>(values)); });
 }

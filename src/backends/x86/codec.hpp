@@ -1,0 +1,14 @@
+// Quantises and dequantises a run of whole blocks of one row, in any format.
+#pragma once
+
+#include "simd/kernels.hpp"
+
+namespace MXKernels::detail::x86 {
+
+// The values and the scales are contiguous. `count` is at most max_run_blocks.
+void encode_blocks(ScalarType type, const void* values, int count, ScaleRule rule,
+                   const RowCodes<std::uint8_t>& codes, std::uint8_t* scales);
+void decode_blocks(const RowCodes<const std::uint8_t>& codes, const std::uint8_t* scales, int count,
+                   ScalarType type, void* values);
+
+}  // namespace MXKernels::detail::x86
