@@ -16,14 +16,16 @@
 namespace MXKernels::io {
 
 /// Returns a new Matrix or View, in the memory space that its type names. A Matrix is row-major and
-/// has the file's own bytes. The leading extents of a tensor of higher rank are merged.
+/// has the file's own bytes, so its format must be the file's. The leading extents of a tensor of
+/// higher rank are merged.
 template <class MatrixOrView, class Exec>
 [[nodiscard]] MatrixOrView load(const Exec& exec, const Checkpoint& checkpoint,
                                 const std::string& name) {
   detail::instance_of(exec);
   if constexpr (detail::is_matrix<std::remove_const_t<MatrixOrView>>) {
-    return detail::files::from_planes<MatrixOrView>(exec, name,
-                                                    detail::files::map_matrix(checkpoint, name));
+    return detail::files::from_planes<MatrixOrView>(
+        exec, name,
+        detail::files::map_matrix(checkpoint, name, detail::files::format_in<MatrixOrView>));
   } else {
     static_assert(detail::AnyView<MatrixOrView>,
                   "MXKernels: name the type to load, a Matrix or a View, as in "
@@ -60,13 +62,15 @@ class Writer {
 };
 
 /// Returns a new, row-major Matrix from the blocks of a GGUF tensor of type 39, in host memory.
+/// GGUF holds only mxfp4, so this and to_gguf throw for any other format.
 template <class AnyMatrix, class Exec>
 [[nodiscard]] AnyMatrix from_gguf(const Exec& exec, std::span<const std::byte> blocks,
                                   std::int64_t rows, std::int64_t cols) {
   static_assert(detail::is_matrix<std::remove_const_t<AnyMatrix>>,
                 "MXKernels: name the Matrix to return, as in from_gguf<Matrix<mxfp4>>(...)");
   return detail::files::from_planes<AnyMatrix>(
-      exec, "MXKernels::io::from_gguf", detail::files::split_gguf_blocks(blocks, rows, cols));
+      exec, "MXKernels::io::from_gguf",
+      detail::files::split_gguf_blocks(blocks, detail::files::format_in<AnyMatrix>, rows, cols));
 }
 
 /// Returns those blocks for a Matrix in any layout.

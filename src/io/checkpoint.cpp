@@ -18,9 +18,11 @@ struct OpenCheckpoint {
       tensors[name] = {.dtype = tensor.dtype, .shape = tensor.shape};
     }
     for (const Pair& pair : find_pairs(catalog)) {
-      if (pair.verdict != Pair::Verdict::mxfp4) continue;
-      matrices[pair.name] = {
-          .format = "mxfp4", .groups = pair.groups, .rows = pair.rows, .cols = pair.cols};
+      if (pair.verdict != Pair::Verdict::matrix) continue;
+      matrices[pair.name] = {.format = element_format(pair.format).name,
+                             .groups = pair.groups,
+                             .rows = pair.rows,
+                             .cols = pair.cols};
     }
   }
 
@@ -57,9 +59,10 @@ auto converter(ScalarType from, ScalarType to) {
 
 }  // namespace
 
-MappedPlanes map_matrix(const Checkpoint& checkpoint, const std::string& name) {
-  const Pair pair = mxfp4_pair(OpenCheckpoint::catalog_of(checkpoint), name);
-  return {.rows = pair.rows,
+MappedPlanes map_matrix(const Checkpoint& checkpoint, const std::string& name, Format format) {
+  const Pair pair = find_matrix(OpenCheckpoint::catalog_of(checkpoint), name, format);
+  return {.format = format,
+          .rows = pair.rows,
           .cols = pair.cols,
           .elements = checkpoint.bytes(pair.elements),
           .scales = checkpoint.bytes(pair.scales)};

@@ -51,7 +51,7 @@ void Draft::add(const std::string& name, OwnedPlanes matrix) {
   }
   check_name(name);
   check_name(scales_name(name));
-  add_pair(header_, name, matrix.rows, matrix.cols);
+  add_pair(header_, name, matrix.format, matrix.rows, matrix.cols);
   matrices_.insert(name);
   data_[name] = std::move(matrix.elements);
   data_[scales_name(name)] = std::move(matrix.scales);

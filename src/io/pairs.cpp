@@ -1,5 +1,6 @@
 #include "pairs.hpp"
 
+#include <algorithm>
 #include <stdexcept>
 #include <utility>
 
@@ -25,6 +26,20 @@ constexpr Convention conventions[] = {{"compressed-tensors", "_packed", "_scale"
                                       {"gpt-oss", ".blocks", ".scales", true},
                                       quark};
 
+// The dtypes that may hold each format's elements. We write the first of a format's.
+struct Storage {
+  Format format;
+  const char* dtype;
+
+  // What a block adds to the elements' last extent.
+  constexpr Index block_extent() const { return 8 * bytes_per_block(format) / bits_of(dtype); }
+};
+
+constexpr Storage storages[] = {{Format::mxfp4, "U8"},           {Format::mxfp4, "I8"},
+                                {Format::mxfp4, "F4"},           {Format::mxfp6, "F6_E2M3"},
+                                {Format::mxfp6_e3m2, "F6_E3M2"}, {Format::mxfp8, "F8_E4M3"},
+                                {Format::mxfp8_e5m2, "F8_E5M2"}, {Format::mxint8, "I8"}};
+
 const Convention& convention_of(const std::string& elements) {
   const Convention* convention = conventions;
   while (!elements.ends_with(convention->elements)) ++convention;  // Quark's ends every name
@@ -32,8 +47,9 @@ const Convention& convention_of(const std::string& elements) {
 }
 
 // The shape of the scales that these elements need, or an empty one if they are not whole blocks.
-Shape shape_of_scales(const Tensor& elements, const Convention& convention) {
-  const Index per_block = elements.dtype == "F4" ? block_size : block_bytes;
+Shape shape_of_scales(const Tensor& elements, const Convention& convention,
+                      const Storage& storage) {
+  const Index per_block = storage.block_extent();
   Shape shape = elements.shape;
   if (convention.blocks_have_extent) {
     if (shape.size() < 3 || shape.back() != per_block) return {};
@@ -45,7 +61,27 @@ Shape shape_of_scales(const Tensor& elements, const Convention& convention) {
   return shape;
 }
 
-Pair examine(const Catalog& catalog, const std::string& name, const Tensor& elements) {
+// Null for a dtype that holds no format. I8 holds two, which the shape of the scales tells apart
+// unless there are no columns. Then `preferred` decides.
+const Storage* storage_of(const Tensor& elements, const Tensor* scales,
+                          const Convention& convention, Format preferred) {
+  const Storage* best = nullptr;
+  int best_merit = -1;
+  for (const Storage& storage : storages) {
+    if (elements.dtype != storage.dtype) continue;
+    const Shape needed = shape_of_scales(elements, convention, storage);
+    const bool fits = scales != nullptr && !needed.empty() && scales->shape == needed;
+    const int merit = fits ? 1 + int{storage.format == preferred} : 0;
+    if (merit > best_merit) {
+      best = &storage;
+      best_merit = merit;
+    }
+  }
+  return best;
+}
+
+Pair examine(const Catalog& catalog, const std::string& name, const Tensor& elements,
+             Format preferred) {
   const Convention& convention = convention_of(name);
   Pair pair;
   pair.convention = convention.name;
@@ -58,41 +94,47 @@ Pair examine(const Catalog& catalog, const std::string& name, const Tensor& elem
     return std::move(pair);
   };
 
-  const bool is_f4 = elements.dtype == "F4";
-  if (!is_f4 && elements.dtype != "U8" && elements.dtype != "I8") {
-    return judged(Verdict::other, {"it is ", elements.dtype, ", not MXFP4"});
-  }
-  const Shape needed = shape_of_scales(elements, convention);
   const Tensor* scales = catalog.find(pair.scales);
+  const Storage* storage = storage_of(elements, scales, convention, preferred);
+  if (storage == nullptr) {
+    return judged(Verdict::other, {"it is ", elements.dtype, ", not ", title_of(preferred)});
+  }
+  pair.format = storage->format;
+  const std::string title = title_of(pair.format);
+  // Many schemes without MX blocks store 8-bit floats under these names, and are not at fault.
+  const bool is_fp4 = pair.format == Format::mxfp4;
+  const Verdict misfit = is_fp4 ? Verdict::faulty : Verdict::other;
+  const Shape needed = shape_of_scales(elements, convention, *storage);
   if (scales == nullptr) {
     Verdict verdict = Verdict::other;
-    if (!needed.empty() && (is_f4 || pair.name != name)) {
-      verdict = Verdict::faulty;
+    if (!needed.empty() && (elements.dtype == "F4" || pair.name != name)) {
+      verdict = misfit;
     } else if (!needed.empty() && elements.dtype == "U8" && name.ends_with(".weight")) {
       verdict = Verdict::unscaled;
     }
     return judged(verdict, {"its scale tensor ", quote(pair.scales), " is missing"});
   }
-  if (scales->dtype == "F8_E4M3") {
+  if (is_fp4 && scales->dtype == "F8_E4M3") {
     return judged(Verdict::faulty, {"it is NVFP4, with F8_E4M3 scales, which MXFP4 cannot hold; ",
                                     "quantise the original weights instead"});
   }
   if (scales->dtype != "U8" && scales->dtype != "F8_E8M0") {
-    return judged(Verdict::other, {"its scales are ", scales->dtype, ", so it is not MXFP4"});
+    return judged(Verdict::other,
+                  {"its scales are ", scales->dtype, ", so it is not an MX matrix"});
   }
   if (needed.empty()) {
-    return judged(Verdict::faulty,
-                  {elements.dtype, " ", elements.shape, " is not rows of whole MXFP4 blocks"});
+    return judged(
+        misfit, {elements.dtype, " ", elements.shape, " is not rows of whole ", title, " blocks"});
   }
   if (scales->shape != needed) {
-    return judged(Verdict::faulty,
-                  {"as MXFP4, ", elements.dtype, " ", elements.shape, " needs scales of the shape ",
-                   needed, ", but ", quote(pair.scales), " has ", scales->shape});
+    return judged(misfit, {"as ", title, ", ", elements.dtype, " ", elements.shape,
+                           " needs scales of the shape ", needed, ", but ", quote(pair.scales),
+                           " has ", scales->shape});
   }
   pair.groups = product(needed, needed.size() - 2);
   pair.rows = product(needed, needed.size() - 1);
   pair.cols = needed.back() * block_size;
-  return judged(Verdict::mxfp4, {});
+  return judged(Verdict::matrix, {});
 }
 
 }  // namespace
@@ -100,21 +142,25 @@ Pair examine(const Catalog& catalog, const std::string& name, const Tensor& elem
 std::vector<Pair> find_pairs(const Catalog& catalog) {
   std::vector<Pair> pairs;
   for (const auto& [name, tensor] : catalog.tensors()) {
-    Pair pair = examine(catalog, name, tensor);
+    Pair pair = examine(catalog, name, tensor, Format::mxfp4);
     if (pair.verdict != Verdict::other) pairs.push_back(std::move(pair));
   }
   return pairs;
 }
 
-Pair mxfp4_pair(const Catalog& catalog, const std::string& name) {
+Pair find_matrix(const Catalog& catalog, const std::string& name, Format format) {
   std::vector<Pair> found;
   std::string first_complaint;
   for (const Convention& convention : conventions) {
     const std::string elements = name + convention.elements;
     const Tensor* tensor = catalog.find(elements);
     if (tensor == nullptr) continue;
-    Pair pair = examine(catalog, elements, *tensor);
-    if (pair.verdict == Verdict::mxfp4) {
+    Pair pair = examine(catalog, elements, *tensor, format);
+    if (pair.verdict == Verdict::matrix && pair.format != format) {
+      pair.cause = join({"it is ", title_of(pair.format), ", not ", title_of(format),
+                         "; load it as a Matrix<", element_format(pair.format).name, ">"});
+    }
+    if (pair.cause.empty()) {
       found.push_back(std::move(pair));
     } else if (first_complaint.empty()) {
       first_complaint = complaint(catalog, pair);
@@ -129,6 +175,19 @@ Pair mxfp4_pair(const Catalog& catalog, const std::string& name) {
   throw std::runtime_error(first_complaint);
 }
 
+std::map<std::string, Format> formats_by_name() {
+  std::map<std::string, Format> formats;
+  for (const Storage& storage : storages)
+    formats[element_format(storage.format).name] = storage.format;
+  return formats;
+}
+
+std::string title_of(Format format) {
+  std::string title = element_format(format).name;
+  for (char& c : title) c = c >= 'a' && c <= 'z' ? static_cast<char>(c - 'a' + 'A') : c;
+  return title;
+}
+
 std::string complaint(const Catalog& catalog, const Pair& pair) {
   return about(catalog.file_of(catalog.at(pair.elements)).path(), pair.elements, {pair.cause});
 }
@@ -140,9 +199,14 @@ std::string matrix_name(const std::string& elements) {
 
 std::string scales_name(const std::string& name) { return name + quark.scales; }
 
-void add_pair(Header& header, const std::string& name, Index rows, Index cols) {
+void add_pair(Header& header, const std::string& name, Format format, Index rows, Index cols) {
+  const Storage storage = with_format(format, []<Format F>(FormatConstant<F>) {
+    // A format that the table lacks does not compile.
+    constexpr Storage first = *std::ranges::find(storages, F, &Storage::format);
+    return first;
+  });
   const Index blocks = cols / block_size;
-  header.tensors[name] = {.dtype = "U8", .shape = {rows, blocks * block_bytes}};
+  header.tensors[name] = {.dtype = storage.dtype, .shape = {rows, blocks * storage.block_extent()}};
   header.tensors[scales_name(name)] = {.dtype = "U8", .shape = {rows, blocks}};
 }
 

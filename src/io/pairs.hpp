@@ -2,23 +2,26 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <string>
 #include <vector>
 
+#include "MXKernels/format/formats.hpp"
 #include "catalog.hpp"
 
 namespace MXKernels::detail::files {
 
 struct Pair {
   enum class Verdict : std::uint8_t {
-    mxfp4,
+    matrix,
     other,     // an ordinary tensor, or one quantised in another way
     unscaled,  // a weight whose bytes could be MXFP4's, without scales
     faulty,    // meant as 4-bit blocks, but not to be loaded
   };
 
   Verdict verdict = Verdict::other;
-  std::string cause;  // the reason for any verdict but mxfp4
+  std::string cause;  // the reason for any verdict but `matrix`
+  Format format = Format::mxfp4;
   const char* convention = "";
   std::string name;  // the name that the matrix would have if it were not quantised
   std::string elements;
@@ -31,8 +34,13 @@ struct Pair {
 // Returns all pairs but those with the verdict `other`.
 std::vector<Pair> find_pairs(const Catalog& catalog);
 
-// Finds a matrix by its own name or that of its elements. Throws unless it is MXFP4.
-Pair mxfp4_pair(const Catalog& catalog, const std::string& name);
+// Finds a matrix by its own name or that of its elements. Throws unless it has that format.
+Pair find_matrix(const Catalog& catalog, const std::string& name, Format format);
+
+std::map<std::string, Format> formats_by_name();
+
+// A format as messages spell it, such as "MXFP4".
+std::string title_of(Format format);
 
 // An error's text, with the file, the tensor and the cause.
 std::string complaint(const Catalog& catalog, const Pair& pair);
@@ -42,6 +50,6 @@ std::string matrix_name(const std::string& elements);
 
 // Quark's names, which are the ones that we write.
 std::string scales_name(const std::string& name);
-void add_pair(Header& header, const std::string& name, Index rows, Index cols);
+void add_pair(Header& header, const std::string& name, Format format, Index rows, Index cols);
 
 }  // namespace MXKernels::detail::files

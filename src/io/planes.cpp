@@ -28,22 +28,33 @@ Index count_blocks(const char* call, Index rows, Index cols) {
   return rows * (cols / block_size);
 }
 
-}  // namespace
-
-OwnedPlanes allocate_planes(const char* call, Index rows, Index cols) {
-  const Index blocks = count_blocks(call, rows, cols);
-  return {
-      .rows = rows, .cols = cols, .elements = Bytes(blocks * block_bytes), .scales = Bytes(blocks)};
+void require_gguf_format(const char* call, Format format) {
+  if (format == Format::mxfp4) return;
+  refuse(call, {"GGUF has blocks for mxfp4, but none for ", element_format(format).name,
+                "; use a safetensors file"});
 }
 
-OwnedPlanes split_gguf_blocks(std::span<const std::byte> blocks, Index rows, Index cols) {
+}  // namespace
+
+OwnedPlanes allocate_planes(const char* call, Format format, Index rows, Index cols) {
+  const Index blocks = count_blocks(call, rows, cols);
+  return {.format = format,
+          .rows = rows,
+          .cols = cols,
+          .elements = Bytes(blocks * bytes_per_block(format)),
+          .scales = Bytes(blocks)};
+}
+
+OwnedPlanes split_gguf_blocks(std::span<const std::byte> blocks, Format format, Index rows,
+                              Index cols) {
   constexpr const char* call = "MXKernels::io::from_gguf";
+  require_gguf_format(call, format);
   const Index count = count_blocks(call, rows, cols);
   if (std::ssize(blocks) != count * gguf_block_bytes) {
     refuse(call, {"blocks has ", std::ssize(blocks), " bytes, but ", rows, " x ", cols,
                   " elements take ", count * gguf_block_bytes});
   }
-  OwnedPlanes matrix = allocate_planes(call, rows, cols);
+  OwnedPlanes matrix = allocate_planes(call, format, rows, cols);
   for (Index i = 0; i < count; ++i) {
     const std::byte* from = &blocks[i * gguf_block_bytes];
     std::byte* to = &matrix.elements[i * block_bytes];
@@ -54,6 +65,7 @@ OwnedPlanes split_gguf_blocks(std::span<const std::byte> blocks, Index rows, Ind
 }
 
 Bytes join_gguf_blocks(const OwnedPlanes& matrix) {
+  require_gguf_format("MXKernels::io::to_gguf", matrix.format);
   Bytes blocks(matrix.scales.size() * gguf_block_bytes);
   for (Index i = 0; i < std::ssize(matrix.scales); ++i) {
     const std::byte* from = &matrix.elements[i * block_bytes];

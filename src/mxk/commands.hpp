@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "MXKernels/format/options.hpp"
+#include "encoder.hpp"
 
 namespace MXKernels::detail::mxk {
 
@@ -14,7 +14,7 @@ struct QuantizeOptions {
 
   std::string in;
   std::string out;
-  ScaleRule rule = ScaleRule::even;
+  Encoding encoding;
   std::vector<std::string> exclude;
   int threads = 0;  // 0 leaves the choice to the command
 };

@@ -113,9 +113,10 @@ Loss encode_run(const Run& run, ScaleRule rule, const Platform& platform) {
 
 }  // namespace
 
-Loss encode(ScalarType type, const void* values, Index blocks, ScaleRule rule,
+Loss encode(ScalarType type, const void* values, Index blocks, Encoding encoding,
             std::uint8_t* elements, std::uint8_t* scales) {
   const Platform platform = host_platform();
+  const Index bytes = bytes_per_block(encoding.format);
   return with_scalar_type(type, [&]<class Stored>(Tag<Stored>) {
     Loss loss;
     for (Index first = 0; first < blocks; first += run_blocks) {
@@ -123,11 +124,12 @@ Loss encode(ScalarType type, const void* values, Index blocks, ScaleRule rule,
       const Index cols = count * block_size;
       const Run run{
           .from = {static_cast<const Stored*>(values) + first * block_size, type, 1, cols, cols},
-          .to = {.elements = {.data = elements + first * block_bytes, .pitch = count * block_bytes},
+          .to = {.elements = {.data = elements + first * bytes, .pitch = count * bytes},
                  .scales = {.data = scales + first, .pitch = count},
                  .rows = 1,
-                 .cols = cols}};
-      loss += encode_run<Stored>(run, rule, platform);
+                 .cols = cols,
+                 .format = encoding.format}};
+      loss += encode_run<Stored>(run, encoding.rule, platform);
     }
     return loss;
   });

@@ -6,9 +6,15 @@
 #include <string_view>
 
 #include "MXKernels/format/dense.hpp"
+#include "MXKernels/format/formats.hpp"
 #include "MXKernels/format/options.hpp"
 
 namespace MXKernels::detail::mxk {
+
+struct Encoding {
+  Format format = Format::mxfp4;
+  ScaleRule rule = ScaleRule::even;
+};
 
 struct Loss {
   // Sums of squares, over the blocks that are finite.
@@ -29,7 +35,7 @@ constexpr bool can_encode(std::string_view dtype) {
 }
 
 // `values` is aligned to its type. The bytes are those of MXKernels::quantize.
-Loss encode(ScalarType type, const void* values, Index blocks, ScaleRule rule,
+Loss encode(ScalarType type, const void* values, Index blocks, Encoding encoding,
             std::uint8_t* elements, std::uint8_t* scales);
 
 }  // namespace MXKernels::detail::mxk

@@ -10,17 +10,17 @@ int info_command(const std::string& path) {
   const files::Catalog catalog(path);
   std::map<std::string, std::string> notes;
   std::vector<std::string> complaints;
-  Index matrices = 0;
+  std::map<Format, Index> matrices = {{Format::mxfp4, 0}};
   for (const files::Pair& pair : files::find_pairs(catalog)) {
-    if (pair.verdict != files::Pair::Verdict::mxfp4) {
+    if (pair.verdict != files::Pair::Verdict::matrix) {
       complaints.push_back(files::complaint(catalog, pair));
       continue;
     }
-    ++matrices;
+    ++matrices[pair.format];
     const std::string stack = pair.groups > 1 ? files::join({pair.groups, " x "}) : "";
-    notes[pair.elements] =
-        files::join({"  (MXFP4, ", stack, pair.rows / larger<Index>(pair.groups, 1), " x ",
-                     pair.cols, ", ", pair.convention, ")"});
+    notes[pair.elements] = files::join({"  (", files::title_of(pair.format), ", ", stack,
+                                        pair.rows / larger<Index>(pair.groups, 1), " x ", pair.cols,
+                                        ", ", pair.convention, ")"});
     notes[pair.scales] = "  (scales)";
   }
 
@@ -38,9 +38,12 @@ int info_command(const std::string& path) {
                 size_text(tensor.bytes).c_str(), files::printable(name).c_str(),
                 notes[name].c_str());
   }
-  std::puts(files::join({"Tensors: ", std::ssize(catalog.tensors()), ", in ", size_text(bytes),
-                         ". MXFP4 matrices: ", matrices, "."})
-                .c_str());
+  std::string total =
+      files::join({"Tensors: ", std::ssize(catalog.tensors()), ", in ", size_text(bytes), "."});
+  for (const auto& [format, count] : matrices) {
+    total += files::join({" ", files::title_of(format), " matrices: ", count, "."});
+  }
+  std::puts(total.c_str());
 
   for (const std::string& complaint : complaints) tell("error", {complaint});
   return complaints.empty() ? 0 : 1;

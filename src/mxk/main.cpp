@@ -5,8 +5,10 @@
 #include <exception>
 #include <map>
 
+#include "MXKernels/quantization.hpp"
 #include "commands.hpp"
 #include "io/messages.hpp"
+#include "io/pairs.hpp"
 #include "version.hpp"
 
 namespace {
@@ -20,7 +22,7 @@ constexpr int misused = 2;
 int run(int argc, char** argv) {
   const char* const checkpoint_help =
       "A safetensors file, the index file of a sharded checkpoint, or a folder with either";
-  CLI::App app("Quantises safetensors checkpoints to MXFP4, and lists what they hold.", "mxk");
+  CLI::App app("Quantises safetensors checkpoints to MX formats, and lists what they hold.", "mxk");
   app.set_version_flag("--version", mxk_version);
   app.require_subcommand(0, 1);
 
@@ -28,14 +30,20 @@ int run(int argc, char** argv) {
                                                {"floor", ScaleRule::floor},
                                                {"ratio_ceil", ScaleRule::ratio_ceil},
                                                {"ceil", ScaleRule::ceil}};
-  std::string rule = "even";
+  const auto formats = MXKernels::detail::files::formats_by_name();
+  std::string format = "mxfp4";
+  std::string rule;
   mxk::QuantizeOptions options;
   CLI::App* quantize = app.add_subcommand(
-      "quantize", "Turn each 2-D float *.weight into an MXFP4 pair, and copy all the rest");
+      "quantize", "Turn each 2-D float *.weight into elements and scales, and copy all the rest");
   quantize->add_option("IN", options.in, checkpoint_help)->required();
   quantize->add_option("OUT", options.out, "The safetensors file to write")->required();
-  quantize->add_option("--rule", rule, "How a block's scale is chosen")
-      ->check(CLI::IsMember(rules))
+  quantize
+      ->add_option("--rule", rule,
+                   "How a block's scale is chosen; by default even for mxfp4, or else ratio_ceil")
+      ->check(CLI::IsMember(rules));
+  quantize->add_option("--format", format, "The format of the matrices")
+      ->check(CLI::IsMember(formats))
       ->capture_default_str();
   quantize
       ->add_option("--exclude", options.exclude,
@@ -46,7 +54,7 @@ int run(int argc, char** argv) {
       ->check(CLI::Range(1, mxk::QuantizeOptions::max_threads));
 
   std::string file;
-  CLI::App* info = app.add_subcommand("info", "List the tensors, and which are MXFP4");
+  CLI::App* info = app.add_subcommand("info", "List the tensors, and which are MX matrices");
   info->add_option("FILE", file, checkpoint_help)->required();
 
   try {
@@ -56,7 +64,10 @@ int run(int argc, char** argv) {
   }
   if (info->parsed()) return mxk::info_command(file);
   if (quantize->parsed()) {
-    options.rule = rules.at(rule);
+    options.encoding.format = formats.at(format);
+    MXKernels::Quantization quantization;
+    if (!rule.empty()) quantization.rule = rules.at(rule);
+    options.encoding.rule = rule_for(options.encoding.format, quantization);
     return mxk::quantize_command(options);
   }
   std::fputs(app.help().c_str(), stderr);

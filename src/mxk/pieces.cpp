@@ -17,7 +17,8 @@ namespace {
 // Writes are long, for the disk. Reads are short, so that the encoder finds them in the cache.
 constexpr Index write_bytes = Index{2} << 20;
 constexpr Index read_bytes = Index{128} << 10;
-constexpr Index piece_blocks = write_bytes / block_bytes;
+
+constexpr Index piece_blocks(Format format) { return write_bytes / bytes_per_block(format); }
 
 // Bytes of an input tensor. K is whole blocks, so a piece need not care where rows end.
 struct Piece {
@@ -32,7 +33,7 @@ Index bytes_per_input_block(const files::Tensor& tensor) {
 }
 
 // The pieces come in the order of the input's bytes, which is the one that read-ahead serves.
-std::vector<Piece> cut_into_pieces(const Plan& plan) {
+std::vector<Piece> cut_into_pieces(const Plan& plan, Format format) {
   std::map<std::pair<int, Index>, std::size_t> in_order;
   for (std::size_t i = 0; i < plan.steps.size(); ++i) {
     const files::Tensor& from = *plan.steps[i].from;
@@ -41,8 +42,9 @@ std::vector<Piece> cut_into_pieces(const Plan& plan) {
   std::vector<Piece> pieces;
   for (const auto& [place, i] : in_order) {
     const files::Tensor& from = *plan.steps[i].from;
-    const Index length =
-        plan.steps[i].quantizes() ? piece_blocks * bytes_per_input_block(from) : write_bytes;
+    const Index length = plan.steps[i].quantizes()
+                             ? piece_blocks(format) * bytes_per_input_block(from)
+                             : write_bytes;
     for (Index begin = 0; begin < from.bytes; begin += length) {
       pieces.push_back({.step = i, .begin = begin, .end = smaller(begin + length, from.bytes)});
     }
@@ -52,9 +54,9 @@ std::vector<Piece> cut_into_pieces(const Plan& plan) {
 
 class Worker {
  public:
-  Worker(const files::Catalog& input, const Plan& plan, ScaleRule rule,
+  Worker(const files::Catalog& input, const Plan& plan, Encoding encoding,
          const files::OutputFile& output)
-      : input_(input), plan_(plan), rule_(rule), output_(output) {}
+      : input_(input), plan_(plan), encoding_(encoding), output_(output) {}
 
   void process(Piece& piece) {
     const Step& step = plan_.steps[piece.step];
@@ -78,26 +80,27 @@ class Worker {
   void quantize(const Step& step, Piece& piece) {
     const Index unit = bytes_per_input_block(*step.from);
     const ScalarType type = files::scalar_type_of(step.from->dtype).value();
+    const Index bytes = bytes_per_block(encoding_.format);
     Index blocks = 0;
     for (Index begin = piece.begin; begin < piece.end; begin += read_bytes) {
       const Index end = smaller(begin + read_bytes, piece.end);
       read(step, begin, end, values_.data());
-      piece.loss += encode(type, values_.data(), (end - begin) / unit, rule_,
-                           &written_[blocks * block_bytes], &scales_[blocks]);
+      piece.loss += encode(type, values_.data(), (end - begin) / unit, encoding_,
+                           &written_[blocks * bytes], &scales_[blocks]);
       blocks += (end - begin) / unit;
     }
     const Index first = piece.begin / unit;
-    write(step.name, first * block_bytes, blocks * block_bytes, written_.data());
+    write(step.name, first * bytes, blocks * bytes, written_.data());
     write(files::scales_name(step.name), first, blocks, scales_.data());
   }
 
   const files::Catalog& input_;
   const Plan& plan_;
-  ScaleRule rule_;
+  Encoding encoding_;
   const files::OutputFile& output_;
   std::vector<std::uint8_t> values_ = std::vector<std::uint8_t>(read_bytes);
   std::vector<std::uint8_t> written_ = std::vector<std::uint8_t>(write_bytes);
-  std::vector<std::uint8_t> scales_ = std::vector<std::uint8_t>(piece_blocks);
+  std::vector<std::uint8_t> scales_ = std::vector<std::uint8_t>(piece_blocks(encoding_.format));
 };
 
 int default_threads() {
@@ -114,14 +117,14 @@ int default_threads() {
 std::vector<Loss> write_tensors(const files::Catalog& input, const Plan& plan,
                                 const QuantizeOptions& options, const files::OutputFile& output,
                                 const std::function<void(Index)>& on_progress) {
-  std::vector<Piece> pieces = cut_into_pieces(plan);
+  std::vector<Piece> pieces = cut_into_pieces(plan, options.encoding.format);
   std::atomic<std::size_t> next = 0;
   std::atomic<Index> bytes_read = 0;
   std::atomic<bool> failed = false;
   std::exception_ptr first_error;
   const auto work = [&](bool reports) {
     try {
-      Worker worker(input, plan, options.rule, output);
+      Worker worker(input, plan, options.encoding, output);
       for (std::size_t i = next++; i < pieces.size() && !failed; i = next++) {
         worker.process(pieces[i]);
         bytes_read += pieces[i].end - pieces[i].begin;

@@ -36,7 +36,8 @@ std::string obstacle(const files::Catalog& input, const std::string& name,
 
 }  // namespace
 
-Plan make_plan(const files::Catalog& input, const std::vector<std::string>& exclude) {
+Plan make_plan(const files::Catalog& input, Format format,
+               const std::vector<std::string>& exclude) {
   Plan plan;
   std::map<std::string, std::string> why_copied;
   for (const std::string& pattern : exclude) {
@@ -50,10 +51,10 @@ Plan make_plan(const files::Catalog& input, const std::vector<std::string>& excl
   }
 
   for (const files::Pair& pair : files::find_pairs(input)) {
-    if (pair.verdict == files::Pair::Verdict::mxfp4) {
+    if (pair.verdict == files::Pair::Verdict::matrix) {
       // The last is a float tensor beside its own quantised copy, if there is one.
       for (const auto& name : {pair.elements, pair.scales, pair.name}) {
-        why_copied[name] = "already MXFP4";
+        why_copied[name] = "already " + files::title_of(pair.format);
       }
     } else if (pair.verdict == files::Pair::Verdict::unscaled) {
       why_copied.emplace(pair.elements, files::join({"U8, and ", pair.cause}));
@@ -70,7 +71,7 @@ Plan make_plan(const files::Catalog& input, const std::vector<std::string>& excl
          .from = &tensor,
          .why_copied = known != why_copied.end() ? known->second : obstacle(input, name, tensor)});
     if (plan.steps.back().quantizes()) {
-      files::add_pair(plan.output, name, tensor.shape[0], tensor.shape[1]);
+      files::add_pair(plan.output, name, format, tensor.shape[0], tensor.shape[1]);
     } else {
       plan.output.tensors[name] = tensor;
     }

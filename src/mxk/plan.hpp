@@ -23,6 +23,6 @@ struct Plan {
 };
 
 // Throws for a faulty pair, unless a pattern excludes it.
-Plan make_plan(const files::Catalog& input, const std::vector<std::string>& exclude);
+Plan make_plan(const files::Catalog& input, Format format, const std::vector<std::string>& exclude);
 
 }  // namespace MXKernels::detail::mxk

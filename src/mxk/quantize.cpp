@@ -127,7 +127,7 @@ void warn_of_risks(const Plan& plan, const std::vector<Loss>& losses) {
 int quantize_command(const QuantizeOptions& options) {
   const files::Catalog input(options.in);
   check_destination(input, options.out);
-  Plan plan = make_plan(input, options.exclude);
+  Plan plan = make_plan(input, options.encoding.format, options.exclude);
   for (const std::string& pattern : plan.unmatched_patterns) {
     tell("warning", {"--exclude ", files::quote(pattern),
                      " matches no tensor; a pattern covers a whole name, as '*embed*' does"});

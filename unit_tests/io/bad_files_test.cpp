@@ -184,12 +184,24 @@ TEST_F(BadFile, MatricesFailOnlyWhenLoaded) {
       {safetensors(
            {{"x.weight", "U8", "[2,15]", counting(30)}, {"x.weight_scale", "U8", "[]", "a"}}),
        "U8 [2, 15] is not rows of whole MXFP4 blocks"},
-      {safetensors({{"x.weight", "F8_E4M3", "[1,32]", counting(32)}}), "it is F8_E4M3, not MXFP4"},
+      {safetensors({{"x.weight", "F16", "[1,32]", counting(64)}}), "it is F16, not MXFP4"},
+      {safetensors({{"x.weight", "F8_E4M3", "[1,32]", counting(32)}}), "_scale' is missing"},
+      {safetensors({{"x.weight", "F8_E4M3", "[1,32]", counting(32)},
+                    {"x.weight_scale", "F32", "[]", counting(4)}}),
+       "its scales are F32"},
+      {safetensors({{"x.weight", "F8_E5M2", "[1,64]", counting(64)},
+                    {"x.weight_scale", "U8", "[1,1]", "a"}}),
+       "as MXFP8_E5M2, F8_E5M2 [1, 64] needs scales of the shape [1, 2]"},
+      {safetensors({{"x.weight", "F6_E2M3", "[1,24]", counting(18)},
+                    {"x.weight_scale", "U8", "[1,1]", "a"}}),
+       "not rows of whole MXFP6 blocks"},
       {safetensors({{"y.weight", "U8", "[]", "a"}}), "'x.weight': there is none of that name"}};
   for (const auto& [bytes, cause] : cases) {
     const io::Checkpoint checkpoint(put("m", bytes));
     EXPECT_TRUE(checkpoint.matrices().empty()) << cause;
-    expect_mentions(runtime_error_of([&] { detail::files::map_matrix(checkpoint, "x.weight"); }),
+    expect_mentions(runtime_error_of([&] {
+                      detail::files::map_matrix(checkpoint, "x.weight", detail::Format::mxfp4);
+                    }),
                     {path("m") + ": ", cause});
   }
 }

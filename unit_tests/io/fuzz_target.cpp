@@ -12,6 +12,7 @@
 #include "io/catalog.hpp"
 #include "io/header.hpp"
 #include "io/messages.hpp"
+#include "io/pairs.hpp"
 
 namespace MXKernels::detail::files {
 namespace {
@@ -54,12 +55,16 @@ void read_all(const Checkpoint& file) {
       std::vector<float> values(elements_in(extents));
       read_view(file, name, {"F32", extents, {1, extents[0]}}, values.data());
     });
-    succeeds([&] {
-      const MappedPlanes matrix = map_matrix(file, name);
-      require(matrix.rows * matrix.cols == 2 * std::ssize(matrix.elements) &&
-                  matrix.rows * matrix.cols == 32 * std::ssize(matrix.scales),
-              "a matrix's bytes fit its shape");
-    });
+    for (const auto& entry : formats_by_name()) {
+      const Format format = entry.second;
+      succeeds([&] {
+        const MappedPlanes matrix = map_matrix(file, name, format);
+        require(
+            std::ssize(matrix.scales) * bytes_per_block(format) == std::ssize(matrix.elements) &&
+                matrix.rows * matrix.cols == 32 * std::ssize(matrix.scales),
+            "a matrix's bytes fit its shape");
+      });
+    }
   }
 }
 

@@ -177,6 +177,48 @@ TEST_F(WithKokkos, LoadsAFileOfRelease1Whole) {
   EXPECT_TRUE(contents("again") == released);
 }
 
+// These are the stored forms for good.
+TEST_F(WithKokkos, EveryFormatHasItsOwnStoredForm) {
+  const Exec exec;
+  const auto check = [&]<class Tag>(Tag, const std::string& name, const std::string& dtype) {
+    const std::string elements = counting(3 * 2 * Tag::bytes_per_block);
+    const std::string scales = counting(3 * 2, 120);
+    const io::Checkpoint file(put(name, safetensors({{"w", dtype, "[3,64]", elements},
+                                                     {"w_scale", "F8_E8M0", "[3,2]", scales}})));
+    EXPECT_EQ(file.matrices().at("w").format, name);
+    const auto matrix = io::load<Matrix<Tag>>(exec, file, "w");
+    EXPECT_TRUE(matrix.rows() == 3 && matrix.cols() == 64) << name;
+    EXPECT_EQ(memory_of(matrix.elements()) + memory_of(matrix.scales()), elements + scales);
+    expect_mentions(runtime_error_of([&] { (void)io::load<Weights>(exec, file, "w"); }),
+                    {"'w': it is MX", "not MXFP4; load it as a Matrix<" + name + ">"});
+
+    io::Writer writer;
+    writer.add(exec, "w", pack(exec, matrix));
+    writer.add(exec, "z", Matrix<Tag>(exec, "no columns", 2, 0));
+    writer.save(path("out"));
+    const io::Checkpoint out(path("out"));
+    EXPECT_EQ(out.tensors().at("w").dtype + out.tensors().at("w_scale").dtype, dtype + "U8");
+    EXPECT_EQ(out.tensors().at("w").shape, file.tensors().at("w").shape);
+    EXPECT_EQ(bytes_of(out.bytes("w")) + bytes_of(out.bytes("w_scale")), elements + scales);
+    EXPECT_EQ(io::load<Matrix<Tag>>(exec, out, "z").rows(), 2);
+
+    expect_mentions(invalid_argument_of([&] { (void)io::to_gguf(exec, matrix); }),
+                    {"to_gguf", "none for " + name});
+    expect_mentions(invalid_argument_of([&] { (void)io::from_gguf<Matrix<Tag>>(exec, {}, 0, 0); }),
+                    {"from_gguf", "none for " + name});
+  };
+  check(mxfp6{}, "mxfp6", "F6_E2M3");
+  check(mxfp6_e3m2{}, "mxfp6_e3m2", "F6_E3M2");
+  check(mxfp8{}, "mxfp8", "F8_E4M3");
+  check(mxfp8_e5m2{}, "mxfp8_e5m2", "F8_E5M2");
+  check(mxint8{}, "mxint8", "I8");
+
+  const io::Checkpoint nibbles(put("nibbles", safetensors({{"w", "I8", "[1,32]", counting(32)},
+                                                           {"w_scale", "U8", "[1,2]", "ab"}})));
+  expect_mentions(runtime_error_of([&] { (void)io::load<Matrix<mxint8>>(exec, nibbles, "w"); }),
+                  {"it is MXFP4, not MXINT8"});
+}
+
 TEST_F(WithKokkos, WriterReadsNoFurtherThanASubviewReaches) {
   const Exec exec;
   const View<float**, Kokkos::LayoutRight> whole("whole", 10, 10);

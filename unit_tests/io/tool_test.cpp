@@ -8,6 +8,7 @@
 
 #include "MXKernels/io/checkpoint.hpp"
 #include "backends/reference/codec.hpp"
+#include "io/pairs.hpp"
 #include "tool_run.hpp"
 
 namespace MXKernels::test {
@@ -44,7 +45,8 @@ Weights random_weights(const std::string& dtype, int blocks, unsigned least, uns
 
 // The bytes and the printed error, against the reference codec.
 void expect_quantized(const io::Checkpoint& file, const std::string& report,
-                      const std::string& name, const Weights& weights, ScaleRule rule) {
+                      const std::string& name, const Weights& weights, ScaleRule rule,
+                      detail::Format format = detail::Format::mxfp4) {
   std::string elements;
   std::string scales;
   double signal = 0;
@@ -52,11 +54,16 @@ void expect_quantized(const io::Checkpoint& file, const std::string& report,
   for (auto first = weights.values.begin(); first != weights.values.end(); first += 32) {
     reference::Values values;
     std::copy_n(first, 32, values.begin());
-    const reference::UnpackedBlock block = reference::encode(values, rule);
-    for (int j = 0; j < 16; ++j)
-      elements += static_cast<char>(block.codes.code(2 * j) | block.codes.code(2 * j + 1) << 4);
+    const reference::UnpackedBlock block = reference::encode(values, rule, format);
+    const int bits = element_format(format).bits;
+    std::string stream(4 * bits, '\0');
+    for (int bit = 0; bit < 32 * bits; ++bit) {
+      stream[bit / 8] = static_cast<char>(
+          stream[bit / 8] | (block.codes.code(bit / bits) >> bit % bits & 1) << bit % 8);
+    }
+    elements += stream;
     scales += static_cast<char>(block.scale);
-    const reference::Values decoded = reference::decode(block);
+    const reference::Values decoded = reference::decode(block, format);
     for (int j = 0; j < 32 && block.scale != 255; ++j) {
       signal += values[j] * values[j];
       error += (values[j] - decoded[j]) * (values[j] - decoded[j]);
@@ -104,7 +111,7 @@ void expect_outcome(const Outcome& outcome, int status, const std::vector<std::s
 TEST_F(Tool, ExplainsItself) {
   expect_outcome(mxk({"--version"}), 0, {"mxk " MXKERNELS_VERSION_TEXT "\n"});
   expect_outcome(mxk({"--help"}), 0, {"quantize", "info"});
-  expect_outcome(mxk({"quantize", "--help"}), 0, {"--rule", "--exclude"});
+  expect_outcome(mxk({"quantize", "--help"}), 0, {"--rule", "--format", "--exclude"});
   expect_outcome(mxk({}), 2, {}, {"Usage"});
   expect_outcome(mxk({"quantise", "a", "b"}), 2, {}, {"quantise"});
   expect_outcome(mxk({"quantize", "a"}), 2, {}, {"OUT"});
@@ -133,6 +140,28 @@ TEST_F(Tool, QuantisesAsTheReferenceDoes) {
     const io::Checkpoint out(path("out"));
     for (const auto& [name, weights] : all) expect_quantized(out, outcome.out, name, weights, rule);
   }
+}
+
+// In MXFP6 the long tensor takes two pieces, and the first ends inside a read.
+TEST_F(Tool, QuantisesToEveryFormat) {
+  const Weights longer = random_weights("BF16", 87381 + 3, 0x3C00, 0x300);
+  const Weights halves = random_weights("F16", 67, 0, 0x1000);
+  put("in", safetensors({longer.stored("x.weight"), halves.stored("y.weight")}));
+  for (const auto& [name, format] : detail::files::formats_by_name()) {
+    if (format == detail::Format::mxfp4) continue;
+    const Outcome outcome = mxk({"quantize", "--format", name, "in", "out"});
+    expect_outcome(outcome, 0, {"2 of 2"});
+    const io::Checkpoint out(path("out"));
+    EXPECT_EQ(out.matrices().at("y.weight").format, name);
+    expect_quantized(out, outcome.out, "y.weight", halves, ScaleRule::ratio_ceil, format);
+    if (format == detail::Format::mxfp6)
+      expect_quantized(out, outcome.out, "x.weight", longer, ScaleRule::ratio_ceil, format);
+    const std::string title = detail::files::title_of(format);
+    expect_outcome(mxk({"info", "out"}), 0,
+                   {"(" + title + ", 1 x 2144, Quark)", title + " matrices: 2."});
+    expect_outcome(mxk({"quantize", "out", "again"}), 0, {"y.weight: already " + title});
+  }
+  expect_outcome(mxk({"quantize", "in", "out", "--format=fp8"}), 2, {}, {"fp8", "mxint8"});
 }
 
 // The digests are those of the files that release 1.0's tool wrote for this input.

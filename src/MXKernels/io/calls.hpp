@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "MXKernels/format/formats.hpp"
 #include "MXKernels/io/checkpoint.hpp"
 #include "MXKernels/io/tensor.hpp"
 
@@ -26,6 +27,7 @@ struct ViewRecord {
 // A row-major matrix of whole blocks, without padding.
 template <class Storage>
 struct Planes {
+  Format format;
   Index rows;
   Index cols;
   Storage elements;
@@ -36,9 +38,10 @@ using MappedPlanes = Planes<std::span<const std::byte>>;
 using OwnedPlanes = Planes<Bytes>;
 
 // Throws std::invalid_argument unless the matrix is whole blocks, as every file's is.
-OwnedPlanes allocate_planes(const char* call, Index rows, Index cols);
+OwnedPlanes allocate_planes(const char* call, Format format, Index rows, Index cols);
 
-MappedPlanes map_matrix(const Checkpoint& checkpoint, const std::string& name);
+// Throws unless the matrix has that format.
+MappedPlanes map_matrix(const Checkpoint& checkpoint, const std::string& name, Format format);
 // Throws unless the tensor fits a View of that type and rank.
 Shape view_extents(const Checkpoint& checkpoint, const std::string& name, const char* dtype,
                    std::size_t rank);
@@ -64,7 +67,9 @@ class Draft {
   std::set<std::string> matrices_;
 };
 
-OwnedPlanes split_gguf_blocks(std::span<const std::byte> blocks, Index rows, Index cols);
+// These throw std::invalid_argument for any format but mxfp4.
+OwnedPlanes split_gguf_blocks(std::span<const std::byte> blocks, Format format, Index rows,
+                              Index cols);
 Bytes join_gguf_blocks(const OwnedPlanes& matrix);
 
 }  // namespace MXKernels::detail::files

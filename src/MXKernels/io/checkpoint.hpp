@@ -24,7 +24,7 @@ struct TensorInfo {
 };
 
 struct MatrixInfo {
-  /// The name of its format's tag, such as "mxfp4". Later releases will list others.
+  /// The name of its format's tag, such as "mxfp4". Later releases may list more.
   std::string format;
   /// How many experts it stacks, or 1. `rows` counts the rows of them all.
   std::int64_t groups = 1;

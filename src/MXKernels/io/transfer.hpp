@@ -99,14 +99,17 @@ void add_view(const Exec& exec, Draft& draft, const std::string& name, const Vie
   }
 }
 
+template <class AnyMatrix>
+inline constexpr Format format_in = format_of<typename AnyMatrix::format>;
+
 template <class HostMatrix, class AnyPlanes>
 HostMatrix wrap_planes(AnyPlanes& planes) {
-  using Format = typename HostMatrix::format;
+  using FormatType = typename HostMatrix::format;
   using Elements = typename HostMatrix::elements_type;
   using Scales = typename HostMatrix::scales_type;
-  const Index blocks = planes.cols / Format::block_size;
+  const Index blocks = planes.cols / FormatType::block_size;
   return {Elements(reinterpret_cast<typename Elements::pointer_type>(planes.elements.data()),
-                   planes.rows, blocks * Format::bytes_per_block),
+                   planes.rows, blocks * FormatType::bytes_per_block),
           Scales(reinterpret_cast<typename Scales::pointer_type>(planes.scales.data()), planes.rows,
                  blocks),
           planes.rows, planes.cols};
@@ -114,17 +117,18 @@ HostMatrix wrap_planes(AnyPlanes& planes) {
 
 template <class AnyMatrix, class Exec, class AnyPlanes>
 AnyMatrix from_planes(const Exec& exec, const std::string& label, const AnyPlanes& planes) {
-  using Format = typename AnyMatrix::format;
-  const Matrix<Format, typename AnyMatrix::memory_space> matrix(exec, label, planes.rows,
-                                                                planes.cols);
-  MXKernels::deep_copy(exec, matrix, wrap_planes<ConstMatrix<Format, Kokkos::HostSpace>>(planes));
+  using FormatType = typename AnyMatrix::format;
+  const Matrix<FormatType, typename AnyMatrix::memory_space> matrix(exec, label, planes.rows,
+                                                                    planes.cols);
+  MXKernels::deep_copy(exec, matrix,
+                       wrap_planes<ConstMatrix<FormatType, Kokkos::HostSpace>>(planes));
   exec.fence();
   return matrix;
 }
 
 template <class Exec, class AnyMatrix>
 OwnedPlanes to_planes(const char* call, const Exec& exec, const AnyMatrix& matrix) {
-  OwnedPlanes planes = allocate_planes(call, matrix.rows(), matrix.cols());
+  OwnedPlanes planes = allocate_planes(call, format_in<AnyMatrix>, matrix.rows(), matrix.cols());
   const auto to = wrap_planes<Matrix<typename AnyMatrix::format, Kokkos::HostSpace>>(planes);
   using Space = typename AnyMatrix::memory_space;
   if constexpr (runs_on_host<Exec> && host_can_access<Space>) {
