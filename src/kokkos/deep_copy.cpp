@@ -1,9 +1,13 @@
+#include <cstring>
+
 #include "MXKernels/detail/calls.hpp"
 #include "MXKernels/detail/region.hpp"
 #include "MXKernels/format/packed_blocks.hpp"
+#include "backends/host_threads.hpp"
 #include "core/errors.hpp"
 #include "core/footprint.hpp"
 #include "core/validate.hpp"
+#include "platform.hpp"
 
 namespace MXKernels::detail {
 namespace {
@@ -20,12 +24,25 @@ void copy_rows(const Exec& exec, const OutputPlane& to, const InputPlane& from, 
   if (to.pitch == extents.bytes_per_row && from.pitch == extents.bytes_per_row) {
     extents = {.rows = 1, .bytes_per_row = extents.rows * extents.bytes_per_row};
   }
-  using To = Kokkos::View<std::uint8_t*, ToSpace, Kokkos::MemoryUnmanaged>;
-  using From = Kokkos::View<const std::uint8_t*, FromSpace, Kokkos::MemoryUnmanaged>;
-  const auto bytes = static_cast<std::size_t>(extents.bytes_per_row);
-  for (Index row = 0; row < extents.rows; ++row) {
-    Kokkos::deep_copy(exec, To(to.data + row * to.pitch, bytes),
-                      From(from.data + row * from.pitch, bytes));
+  // Kokkos's own copy on a host has the fault that run_tasks mends.
+  if constexpr (runs_on_host<Exec> && can_access<Exec, ToSpace> && can_access<Exec, FromSpace>) {
+    constexpr Index task_bytes = 1 << 16;
+    const Index pieces = ceil_div(extents.bytes_per_row, task_bytes);
+    const Instance instance{exec};
+    for_each_task(platform_of(instance).context, extents.rows * pieces, [&](Index task) {
+      const Index row = task / pieces;
+      const Index first = task % pieces * task_bytes;
+      std::memcpy(to.data + row * to.pitch + first, from.data + row * from.pitch + first,
+                  smaller(task_bytes, extents.bytes_per_row - first));
+    });
+  } else {
+    using To = Kokkos::View<std::uint8_t*, ToSpace, Kokkos::MemoryUnmanaged>;
+    using From = Kokkos::View<const std::uint8_t*, FromSpace, Kokkos::MemoryUnmanaged>;
+    const auto bytes = static_cast<std::size_t>(extents.bytes_per_row);
+    for (Index row = 0; row < extents.rows; ++row) {
+      Kokkos::deep_copy(exec, To(to.data + row * to.pitch, bytes),
+                        From(from.data + row * from.pitch, bytes));
+    }
   }
 }
 

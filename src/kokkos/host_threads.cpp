@@ -1,5 +1,6 @@
 #include "host_threads.hpp"
 
+#include <array>
 #include <stdexcept>
 
 #include "MXKernels/detail/instance.hpp"
@@ -7,6 +8,8 @@
 
 namespace MXKernels::detail {
 namespace {
+
+constexpr int max_shares = 1024;  // one for each thread
 
 // Whether this thread is already one of the instance's, running a kernel. Kokkos 4 and 5 would then
 // wait for a lock that the thread's own kernel holds.
@@ -35,13 +38,25 @@ void run_tasks(const Context& context, Index count, Context::Task task, const vo
         for (Index i = 0; i < count; ++i) task(state, i);
         return;
       }
-      Kokkos::RangePolicy<Exec, Kokkos::IndexType<Index>> policy(exec, 0, count);
+      std::array<bool, max_shares> is_done{};
+      const Index length = ceil_div(count, smaller(context.device.processors, max_shares));
+      const Index shares = ceil_div(count, length);
+      const auto run_share = [=, done = is_done.data()](Index share) {
+        for (Index i = share * length; i < smaller((share + 1) * length, count); ++i)
+          task(state, i);
+        done[share] = true;
+      };
+      Kokkos::RangePolicy<Exec, Kokkos::IndexType<Index>> policy(exec, 0, shares);
       policy.set_chunk_size(1);
       // A longer label would not fit a std::string's own buffer, and so would allocate.
-      Kokkos::parallel_for("MXKernels::task", policy, [=](Index i) { task(state, i); });
+      Kokkos::parallel_for("MXKernels::task", policy, run_share);
 #ifdef KOKKOS_ENABLE_HPX
       exec.fence();  // and `state` lives on its stack
 #endif
+      // If OpenMP grants fewer threads than Kokkos 3.4 expects, it drops the others' iterations.
+      for (Index share = 0; share < shares; ++share) {
+        if (!is_done[share]) run_share(share);
+      }
     } else {
       throw std::logic_error("MXKernels: a host kernel was given a device instance");
     }

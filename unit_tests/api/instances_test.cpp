@@ -132,6 +132,29 @@ TEST_F(Api, AHostCallInsideAKernelRunsOnItsThread) {
   });
   EXPECT_TRUE(keeps_contract(read(c), ScalarType::f32, multiply(round_trip(values), values_of(b))));
 }
+
+TEST_F(Api, ASmallerOpenMPTeamThanKokkosExpectsGivesWholeResults) {
+  const Exec exec;
+  const Table values = normal_table(64, 512, 1);
+  const Table weights = normal_table(512, 512, 2);
+  const auto a = view_of<Right<float>>(values);
+  const auto view = view_of<Right<float>>(weights);
+  const Right<float> c("C", 64, 512);
+  const Workspace workspace(exec);
+
+  const int threads = omp_get_max_threads();
+  omp_set_dynamic(1);
+  omp_set_num_threads(1);
+  const Quantized plain(exec, "plain", 512, 512);
+  quantize(exec, view, plain);
+  const Quantized b = create_mirror_and_copy(Space{}, pack(exec, plain));
+  gemm(exec, quantized<mxfp4>(a), b, c, {.workspace = workspace});
+  omp_set_dynamic(0);
+  omp_set_num_threads(threads);
+
+  EXPECT_TRUE(
+      keeps_contract(read(c), ScalarType::f32, multiply(round_trip(values), round_trip(weights))));
+}
 #endif
 
 TEST_F(Api, TwoInstancesRunAtOnce) {
