@@ -2,6 +2,7 @@ mxkernels_add_test(api_test
   instances_test.cpp
   errors_test.cpp
   fixture.cpp
+  formats_test.cpp
   gemm_test.cpp
   large_test.cpp
   layers_test.cpp

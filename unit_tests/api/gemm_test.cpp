@@ -14,7 +14,7 @@ void expect_every_kernel(const A& a, const Table& a_values, const C& c) {
   const Workspace workspace(exec, 1 << 22);
   const Table weights = normal_table(n, k, 2);
   const ConstMatrix<mxfp4, Space> b = quantized_matrix(weights, native);
-  const Table before = normal_table(m, n, 3);
+  const Table before = rounded(scalar_type_of<typename C::value_type>(), normal_table(m, n, 3));
   const Product expected = multiply(a_values, round_trip(weights));
 
   for (const KernelInfo& kernel : gemm_kernels(exec, a, b, c, {.workspace = workspace})) {
@@ -28,7 +28,7 @@ void expect_every_kernel(const A& a, const Table& a_values, const C& c) {
 
 template <class A, class C>
 void expect_every_kind_of_a(const A& a, const C& c) {
-  const Table values = normal_table(m, k, 1);
+  const Table values = rounded(scalar_type_of<typename A::value_type>(), normal_table(m, k, 1));
   write(a, values);
   const typename A::const_type input = a;
   expect_every_kernel(input, values, c);
@@ -44,6 +44,15 @@ void expect_every_kind_of_a(const A& a, const C& c) {
 
 TEST_F(Api, GemmTakesBfloat16Views) {
   expect_every_kind_of_a(Right<bfloat16>("A", m, k), Right<bfloat16>("C", m, n));
+}
+
+TEST_F(Api, GemmTakesFloat16Views) {
+  expect_every_kind_of_a(Right<float16>("A", m, k), Right<float16>("C", m, n));
+}
+
+TEST_F(Api, GemmTakesKokkosHalf) {
+  using Kokkos::Experimental::half_t;
+  expect_every_kind_of_a(Right<half_t>("A", m, k), Right<half_t>("C", m, n));
 }
 
 TEST_F(Api, GemmTakesLayoutLeftAndSubviews) {

@@ -55,6 +55,7 @@ TEST_F(Api, EachCallIsARegionWithItsKernelInsideAndNeitherAllocatesNorFences) {
   const Quantized other(exec, "other", 256, 1024);
   const Quantized twice(exec, "twice", 512, 1024);
   const Right<bfloat16> c("C", 256, 256);
+  const Right<double> doubles("doubles", 256, 1024);
   const Kokkos::View<float*, Space> bias("bias", 256);
   const Kokkos::View<int*, Space> offsets("offsets", 2);
   Kokkos::deep_copy(Kokkos::subview(offsets, 1), 256);
@@ -66,11 +67,19 @@ TEST_F(Api, EachCallIsARegionWithItsKernelInsideAndNeitherAllocatesNorFences) {
   gemm(exec, quantized<mxfp4>(a), b, c, options);
   EXPECT_EQ(Trace::take(), "MXKernels::gemm(" + chosen + "())");
 
+  // No kernel takes this A as it is, so where there are tuned ones the plan is composed.
+  const auto composed = quantized<mxfp8_e5m2>(doubles, {.hadamard = 32});
+  const std::string plan = gemm_kernels(exec, composed, b, c, options).front().name;
+  gemm(exec, composed, b, c, options);
+  EXPECT_EQ(Trace::take(), "MXKernels::gemm(" + plan + "())");
+
   const auto is_call = [](const std::string& name) {
     return testing::MatchesRegex("MXKernels::" + name + "\\([a-z0-9_+]+\\(\\)\\)");
   };
   quantize(exec, a, b);
   EXPECT_THAT(Trace::take(), is_call("quantize"));
+  hadamard(exec, a, doubles, 64);
+  EXPECT_THAT(Trace::take(), is_call("hadamard"));
   dequantize(exec, b, a);
   EXPECT_THAT(Trace::take(), is_call("dequantize"));
   repack(exec, b, other);
