@@ -22,8 +22,7 @@ class Arena {
   template <class T>
   T* take(Index bytes) {
     const std::size_t offset = std::exchange(used_, used_ + round_up(bytes, Scratch::alignment));
-    return workspace_ == nullptr ? nullptr
-                                 : static_cast<T*>(static_cast<void*>(workspace_ + offset));
+    return workspace_ == nullptr ? nullptr : reinterpret_cast<T*>(workspace_ + offset);
   }
 
   // Rows start on 16 bytes, as the widest loads and stores of tuned kernels need.
