@@ -80,11 +80,11 @@ read_backend() {
 
 # run_ctest BUILD_DIR CTEST_OPTION...: all but the benchmarks and the tests that need 6 GiB.
 run_ctest() {
-  local results=()
+  local junit=()
   [[ ! ${MXKERNELS_TEST_RESULTS-} ]] ||
-    results=(--output-junit "$(mktemp -p "$MXKERNELS_TEST_RESULTS" --suffix .xml)")
+    junit=(--output-junit "$(mktemp -p "$MXKERNELS_TEST_RESULTS" --suffix .xml)")
   # Tests run side by side, so each takes few threads, and none may spin while it waits.
   OMP_NUM_THREADS=${OMP_NUM_THREADS:-3} OMP_WAIT_POLICY=passive \
     ctest --test-dir "$1" --label-exclude 'perf|large' --parallel "$(($(nproc) < 8 ? $(nproc) : 8))" \
-    --output-on-failure --no-tests=error "${results[@]}" "${@:2}"
+    --output-on-failure --no-tests=error "${junit[@]}" "${@:2}"
 }
