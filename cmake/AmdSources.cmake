@@ -11,6 +11,7 @@ set(mxkernels_amd_device_options -O3 -fno-gpu-flush-denormals-to-zero)
 
 # See device/preload.hpp. Before LLVM 20 such a kernel traps under firmware that cannot preload.
 set(mxkernels_amd_preload_option -mllvm=-amdgpu-kernarg-preload-count=7)
-if(NOT Kokkos_ENABLE_HIP OR CMAKE_CXX_COMPILER_VERSION VERSION_GREATER_EQUAL 20)
+if(NOT Kokkos_ENABLE_HIP
+    OR CMAKE_${mxkernels_kokkos_language}_COMPILER_VERSION VERSION_GREATER_EQUAL 20)
   list(APPEND mxkernels_amd_device_options ${mxkernels_amd_preload_option})
 endif()
