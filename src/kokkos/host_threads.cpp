@@ -34,7 +34,7 @@ void run_tasks(const Context& context, Index count, Context::Task task, const vo
 #ifdef KOKKOS_ENABLE_HPX
       exec.fence();  // the one asynchronous host space; tasks may run on our caller's thread
 #endif
-      if (count == 1 || context.device.processors == 1 || is_inside_kernel_of(exec)) {
+      if (count <= 1 || context.device.processors == 1 || is_inside_kernel_of(exec)) {
         for (Index i = 0; i < count; ++i) task(state, i);
         return;
       }
