@@ -7,7 +7,7 @@
 #include "MXKernels/detail/matrix_records.hpp"
 #include "MXKernels/detail/region.hpp"
 #include "MXKernels/matrix.hpp"
-#include "MXKernels/quantization.hpp"
+#include "MXKernels/records/quantization.hpp"
 
 namespace MXKernels {
 

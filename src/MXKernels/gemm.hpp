@@ -7,8 +7,8 @@
 #include "MXKernels/detail/matrix_records.hpp"
 #include "MXKernels/gemm_options.hpp"
 #include "MXKernels/matrix.hpp"
-#include "MXKernels/quantization.hpp"
 #include "MXKernels/records/kernel_info.hpp"
+#include "MXKernels/records/quantization.hpp"
 
 namespace MXKernels {
 namespace detail {

@@ -5,7 +5,7 @@
 #include <exception>
 #include <map>
 
-#include "MXKernels/quantization.hpp"
+#include "MXKernels/records/quantization.hpp"
 #include "commands.hpp"
 #include "io/messages.hpp"
 #include "io/pairs.hpp"
