@@ -90,6 +90,9 @@ class RowTiles {
   MXKERNELS_DEVICE void load_offsets(const ProductShape& shape) {
     Groups groups = shape.groups;
     groups.is_wide = IsWide;
+    // ROCm 6.4 cannot tell that a pointer made of a kernel's words is to global memory.
+    using GlobalPointer = const __attribute__((address_space(1))) void*;
+    groups.offsets = (const void*)bit_cast<GlobalPointer>(groups.offsets);
     unrolled<lane_groups + 1>([&](auto i) {
       const u32 number = smaller(first_group_ + i(), group_count(shape));
       offsets_[i] = static_cast<u32>(groups.clamped_offset(number, shape.m));
