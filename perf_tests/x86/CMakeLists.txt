@@ -5,6 +5,7 @@ endif()
 
 mxkernels_add_perf_test(x86_convert_perf convert.cpp)
 mxkernels_add_perf_test(x86_epilogue_perf epilogue.cpp)
+mxkernels_add_perf_test(x86_formats_perf formats.cpp)
 mxkernels_add_perf_test(x86_gemm_perf gemm.cpp)
 mxkernels_add_perf_test(x86_grouped_perf grouped.cpp)
 

@@ -1,12 +1,9 @@
-// What a bias and each activation cost, as their time over the plain product's. The differences are
-// smaller than a machine's drift, so each call is timed next to a plain one, and the table holds
-// the median of those ratios.
-#include <algorithm>
-#include <chrono>
+// What a bias and each activation cost, as their time over the plain product's.
 #include <iomanip>
 #include <iostream>
 
 #include "layer_check.hpp"
+#include "paired_timing.hpp"
 
 namespace MXKernels::perf {
 namespace {
@@ -17,29 +14,18 @@ constexpr std::pair<const char*, Activation> activations[] = {
     {"tanh", Activation::tanh},       {"sigmoid", Activation::sigmoid},
     {"swiglu", Activation::swiglu},   {"swiglu_gpt_oss", Activation::swiglu_gpt_oss}};
 constexpr int column_width = 15;
-constexpr double seconds_per_figure = 0.4;
 
-double seconds_of(const Workload& workload, const RowMajor<bfloat16>& c,
-                  const GemmOptions& options) {
-  using Clock = std::chrono::steady_clock;
-  const Clock::time_point start = Clock::now();
+void multiply(const Workload& workload, const RowMajor<bfloat16>& c, const GemmOptions& options) {
   with_a(workload, [&](const auto& a) { gemm(Exec{}, a, workload.mxfp4_b(), c, options); });
-  return std::chrono::duration<double>(Clock::now() - start).count();
 }
 
 double cost_of(const Workload& workload, const GemmOptions& plain, const GemmOptions& layer) {
   const bool is_gated = detail::Epilogue{.activation = layer.activation}.is_gated();
   const RowMajor<bfloat16> c("C", workload.c.extent(0), workload.c.extent(1) / (is_gated ? 2 : 1));
-  std::vector<double> ratios;
-  for (double spent = 0; spent < seconds_per_figure;) {
-    const double plain_seconds = seconds_of(workload, workload.c, plain);
-    const double layer_seconds = seconds_of(workload, c, layer);
-    ratios.push_back(layer_seconds / plain_seconds);
-    spent += plain_seconds + layer_seconds;
-  }
+  const double cost = median_time_ratio([&] { multiply(workload, c, layer); },
+                                        [&] { multiply(workload, workload.c, plain); });
   check_row(workload, c.extent_int(0) - 1, workload.mxfp4_b(), c, layer);
-  std::ranges::sort(ratios);
-  return ratios[ratios.size() / 2];
+  return cost;
 }
 
 void print_costs(const Shape& shape, const Options& options) {
