@@ -102,19 +102,18 @@ Pair examine(const Catalog& catalog, const std::string& name, const Tensor& elem
   pair.format = storage->format;
   const std::string title = title_of(pair.format);
   // Many schemes without MX blocks store 8-bit floats under these names, and are not at fault.
-  const bool is_fp4 = pair.format == Format::mxfp4;
-  const Verdict misfit = is_fp4 ? Verdict::faulty : Verdict::other;
+  const Verdict misfit = element_format(pair.format).bits < 8 ? Verdict::faulty : Verdict::other;
   const Shape needed = shape_of_scales(elements, convention, *storage);
   if (scales == nullptr) {
     Verdict verdict = Verdict::other;
-    if (!needed.empty() && (elements.dtype == "F4" || pair.name != name)) {
+    if (!needed.empty() && (bits_of(elements.dtype) < 8 || pair.name != name)) {
       verdict = misfit;
     } else if (!needed.empty() && elements.dtype == "U8" && name.ends_with(".weight")) {
       verdict = Verdict::unscaled;
     }
     return judged(verdict, {"its scale tensor ", quote(pair.scales), " is missing"});
   }
-  if (is_fp4 && scales->dtype == "F8_E4M3") {
+  if (pair.format == Format::mxfp4 && scales->dtype == "F8_E4M3") {
     return judged(Verdict::faulty, {"it is NVFP4, with F8_E4M3 scales, which MXFP4 cannot hold; ",
                                     "quantise the original weights instead"});
   }

@@ -16,7 +16,7 @@ struct Pair {
     matrix,
     other,     // an ordinary tensor, or one quantised in another way
     unscaled,  // a weight whose bytes could be MXFP4's, without scales
-    faulty,    // meant as 4-bit blocks, but not to be loaded
+    faulty,    // meant as blocks of 4 or 6 bits, but not to be loaded
   };
 
   Verdict verdict = Verdict::other;

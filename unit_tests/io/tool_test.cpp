@@ -275,6 +275,19 @@ TEST_F(Tool, InfoListsMatricesAndFaults) {
   }
 }
 
+// Only MX has codes of 6 bits, while other schemes scale 8-bit floats in their own ways.
+TEST_F(Tool, MisshapenScalesAreAFaultOnlyBelow8Bits) {
+  const Stored scales{"x.weight_scale", "U8", "[1,1]", "a"};
+  const Stored six_bits{"x.weight", "F6_E3M2", "[1,64]", counting(48)};
+  put("in", safetensors({six_bits, scales}));
+  expect_outcome(mxk({"info", "in"}), 1, {}, {"as MXFP6_E3M2", "needs scales of the shape [1, 2]"});
+  put("in", safetensors({six_bits}));
+  expect_outcome(mxk({"info", "in"}), 1, {}, {"'x.weight_scale' is missing"});
+  put("in", safetensors({{"x.weight", "F8_E4M3", "[1,64]", counting(64)}, scales}));
+  expect_outcome(mxk({"info", "in"}), 0, {"x.weight\n"});
+  expect_outcome(mxk({"quantize", "in", "out"}), 0, {"0 of 2"});
+}
+
 TEST_F(Tool, NeverHarmsInOrAnEarlierOut) {
   put("in", small_model());
   put("cut", small_model().substr(0, 100));
