@@ -7,6 +7,7 @@
 #include "catalog.hpp"
 #include "messages.hpp"
 #include "pairs.hpp"
+#include "real_dtypes.hpp"
 #include "strided.hpp"
 
 namespace MXKernels::detail::files {
@@ -37,8 +38,6 @@ struct OpenCheckpoint {
 };
 
 namespace {
-
-bool is_real(std::string_view dtype) { return scalar_type_of(dtype).has_value(); }
 
 // Widening is exact, so a value is rounded once at most. A file's values may have any alignment.
 template <class From, class To>
@@ -103,8 +102,7 @@ void read_view(const Checkpoint& checkpoint, const std::string& name, const View
     });
     return;
   }
-  const auto convert =
-      converter(scalar_type_of(stored).value(), scalar_type_of(view.dtype).value());
+  const auto convert = converter(scalar_type_of(stored), scalar_type_of(view.dtype));
   for_each_run(view, [&](Index in_view, Index in_file, Index length) {
     convert(from + in_file * from_size, to + in_view * to_size, length);
   });

@@ -10,6 +10,7 @@
 
 #include "MXKernels/format/block.hpp"
 #include "io/pairs.hpp"
+#include "io/real_dtypes.hpp"
 
 namespace MXKernels::detail::mxk {
 namespace {
@@ -79,7 +80,7 @@ class Worker {
 
   void quantize(const Step& step, Piece& piece) {
     const Index unit = bytes_per_input_block(*step.from);
-    const ScalarType type = files::scalar_type_of(step.from->dtype).value();
+    const ScalarType type = files::scalar_type_of(step.from->dtype);
     const Index bytes = bytes_per_block(encoding_.format);
     Index blocks = 0;
     for (Index begin = piece.begin; begin < piece.end; begin += read_bytes) {

@@ -62,15 +62,6 @@ constexpr const char* dtype_of(ScalarType type) {
   __builtin_unreachable();
 }
 
-// Nothing for a dtype that the library does not compute with.
-constexpr std::optional<ScalarType> scalar_type_of(std::string_view dtype) {
-  for (const ScalarType type :
-       {ScalarType::bf16, ScalarType::f16, ScalarType::f32, ScalarType::f64}) {
-    if (dtype == dtype_of(type)) return type;
-  }
-  return std::nullopt;
-}
-
 // The product of the first `count` extents. The reader has made sure that no such product
 // overflows.
 inline Index product(const Shape& shape, std::size_t count) {

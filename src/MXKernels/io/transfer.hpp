@@ -18,7 +18,7 @@ inline constexpr bool host_can_access = can_access<Kokkos::DefaultHostExecutionS
 template <class T>
 constexpr const char* dtype_of() {
   if constexpr (find_scalar_type<T>().has_value()) {
-    return dtype_of(*find_scalar_type<T>());
+    return dtype_of(detail::scalar_type_of<T>());
   } else {
     static_assert(
         std::is_integral_v<T> && !std::is_same_v<T, bool> && sizeof(T) <= 8,
