@@ -4,11 +4,14 @@
 
 #include <MXKernels.hpp>
 #include <cstring>
+#include <limits>
 #include <random>
+#include <tuple>
 
 #include "api/gpu_stream.hpp"
 #include "backends/cuda/sm90_launch.hpp"
 #include "backends/cuda/sm90_plan.hpp"
+#include "contract/fixture.hpp"
 #include "kokkos/platform.hpp"
 #include "support/gemm_case.hpp"
 #include "support/target.hpp"
@@ -69,6 +72,11 @@ class Hopper : public Api {
                                                                  Method::int8}) {
     const Product expected = model_product(test, OperandKind::quantized);
     ASSERT_TRUE(expected.is_exact());
+    expect_every_tiling(test, forms, methods, expected);
+  }
+
+  void expect_every_tiling(const GemmCase& test, const std::vector<GemmForm>& forms,
+                           const std::vector<Method>& methods, const Product& expected) {
     context_.device.processors = 3;  // so that a persistent thread block has several tiles
     for (const GemmForm& form : forms) {
       const GemmOperands operands(test, form);
@@ -193,12 +201,58 @@ TEST_F(Hopper, EveryTilingAppliesAnActivationToAnyC) {
   }
 }
 
+// Any sign and mantissa. A row spans from 1 to 40 binades, so that E5M2's subnormals occur too.
+Table random_bfloat16s(Index rows, Index cols) {
+  std::mt19937 random(1);
+  return {
+      rows, cols, [&](Index row, Index /*col*/) {
+        const auto exponent = 140 - random() % (1 + row % 40);
+        return bfloat16::from_bits(static_cast<std::uint16_t>((random() & 0x807F) | exponent << 7));
+      }};
+}
+
+// B is the identity, so C shows every value that the tensor cores were given.
+TEST_F(Hopper, EveryFormatRuleAndRotationOfAGivesTheCodecsValues) {
+  constexpr Index k = 128;
+  try_only_block_ms({32});
+  GemmCase test{
+      .a = random_bfloat16s(400, k),
+      .b = quantize_table(Table(k, k, [](Index row, Index col) { return row == col ? 1 : 0; }))};
+  const Index spoilt_rows[] = {5, 6};
+  test.a(5, 40) = std::numeric_limits<double>::infinity();
+  test.a(6, 127) = std::numeric_limits<double>::quiet_NaN();
+  for (const Format format : all_formats) {
+    for (const ScaleRule rule : all_rules) {
+      for (const int hadamard : {0, 32, 128}) {
+        test.a_format = format;
+        test.rule = rule;
+        test.hadamard = hadamard;
+        SCOPED_TRACE(testing::Message() << test);
+        Table c = dequantize_table(test.quantized_a());
+        for (double& value : c.values) value += 0.;  // a sum of zeros is +0
+        for (const Index row : spoilt_rows) std::fill_n(&c(row, 0), k, test.a(6, 127));
+        expect_every_tiling(test,
+                            {{.b = hopper, .c = floats},
+                             {.a = left_floats, .c = floats},
+                             {.kind = OperandKind::prequantized, .b = hopper, .c = floats}},
+                            {Method::fused, Method::staged}, exactly(c));
+      }
+    }
+  }
+}
+
+UnpackedBlock unpacked(const detail::Block& block) {
+  UnpackedBlock result{.codes = {}, .scale = block.scale};
+  for (int j = 0; j < detail::block_size; ++j) result.codes.put_code(j, block.codes.code(j));
+  return result;
+}
+
 // The contract limits only the scales of the other blocks.
 TEST_F(Hopper, ABlockOfZerosMayHaveAnyFiniteScale) {
   GemmCase test = normal_case(3, 255, 64);
   for (Index row = 0; row < test.b.rows; ++row) {
-    test.b(row, 1) = {.codes = {{0x88888888, 0, 0x80808080, 0x08080808}},
-                      .scale = static_cast<std::uint8_t>(row)};
+    test.b(row, 1) = unpacked({.codes = {{0x88888888, 0, 0x80808080, 0x08080808}},
+                               .scale = static_cast<std::uint8_t>(row)});
   }
   expect_every_tiling(test, {{.b = hopper, .c = floats}});
 }
@@ -213,8 +267,9 @@ BlockTable rows_that_just_fit(Index rows, Index cols) {
     const Index lowest = 80 + row * 29 % 92;
     for (Index block = 0; block < blocks_in(cols); ++block) {
       if (row % 50 == 7 || word() % 10 == 0) continue;
-      table(row, block) = {.codes = {{word() | 7, word(), word(), word()}},
-                           .scale = static_cast<std::uint8_t>(lowest + (row + block) % 4)};
+      table(row, block) =
+          unpacked({.codes = {{word() | 7, word(), word(), word()}},
+                    .scale = static_cast<std::uint8_t>(lowest + (row + block) % 4)});
     }
   }
   return table;
@@ -230,8 +285,9 @@ BlockTable rows_with_misfits(Index cols) {
   for (Index i = 0; i < tiles; ++i) {
     const Index row = i * tile + i * 37 % tile;
     const Index lowest = 80 + row * 29 % 92;
-    table(row, i * spacing) = {.codes = {{0x1F9317F7, 0, 0, 0}},
-                               .scale = static_cast<std::uint8_t>(lowest + (i % 2 == 0 ? 4 : -1))};
+    table(row, i * spacing) =
+        unpacked({.codes = {{0x1F9317F7, 0, 0, 0}},
+                  .scale = static_cast<std::uint8_t>(lowest + (i % 2 == 0 ? 4 : -1))});
   }
   return table;
 }
@@ -263,6 +319,28 @@ TEST_F(Hopper, Int8HoldsItsLargestSums) {
   constexpr Index k = Index{detail::cuda::max_int8_steps} * detail::cuda::step_size;
   const Table sixes(9, k, [](Index row, Index /*col*/) { return row % 2 == 0 ? 6 : -6; });
   expect_every_tiling({.a = sixes, .b = quantize_table(sixes)}, int8_forms, {Method::int8});
+}
+
+// Each row has one byte that is not zero, so that Inf and NaN spoil no other code.
+TEST_F(Hopper, EveryCodeOfAPrequantizedAIsMultipliedAsItsValue) {
+  constexpr Index m = 256;
+  const Exec exec;
+  const Quantized b = quantized_matrix(Table(16, 32, 1), native);
+  const Right<float> c("C", m, 16);
+  const Right<float> expected("expected", m, 16);
+  const auto check_format = [&]<class Tag>(Tag) {
+    const Matrix<Tag, Space> a(exec, "A", m, 32);
+    exec.fence();
+    const auto elements = Kokkos::create_mirror(a.elements());
+    for (Index row = 0; row < m; ++row) elements(row, 0).bits = static_cast<std::uint8_t>(row);
+    Kokkos::deep_copy(a.elements(), elements);
+    Kokkos::deep_copy(a.scales(), e8m0{130});
+    gemm(exec, a, b, c, {.workspace = Workspace(exec), .kernel = "hopper_bf16_staged_gemm"});
+    gemm(exec, a, b, expected, {.kernel = "portable"});
+    EXPECT_TRUE(same_values(read(c), read(expected), ScalarType::f32));
+  };
+  std::apply([&](auto... tags) { (check_format(tags), ...); },
+             std::tuple<mxfp6, mxfp6_e3m2, mxfp8, mxfp8_e5m2, mxint8>{});
 }
 
 // Every use of shared memory, in cases that compute-sanitizer's racecheck can finish.

@@ -125,7 +125,9 @@ TEST(HopperPlan, Int8NeedsAQuantizedAANativeBAndRowsThatOneThreadBlockCanStage) 
   weight_only.a.kind = OperandKind::weight_only;
   GemmProblem aiter = main_job(64, 64, 64);
   aiter.b.elements.packing = aiter.b.scales.packing = Packing::aiter;
-  for (const GemmProblem& problem : {weight_only, aiter, main_job(64, 64, 32769)}) {
+  GemmProblem rotated = main_job(64, 64, 64);
+  rotated.a.hadamard = 32;
+  for (const GemmProblem& problem : {weight_only, aiter, rotated, main_job(64, 64, 32769)}) {
     EXPECT_TRUE(plan_gemm(Method::staged, problem, h100));
     EXPECT_FALSE(plan_gemm(Method::int8, problem, h100));
   }

@@ -49,6 +49,11 @@ inline bool is_lopsided(const GemmProblem& problem) {
   return problem.a.kind != OperandKind::weight_only && is_native(problem.b);
 }
 
+// Whether A is quantised in the call, and not just to MXFP4 without a rotation.
+inline bool needs_general_quantizer(const Operand& a) {
+  return a.kind == OperandKind::quantized && (a.format() != Format::mxfp4 || a.hadamard != 0);
+}
+
 inline bool is_standard(Packing packing) {
   return packing == Packing::row_major || packing == Packing::aiter;
 }
@@ -57,8 +62,7 @@ inline bool is_standard(const PackedInput& matrix) {
   return is_standard(matrix.elements.packing) && is_standard(matrix.scales.packing);
 }
 
-template <class Byte>
-bool has_aligned_blocks(const Packed<Byte>& matrix) {
+inline bool has_aligned_blocks(const PackedInput& matrix) {
   return is_aligned(matrix.elements.data, block_bytes) && matrix.elements.pitch % block_bytes == 0;
 }
 

@@ -1,5 +1,6 @@
 #include "backend.hpp"
 
+#include "sm90_cost.hpp"
 #include "sm90_launch.hpp"
 #include "sm90_plan.hpp"
 
@@ -17,6 +18,10 @@ void launch(const GemmProblem& problem, const KernelPlan& plan, const Context& c
   launch_gemm(problem, plan.choices<Tiling>(), context);
 }
 
+// Every value of these is a bfloat16.
+constexpr Set<Format> formats{Format::mxfp4, Format::mxfp6,      Format::mxfp6_e3m2,
+                              Format::mxfp8, Format::mxfp8_e5m2, Format::mxint8};
+
 template <Method method>
 constexpr GemmKernel gemm_kernel(const char* name) {
   using enum OperandKind;
@@ -24,16 +29,19 @@ constexpr GemmKernel gemm_kernel(const char* name) {
       .architectures = {Architecture::hopper},
       .a_kinds = {quantized, prequantized, weight_only},
       .a_types = {ScalarType::bf16, ScalarType::f16, ScalarType::f32, ScalarType::f64},
-      .a_formats = {Format::mxfp4},
+      .a_formats = formats,
       .b_formats = {Format::mxfp4},
       .c_types = {ScalarType::bf16, ScalarType::f32, ScalarType::f64},
       .activations = shared_activations,
-      .features = {Feature::beta, Feature::groups}};
+      .features = {Feature::beta, Feature::groups, Feature::hadamard}};
   if (method == Method::fused) {
     takes.a_kinds = {quantized, weight_only};
     takes.a_types = {ScalarType::bf16};
   }
-  if (method == Method::int8) takes.a_kinds = {quantized, prequantized};
+  if (method == Method::int8) {
+    takes.a_kinds = {quantized, prequantized};
+    takes.a_formats = {Format::mxfp4};
+  }
   return {name, takes, plan<method>, launch};
 }
 
@@ -46,15 +54,17 @@ constexpr GemmKernel gemm_kernels[] = {
 std::optional<double> quantize_cost(const QuantizeProblem& problem, const Device& /*device*/) {
   const DenseInput& from = problem.from;
   const bool fits_a_grid = ceil_div(from.rows, 8) < (Index{1} << 31) / ceil_div(from.cols, 256);
-  return fits_a_grid ? std::optional<double>(0) : std::nullopt;
+  return fits_a_grid ? std::optional(pass_cycles(from.rows * from.cols)) : std::nullopt;
 }
 
-// The kernel works in bfloat16, whose range a double's may exceed.
+// The kernel works in bfloat16 or float, whose range a double's may exceed.
 constexpr PassKernel<QuantizeProblem> quantize_kernels[] = {
     {"hopper_bf16_quantize",
      {{Architecture::hopper},
       {ScalarType::bf16, ScalarType::f16, ScalarType::f32},
-      {Format::mxfp4}},
+      formats,
+      {},
+      {Feature::hadamard}},
      quantize_cost,
      launch_quantize},
 };

@@ -11,7 +11,9 @@
 namespace MXKernels::detail::cuda {
 namespace {
 
-constexpr double quantize_cycles = 4.53;  // for one step of one row
+constexpr double launch_cycles = 2160;
+constexpr double staged_elements_per_cycle = 507;
+constexpr double fp4_quantize_cycles = 4.53;  // for one step of one row
 
 double real(Index value) { return static_cast<double>(value); }
 
@@ -31,6 +33,12 @@ double warpgroup_step_cycles(Method method, int block_m, const GemmProblem& prob
   double issue = 110 + 3.45 * block_m + (method == Method::staged ? 38.5 : 0);
   if (!is_lopsided(problem)) issue += is_native(problem.b) ? 8.41 : 275;
   return std::max(issue, 4.49 * block_m);
+}
+
+// The instructions that quantising takes, relative to MXFP4's. These are counted, and not fitted.
+double quantize_work(const Operand& a) {
+  if (!needs_general_quantizer(a)) return 1;
+  return a.hadamard == 0 ? 1.15 : 3.3 + 0.5 * std::log2(a.hadamard / block_size);
 }
 
 // The time for one step of a thread block's operands to arrive from L2.
@@ -59,8 +67,8 @@ double exposure(Residency residency) {
 
 double staging_cycles(Method method, const GemmProblem& problem, int batches) {
   if (method == Method::fused) return 0;
-  const double elements_in_a_cycle = method == Method::int8 ? 406 : 507;
-  return 2160 * real(batches) + real(problem.m() * problem.k()) / elements_in_a_cycle;
+  const double elements_in_a_cycle = method == Method::int8 ? 406 : staged_elements_per_cycle;
+  return launch_cycles * real(batches) + real(problem.m() * problem.k()) / elements_in_a_cycle;
 }
 
 // Sizes are taken to be geometric, and a group to begin in the middle of its first strip.
@@ -72,6 +80,10 @@ double expected_tiles(const Batch& batch, double groups, int block_m) {
 
 }  // namespace
 
+double pass_cycles(Index elements) {
+  return launch_cycles + real(elements) / staged_elements_per_cycle;
+}
+
 CostModel::CostModel(Method method, int block_m, const GemmProblem& problem, int processors)
     : method_(method),
       block_m_(block_m),
@@ -80,6 +92,7 @@ CostModel::CostModel(Method method, int block_m, const GemmProblem& problem, int
       all_warpgroup_tiles_(static_cast<int>(ceil_div(problem.n(), warpgroup_tile_n))),
       has_groups_(problem.groups.count > 0),
       warpgroup_step_(warpgroup_step_cycles(method, block_m, problem)),
+      quantize_work_(quantize_work(problem.a)),
       from_dram_(real(problem.n() * problem.k()) / 2820) {
   const Batch batch = first_batch(problem, method, block_m);
   batches_ = share_of(static_cast<int>(problem.m()), batch.count);
@@ -113,8 +126,8 @@ double CostModel::compute_cycles(const Tiling& tiling, int cta_steps) const {
     mainloop = std::max(mainloop, slice_steps * slice_step);
   }
   if (method_ == Method::fused) {
-    return mainloop +
-           real(cta_steps) * quantized_rows_ * (quantize_cycles + 2.5 / tiling.warpgroups());
+    return mainloop + real(cta_steps) * quantized_rows_ * quantize_work_ *
+                          (fp4_quantize_cycles + 2.5 / tiling.warpgroups());
   }
   if (method_ == Method::int8) return mainloop;
   // A ring of two stages is refilled only just in time.
@@ -128,8 +141,9 @@ double CostModel::min_cycles(int warpgroup_tiles, int cluster_size) const {
                       .block_m = block_m_,
                       .warpgroup_tiles = warpgroup_tiles,
                       .cluster_size = cluster_size};
-  const double step = warpgroup_tiles * warpgroup_step_ +
-                      (method_ == Method::fused ? quantize_cycles * quantized_rows_ : 0);
+  const double step =
+      warpgroup_tiles * warpgroup_step_ +
+      (method_ == Method::fused ? quantize_work_ * fp4_quantize_cycles * quantized_rows_ : 0);
   return waves(tiling) * (share_of(steps_, cluster_size) * step + overhead_cycles(tiling)) +
          staging_;
 }

@@ -6,6 +6,9 @@
 
 namespace MXKernels::detail::cuda {
 
+// The time of a launch that reads so many elements of A and writes them to the workspace.
+double pass_cycles(Index elements);
+
 // For one method and one block_m, so that each of the many tilings costs little to judge.
 class CostModel {
  public:
@@ -30,6 +33,7 @@ class CostModel {
   int all_warpgroup_tiles_;  // in all of N
   bool has_groups_;
   double warpgroup_step_;
+  double quantize_work_;
   double from_dram_;
   int batches_;
   double staging_;

@@ -15,9 +15,9 @@ namespace {
 
 constexpr int cycles_for_a_step = 400;  // of one warpgroup, on the widest tile
 
-template <int BlockM, class Reader>
+template <int BlockM, class Reader, class Quantizer>
 __global__ void __launch_bounds__(max_warpgroups(BlockM) * warpgroup_threads, 1)
-    hopper_bf16_fused_gemm(const __grid_constant__ VectorA a,
+    hopper_bf16_fused_gemm(const __grid_constant__ VectorA<Quantizer> a,
                            const __grid_constant__ GemmArguments arguments) {
   const Schedule& schedule = arguments.schedule;
   Tile tile = schedule.plain_tile<BlockM>();
@@ -27,7 +27,7 @@ __global__ void __launch_bounds__(max_warpgroups(BlockM) * warpgroup_threads, 1)
     if (tile.rows <= 0) return;
   }
   const WarpWork work = schedule.warp_work();
-  TileMaker<BlockM, Reader::is_native> maker(a, schedule.tiling, work, tile);
+  TileMaker<BlockM, Reader::is_native, Quantizer> maker(a, schedule.tiling, work, tile);
   auto weights = arguments.weight_stream<BlockM, Reader>(work, tile);
 
   griddepcontrol_wait();
@@ -83,9 +83,16 @@ void launch_fused_gemm(const GemmProblem& problem, const Tiling& tiling, const C
                                 first_batch(problem, tiling.method, tiling.block_m));
   with_variant(tiling.block_m, problem, [&]<int BlockM, class Reader>(Variant<BlockM, Reader>) {
     if constexpr (is_compiled(Method::fused, BlockM)) {
-      launch(hopper_bf16_fused_gemm<BlockM, Reader>,
-             arguments.schedule.launch_shape(context.device.processors), context, VectorA(problem),
-             arguments);
+      const auto launch_with = [&]<class Quantizer>(Tag<Quantizer>) {
+        launch(hopper_bf16_fused_gemm<BlockM, Reader, Quantizer>,
+               arguments.schedule.launch_shape(context.device.processors), context,
+               VectorA<Quantizer>(problem), arguments);
+      };
+      // NativeReader<false> meets only a weight-only A.
+      if constexpr (!std::is_same_v<Reader, NativeReader<false>>) {
+        if (needs_general_quantizer(problem.a)) return launch_with(Tag<GeneralQuantizer>{});
+      }
+      launch_with(Tag<Fp4Quantizer>{});
     }
   });
 }

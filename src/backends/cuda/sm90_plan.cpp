@@ -52,11 +52,15 @@ bool is_supported(Method method, const GemmProblem& problem) {
       (!is_lopsided(problem) || problem.k() > Index{max_int8_steps} * step_size)) {
     return false;
   }
+  // A rotation is for activations with outliers, and most of their tiles still do not fit int8.
+  if (method == Method::int8 && problem.a.hadamard != 0) return false;
   if (problem.a.kind == OperandKind::prequantized) {
     const PackedInput& a = problem.a.packed;
     return method != Method::fused && (is_native(a) || is_standard(a));
   }
   const DenseInput& a = problem.a.dense;
+  // Doubles would have to round to nearest before a rotation, and the staging makes them odd.
+  if (a.type == ScalarType::f64 && problem.a.hadamard != 0) return false;
   // Offsets inside a tile of A are 32-bit too.
   if (method == Method::fused) {
     return is_whole_bf16_vectors(a) && (a.rows == 1 || a.row_stride < Index{1} << 24);

@@ -7,9 +7,10 @@
 //   columns contiguous:  8 rows x 1 step
 //
 // or have a shape in between. For int8 tiles, a thread block takes whole rows.
-#include "MXKernels/format/packed_blocks.hpp"
+#include <type_traits>
+
 #include "access.hpp"
-#include "device/dense_reader.hpp"
+#include "device/sm90_a_sources.hpp"
 #include "device/sm90_a_tiles.hpp"
 #include "device/sm90_int8.hpp"
 #include "device/sm90_runtime.hpp"
@@ -28,82 +29,6 @@ struct Staging {
   unsigned row_shift;  // the logarithm of a thread block's rows
   unsigned row_groups;
   bool is_b_native;
-};
-
-struct DenseA {
-  DenseInput matrix;
-  Quantizer quantizer;
-};
-
-struct PackedA {
-  PackedInput matrix;
-  Word gain;
-};
-
-// Three kinds of A, each made before the wait. After it, `read` gives the values that are to be
-// multiplied, and returns their scale byte. Blocks outside A are zeros.
-
-// The common case has a kernel of its own, because a jump over the others' code would show.
-class VectorSource {
- public:
-  using Operand = DenseA;
-
-  __device__ VectorSource(const DenseA& a, Index row, Index block) : quantizer_(a.quantizer) {
-    const Index col = block * block_size;
-    first_ = static_cast<const bfloat16*>(a.matrix.data) + row * a.matrix.row_stride + col;
-    cols_ = row < a.matrix.rows ? static_cast<Word>(larger<Index>(a.matrix.cols - col, 0)) : 0;
-    materialize(first_);
-    materialize(cols_);
-  }
-
-  __device__ Word read(uint4 (&pieces)[4]) const {
-#pragma unroll
-    for (unsigned w = 0; w < 4; ++w) pieces[w] = ld_global_v4(first_ + 8 * w, 8 * w < cols_);
-    return quantizer_.apply(pieces);
-  }
-
- private:
-  Quantizer quantizer_;
-  const bfloat16* first_;
-  Word cols_;
-};
-
-struct StridedSource {
-  using Operand = DenseA;
-
-  __device__ Word read(uint4 (&pieces)[4]) const {
-    float values[block_size];
-    read_block(a.matrix, row, block * block_size, values);
-    narrow(values, pieces);
-    return a.quantizer.apply(pieces);
-  }
-
-  const DenseA& a;
-  Index row;
-  Index block;
-};
-
-struct PackedSource {
-  using Operand = PackedA;
-
-  __device__ Word read(uint4 (&pieces)[4]) const {
-    const bool is_inside = row < a.matrix.rows && block < blocks_in(a.matrix.cols);
-    const Block packed = is_inside ? load_block(a.matrix, row, block) : Block{};
-    const Word factor = scale_factor(packed.scale);
-#pragma unroll
-    for (int w = 0; w < 4; ++w) {
-      const auto pair = [&](int i) {
-        return mul_bf16x2(scaled_pair(standard_pair_in(packed.codes.words[w], i), factor), a.gain);
-      };
-      pieces[w] = {low_halves(pair(0), pair(1)), low_halves(pair(2), pair(3)),
-                   high_halves(pair(0), pair(1)), high_halves(pair(2), pair(3))};
-    }
-    return packed.scale;
-  }
-
-  const PackedA& a;
-  Index row;
-  Index block;
 };
 
 // The place of this warp's span g. Rows count from the batch's first.
@@ -228,8 +153,13 @@ __global__ void __launch_bounds__(max_threads, 1)
   griddepcontrol_launch_dependents();
 
   uint4 pieces[4];
-  const Word scale = source.read(pieces);
-  if (to.units) finder.add(scale);
+  constexpr bool may_be_int8 = !std::is_void_v<decltype(source.read(pieces))>;
+  if constexpr (may_be_int8) {
+    const Word scale = source.read(pieces);
+    if (to.units) finder.add(scale);
+  } else {
+    source.read(pieces);
+  }
   const auto pair_up = [&](bool is_native) {
 #pragma unroll
     for (uint4& piece : pieces) piece = pairs_of(piece, is_native);
@@ -237,7 +167,7 @@ __global__ void __launch_bounds__(max_threads, 1)
   };
   if (!staging.is_b_native) return pair_up(false);
   pair_up(true);
-  if (!to.units) return;
+  if (!may_be_int8 || !to.units) return;
 
   const Int8Scaling scaling = finder.scaling();
   if (finder.leads()) to.units[span.row] = scaling.unit;
@@ -290,12 +220,19 @@ Staged launch_staging(const GemmProblem& problem, const Tiling& tiling, const Ba
   const LaunchShape shape{.grid = dim3(staging.row_groups * ceil_div(row_warps, warps)),
                           .block = dim3(32, warps),
                           .shared_bytes = static_cast<int>(warps * warp_buffer_bytes)};
+  const auto launch_dense = [&]<class Quantizer>(const Quantizer& quantizer) {
+    launch(has_vectors ? hopper_stage<VectorSource<Quantizer>>
+                       : hopper_stage<StridedSource<Quantizer>>,
+           shape, context, DenseA<Quantizer>{dense, quantizer}, staging);
+  };
   if (is_packed) {
-    launch(hopper_stage<PackedSource>, shape, context,
-           PackedA{problem.a.packed, gain_of_a(problem)}, staging);
+    with_format(problem.a.format(), [&]<Format F>(FormatConstant<F>) {
+      launch(hopper_stage<PackedSource<F>>, shape, context, PackedA(problem), staging);
+    });
+  } else if (needs_general_quantizer(problem.a)) {
+    launch_dense(GeneralQuantizer(problem));
   } else {
-    launch(has_vectors ? hopper_stage<VectorSource> : hopper_stage<StridedSource>, shape, context,
-           DenseA{dense, Quantizer(problem)}, staging);
+    launch_dense(Fp4Quantizer(problem));
   }
   return staged;
 }

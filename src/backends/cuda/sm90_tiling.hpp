@@ -48,7 +48,7 @@ MXKERNELS_INLINE constexpr int max_warpgroups(int block_m) {
 
 // Whether any epilogue finds its registers while all the accumulators are still in theirs.
 MXKERNELS_INLINE constexpr bool has_registers_for_epilogue(int block_m) {
-  return block_m / 2 + 96 <= 512 / max_warpgroups(block_m);
+  return max_warpgroups(block_m) == 2;
 }
 
 // One step of a tile of A, as bf16.

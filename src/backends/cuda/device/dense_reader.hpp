@@ -36,6 +36,15 @@ __device__ inline void narrow(const float (&values)[block_size], uint4 (&pieces)
   }
 }
 
+__device__ inline void widen(const uint4 (&pieces)[4], float (&values)[block_size]) {
+#pragma unroll
+  for (int j = 0; j < block_size; ++j) {
+    const uint4& piece = pieces[j / 8];
+    const Word pairs[] = {piece.x, piece.y, piece.z, piece.w};
+    values[j] = j % 2 == 0 ? low_half(pairs[j % 8 / 2]) : high_half(pairs[j % 8 / 2]);
+  }
+}
+
 // Reads the block that starts at `col`. Elements outside the matrix are zero.
 __device__ inline void read_block(const DenseInput& matrix, Index row, Index col,
                                   float (&values)[block_size]) {

@@ -167,6 +167,13 @@ __device__ inline float cvt_f32_f16(std::uint16_t bits) {
   return value;
 }
 
+// The maximum is NaN if either operand is NaN.
+__device__ inline float max_f32(float a, float b) {
+  float result;
+  asm("max.NaN.f32 %0, %1, %2;" : "=f"(result) : "f"(a), "f"(b));
+  return result;
+}
+
 __device__ inline float ex2_approx_ftz(float x) {
   asm("ex2.approx.ftz.f32 %0, %0;" : "+f"(x));
   return x;
@@ -200,5 +207,8 @@ __device__ inline Word cvt_bf16x2(float low, float high) {
 
 __device__ inline Word low_halves(Word a, Word b) { return __byte_perm(a, b, 0x5410); }
 __device__ inline Word high_halves(Word a, Word b) { return __byte_perm(a, b, 0x7632); }
+
+__device__ inline float low_half(Word pair) { return __uint_as_float(pair << 16); }
+__device__ inline float high_half(Word pair) { return __uint_as_float(pair & 0xFFFF0000); }
 
 }  // namespace MXKernels::detail::cuda

@@ -124,7 +124,7 @@ __device__ inline Word mul_bf16x2(Word a, Word b) {
   return result;
 }
 
-// These two give the product of the signs, and NaN if either operand is NaN.
+// These four give the product of the signs, and NaN if either operand is NaN.
 
 __device__ inline Word max_xorsign_abs_bf16x2(Word a, Word b) {
   Word result;
@@ -135,6 +135,18 @@ __device__ inline Word max_xorsign_abs_bf16x2(Word a, Word b) {
 __device__ inline Word min_xorsign_abs_bf16x2(Word a, Word b) {
   Word result;
   asm("min.NaN.xorsign.abs.bf16x2 %0, %1, %2;" : "=r"(result) : "r"(a), "r"(b));
+  return result;
+}
+
+__device__ inline float max_xorsign_abs_f32(float a, float b) {
+  float result;
+  asm("max.NaN.xorsign.abs.f32 %0, %1, %2;" : "=f"(result) : "f"(a), "f"(b));
+  return result;
+}
+
+__device__ inline float min_xorsign_abs_f32(float a, float b) {
+  float result;
+  asm("min.NaN.xorsign.abs.f32 %0, %1, %2;" : "=f"(result) : "f"(a), "f"(b));
   return result;
 }
 

@@ -9,11 +9,13 @@
 #pragma once
 
 #include "sm90_a_tiles.hpp"
+#include "sm90_quantizers.hpp"
 #include "sm90_schedule.hpp"
 
 namespace MXKernels::detail::cuda {
 
 // Rows of whole, aligned vectors of bfloat16.
+template <class Quantizer>
 struct VectorA {
   explicit VectorA(const GemmProblem& problem)
       : data(static_cast<const bfloat16*>(problem.a.dense.data)),
@@ -27,11 +29,11 @@ struct VectorA {
   Quantizer quantizer;
 };
 
-template <int BlockM, bool IsNative>
+template <int BlockM, bool IsNative, class Quantizer>
 class TileMaker {
  public:
   // The constructor reads no memory.
-  __device__ TileMaker(const VectorA& a, const Tiling& tiling, const WarpWork& work,
+  __device__ TileMaker(const VectorA<Quantizer>& a, const Tiling& tiling, const WarpWork& work,
                        const Tile& tile)
       : a_(a),
         tiles_(work.shared),
@@ -105,7 +107,7 @@ class TileMaker {
     return tiles_ + (strip >> step_shift_) * tile_bytes(BlockM) + tile_bytes(row_of(strip));
   }
 
-  const VectorA& a_;
+  const VectorA<Quantizer>& a_;
   SharedAddress tiles_;
   int warps_;
   int step_shift_;  // the logarithm of the strips in a step
