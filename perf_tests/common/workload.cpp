@@ -26,7 +26,7 @@ AnyMatrix quantize_as(const RowMajor<bfloat16>& values, detail::Format format,
 RowMajor<float> values_of(const AnyMatrix& matrix) {
   return std::visit(
       [](const auto& from) {
-        const RowMajor<float> values("values", from.rows(), from.cols());
+        RowMajor<float> values("values", from.rows(), from.cols());
         dequantize(Exec{}, from, values);
         Kokkos::fence();
         return values;

@@ -38,6 +38,7 @@ constexpr GemmKernel gemm_kernel(const char* name) {
     takes.a_kinds = {quantized, weight_only};
     takes.a_types = {ScalarType::bf16};
   }
+  // The int8 kernel declines a rotation in its plan, so that the core composes none for it.
   if (method == Method::int8) {
     takes.a_kinds = {quantized, prequantized};
     takes.a_formats = {Format::mxfp4};
