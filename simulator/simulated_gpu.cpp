@@ -33,14 +33,10 @@ std::string kernel_name(const hip::Launch& launch) {
       return "large_gemm" + variant;
     case hip::Function::sum_partials:
       return "sum_partials";
-    case hip::Function::quantize_rows:
-      return "quantize_rows" + variant;
-    case hip::Function::quantize_strided:
-      return "quantize_strided" + variant;
-    case hip::Function::repack:
+    case hip::Function::convert:
       break;
   }
-  return "repack";
+  return "convert" + variant;
 }
 
 void run_plan(std::span<const hip::Launch> launches, const Context& context) {

@@ -29,8 +29,14 @@ Call call_for(const Shape& shape, const Options& options) {
                         : options.a == KindOfA::prequantized ? OperandKind::prequantized
                                                              : OperandKind::weight_only;
   const bool is_plain = options.layout == Layout{};
-  return {shape.m, shape.n, shape.k, a,
-          is_plain ? detail::Packing::row_major : detail::Packing::aiter};
+  return {.m = shape.m,
+          .n = shape.n,
+          .k = shape.k,
+          .a = a,
+          .layout = is_plain ? detail::Packing::row_major : detail::Packing::aiter,
+          .a_format = options.a_format,
+          .b_format = options.b_format,
+          .hadamard = options.hadamard};
 }
 
 double rounded(double value) { return std::round(value * 100) / 100; }
@@ -117,7 +123,9 @@ void add_experts(Tables& tables, const Gpu& gpu, const Options& options) {
   Call call = call_for({.m = 128, .n = 5760, .k = 2880}, options);
   call.activation = Activation::swiglu_gpt_oss;
   call.offsets = random_offsets(experts, call.m);
-  const std::string kernel = rank(gpu, call).at(0).kernel.name;
+  const std::vector<RankedKernel> ranked = rank(gpu, call);
+  if (ranked.empty() || call.k % std::max(call.hadamard, 1) != 0) return;
+  const std::string& kernel = ranked.front().kernel.name;
   call.n = 64;
   const CallCounts counts = count(gpu, call, kernel);
   tables.groups.push_back({{"GPU", gpu.name},
@@ -130,9 +138,12 @@ void add_experts(Tables& tables, const Gpu& gpu, const Options& options) {
   add_instructions(tables.groups.back(), counts.product().longest_wave);
 }
 
-void add_main_loops(Tables& tables, const Gpu& gpu) {
+void add_main_loops(Tables& tables, const Gpu& gpu, const Options& options) {
   for (const OperandKind a : {OperandKind::quantized, OperandKind::weight_only}) {
-    const LoopCounts loop = count_main_loop(gpu, a);
+    Call call = call_for({.m = 8192, .n = 8192, .k = 8192}, options);
+    call.a = a;
+    if (rank(gpu, call).empty()) continue;
+    const LoopCounts loop = count_main_loop(gpu, call);
     Row row{{"GPU", gpu.name}, {"kernel", loop.kernel}};
     add_instructions(row, loop);
     row.update({{"conflicts", loop.bank_conflicts}, {"over a load", loop.min_mfmas_over_a_load}});
@@ -169,7 +180,7 @@ Row print_counts(const Options& options) {
     if (code_for(gpu) == nullptr) continue;
     for (const Shape& shape : options.shapes) add_shape(tables, gpu, shape, options);
     add_experts(tables, gpu, options);
-    add_main_loops(tables, gpu);
+    add_main_loops(tables, gpu, options);
   }
   if (tables.traffic.empty()) {
     throw std::invalid_argument("no AMD kernel whose name holds '" + options.kernel +

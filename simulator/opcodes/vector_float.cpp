@@ -108,6 +108,8 @@ void add_vector_float(OpcodeTable& table) {
       {"v_maximum3_f32",
        lanewise([](float a, float b, float c) { return maximum(maximum(a, b), c); })},
       {"v_med3_f32", lanewise([](float a, float b, float c) { return median(a, b, c); })},
+      {"v_max_f32", lanewise([](float a, float b) { return std::fmax(a, b); })},
+      {"v_min_f32", lanewise([](float a, float b) { return std::fmin(a, b); })},
       {"v_fmac_f32", {accumulate<float>, Unit::vector}},
       {"v_ldexp_f32", lanewise([](float a, i32 exponent) {
          // In double the product is exact, so it rounds once.
@@ -124,6 +126,7 @@ void add_vector_float(OpcodeTable& table) {
       {"v_mul_f64", lanewise([](double a, double b) { return a * b; })},
       {"v_fma_f64", lanewise([](double a, double b, double c) { return std::fma(a, b, c); })},
       {"v_fmac_f64", {accumulate<double>, Unit::vector}},
+      {"v_cvt_f32_i32", lanewise([](i32 a) { return static_cast<float>(a); })},
       {"v_cvt_f32_u32", lanewise([](u32 a) { return static_cast<float>(a); })},
       {"v_cvt_f32_ubyte0", lanewise([](u32 a) { return static_cast<float>(a & 0xFF); })},
       {"v_cvt_u32_f32", lanewise([](float a) { return saturate_to_u32(a); })},

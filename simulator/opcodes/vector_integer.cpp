@@ -141,6 +141,8 @@ void add_arithmetic(OpcodeTable& table) {
       {"v_sub_u32", clampable([](u32 a, u32 b) { return a - b; },
                               [](u32 a, u32 b) { return a - std::min(a, b); })},
       {"v_subrev_u32", lanewise([](u32 a, u32 b) { return b - a; })},
+      {"v_add_u16", lanewise([](u16 a, u16 b) { return u16(a + b); })},
+      {"v_sub_u16", lanewise([](u16 a, u16 b) { return u16(a - b); })},
       {"v_add3_u32", lanewise([](u32 a, u32 b, u32 c) { return a + b + c; })},
       {"v_add_co_u32", {add_with_carries<1, 1>, Unit::vector}},
       {"v_addc_co_u32", {add_with_carries<1, 1>, Unit::vector}},
@@ -200,6 +202,10 @@ void add_bitwise(OpcodeTable& table) {
       {"v_add_lshl_u32", lanewise([](u32 a, u32 b, u32 by) { return (a + b) << (by & 31); })},
       {"v_bfe_u32", lanewise([](u32 a, u32 first, u32 width) {
          return a >> (first & 31) & ((1U << (width & 31)) - 1);
+       })},
+      {"v_bfe_i32", lanewise([](i32 a, u32 first, u32 width) {
+         const u32 unused = 32 - (width & 31);
+         return unused == 32 ? 0 : a >> (first & 31) << unused >> unused;
        })},
       {"v_alignbit_b32", lanewise([](u32 high, u32 low, u32 by) {
          return u32((u64{high} << 32 | low) >> (by & 31));

@@ -35,24 +35,31 @@ void for_each_tuned_plan(const GemmProblem& problem, const Platform& platform,
     return needs(steps_for(problem, route, {0, problem.m()}, *platform.tuned, nullptr).product,
                  architecture);
   };
+  // Returns whether any kernel opts in to what the route leaves.
   const auto offer = [&](const Route& route, const GemmSignature* unless_covered = nullptr) {
-    if (!suits(route, problem.a)) return;
+    if (!suits(route, problem.a)) return false;
+    bool is_covered = false;
     const GemmSignature needed = needs_after(route);
     for (const GemmKernel& kernel : platform.tuned->gemm) {
       if (!kernel.takes.covers(needed)) continue;
+      is_covered = true;
       if (unless_covered != nullptr && kernel.takes.covers(*unless_covered)) continue;
       const std::optional<CallPlan> plan = plan_call(kernel, route, problem, platform);
       if (!plan || !fits(*plan, platform)) continue;
       is_found = true;
       visit(*plan);
     }
+    return is_covered;
   };
   for (const bool has_epilogue : {false, true}) {
     // Quantising A once may beat a kernel that does so for every tile, so these two compete.
     const Route direct{.has_epilogue = has_epilogue};
     const GemmSignature fused = needs_after(direct);
     offer(direct);
-    offer({.quantizes = true, .has_epilogue = has_epilogue}, &fused);
+    if (!offer({.quantizes = true, .has_epilogue = has_epilogue}, &fused) && is_found) {
+      // No kernel takes this format packed, so quantising once means expanding once too.
+      offer({.quantizes = true, .dense_type = ScalarType::bf16, .has_epilogue = has_epilogue});
+    }
     // The others write A out at full width, which pays only where the choice is `portable`.
     for (const ScalarType type : {ScalarType::bf16, ScalarType::f32}) {
       for (const bool quantizes : {false, true}) {

@@ -15,12 +15,14 @@ namespace {
 
 using namespace test;
 
-PackedInput unallocated(Index rows, Index cols, Packing elements, Packing scales) {
-  return {.elements = {.pitch = element_extents(elements, rows, cols).bytes_per_row,
+PackedInput unallocated(Format format, Index rows, Index cols, Packing elements, Packing scales) {
+  if (!can_hold_elements(elements, format)) elements = Packing::row_major;
+  return {.elements = {.pitch = element_extents(elements, rows, cols, format).bytes_per_row,
                        .packing = elements},
           .scales = {.pitch = scale_extents(scales, rows, cols).bytes_per_row, .packing = scales},
           .rows = rows,
-          .cols = cols};
+          .cols = cols,
+          .format = format};
 }
 
 Index groups_of(const Call& call) { return std::max<Index>(std::ssize(call.offsets) - 1, 0); }
@@ -29,16 +31,21 @@ Index rows_of_b(const Call& call) { return std::max<Index>(groups_of(call), 1) *
 GemmProblem unallocated(const Call& call) {
   const Epilogue epilogue{.activation = call.activation};
   const Index cols = epilogue.is_gated() ? call.n / 2 : call.n;
-  return {.a = {.kind = call.a,
-                .dense = {.rows = call.m, .cols = call.k, .row_stride = call.k},
-                .packed = unallocated(call.m, call.k, Packing::row_major, call.layout)},
-          .b = unallocated(rows_of_b(call), call.k, call.layout, call.layout),
-          .c = {.rows = call.m, .cols = cols, .row_stride = cols},
-          .epilogue = epilogue,
-          .groups = {.count = groups_of(call)}};
+  return {
+      .a = {.kind = call.a,
+            .quantized_to = call.a_format,
+            .hadamard = call.a == OperandKind::quantized ? call.hadamard : 0,
+            .dense = {.rows = call.m, .cols = call.k, .row_stride = call.k},
+            .packed = unallocated(call.a_format, call.m, call.k, Packing::row_major, call.layout)},
+      .b = unallocated(call.b_format, rows_of_b(call), call.k, call.layout, call.layout),
+      .c = {.rows = call.m, .cols = cols, .row_stride = cols},
+      .epilogue = epilogue,
+      .groups = {.count = groups_of(call)}};
 }
 
-Index packed_bytes(Index rows, Index cols) { return rows * blocks_in(cols) * (block_bytes + 1); }
+Index packed_bytes(Format format, Index rows, Index cols) {
+  return rows * blocks_in(cols) * (bytes_per_block(format) + 1);
+}
 
 template <class Value>
 Index sum_over(const std::vector<LaunchCounts>& launches, const Value& value) {
@@ -67,15 +74,17 @@ std::optional<Planned> plan(const Gpu& gpu, const Call& call, const std::string&
       steps_for(unallocated(call), route, {0, call.m}, {.staged_scales = Packing::aiter}, nullptr);
   const auto name_of = [](const hip::NamedRecipe& named) { return named.name.c_str(); };
   const auto* named = std::ranges::find(hip::gemm_recipes, name, name_of);
-  if (named == hip::gemm_recipes.end() || route.dense_type || route.has_epilogue) return {};
+  if (named == hip::gemm_recipes.end() || steps.copy || steps.epilogue) return {};
 
   const hip::TileShape& shape = named->recipe.kernel().shape;
   Planned planned{.tile_rows = shape.rows, .tile_cols = shape.cols, .launches = {}};
-  if (steps.quantize) {
-    const std::optional<hip::Cost> cost = hip::cost_of(*steps.quantize, gpu.device);
-    if (!cost) return {};
-    planned.launches.push_back(cost->demand);
-  }
+  const auto add_pass = [&](const auto& pass) {
+    if (!pass) return true;
+    const std::optional<hip::Cost> cost = hip::cost_of(*pass, gpu.device);
+    if (cost) planned.launches.push_back(cost->demand);
+    return cost.has_value();
+  };
+  if (!add_pass(steps.quantize) || !add_pass(steps.dequantize)) return {};
   const std::optional<hip::GemmPlan> product =
       hip::plan_gemm(named->recipe, steps.product, gpu.device, &planned.launches);
   if (!product || steps.staged_bytes + product->estimate.workspace_bytes > gpu.slab_budget)
@@ -110,16 +119,23 @@ Index CallCounts::instructions() const {
 }
 
 Index bytes_of_a(const Call& call) {
-  return call.a == OperandKind::prequantized ? packed_bytes(call.m, call.k) : 2 * call.m * call.k;
+  return call.a == OperandKind::prequantized ? packed_bytes(call.a_format, call.m, call.k)
+                                             : 2 * call.m * call.k;
 }
 
 Index bytes_of_b(const Call& call) {
   const std::set<Index> different(call.offsets.begin(), call.offsets.end());
-  return packed_bytes(call.n, call.k) * (call.offsets.empty() ? 1 : std::ssize(different) - 1);
+  return packed_bytes(call.b_format, call.n, call.k) *
+         (call.offsets.empty() ? 1 : std::ssize(different) - 1);
 }
 
 CallCounts count(const Gpu& gpu, const Call& call, const std::string& kernel) {
   GemmCase test = normal_case(call.m, rows_of_b(call), call.k);
+  if (call.b_format != Format::mxfp4) {
+    test.b = quantize_table(normal_table(test.b.rows, call.k, 2), test.rule, call.b_format);
+  }
+  test.a_format = call.a_format;
+  test.hadamard = call.a == OperandKind::weight_only ? 0 : call.hadamard;
   test.epilogue.activation = call.activation;
   if (call.activation != Activation::none) test.bias = normal_table(1, rows_of_b(call), 3);
   test.offsets = call.offsets;
@@ -140,12 +156,15 @@ CallCounts count(const Gpu& gpu, const Call& call, const std::string& kernel) {
   return counts;
 }
 
-LoopCounts count_main_loop(const Gpu& gpu, OperandKind a) {
-  constexpr Index large = 8192;
+LoopCounts count_main_loop(const Gpu& gpu, Call call) {
   constexpr Index turn = 768;  // a whole number of turns of every kernel's loop
-  const std::string kernel = rank(gpu, {large, large, large, a}).at(0).kernel.name;
-  const LaunchCounts shorter = count(gpu, {256, 256, 2 * turn, a}, kernel).product();
-  const LaunchCounts longer = count(gpu, {256, 256, 3 * turn, a}, kernel).product();
+  call.m = call.n = call.k = 8192;
+  const std::string kernel = rank(gpu, call).at(0).kernel.name;
+  call.m = call.n = 256;
+  call.k = 2 * turn;
+  const LaunchCounts shorter = count(gpu, call, kernel).product();
+  call.k = 3 * turn;
+  const LaunchCounts longer = count(gpu, call, kernel).product();
   LoopCounts loop{.kernel = kernel,
                   .per_256 = {},
                   .bank_conflicts = longer.bank_conflicts,

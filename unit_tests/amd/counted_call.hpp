@@ -19,7 +19,16 @@ struct Call {
   detail::Packing layout = detail::Packing::aiter;  // of B, and of A's scales
   Activation activation = Activation::none;         // any other comes with a bfloat16 bias
   std::vector<Index> offsets = {};                  // of the groups, which have n rows of B each
+  detail::Format a_format = detail::Format::mxfp4;
+  detail::Format b_format = detail::Format::mxfp4;
+  int hadamard = 0;
 };
+
+// The six shapes of the main job.
+inline std::vector<Call> headline_calls() {
+  return {{4, 2880, 512},  {16, 2112, 7168}, {32, 4096, 512},
+          {32, 2880, 512}, {64, 7168, 2048}, {256, 3072, 1536}};
+}
 
 // Offsets for rows that each go to a group at random.
 std::vector<Index> random_offsets(Index groups, Index m);
@@ -35,7 +44,7 @@ struct Planned {
   std::vector<detail::hip::Demand> launches;
 };
 
-// Returns nothing if the call runs in slabs, or has a pass other than the quantisation of A.
+// Returns nothing if the call runs in slabs, or has a pass that is not one of the backend's.
 std::optional<Planned> plan(const Gpu& gpu, const Call& call, const std::string& kernel);
 
 struct CallCounts {
@@ -67,6 +76,10 @@ struct LoopCounts {
   double operator[](Unit unit) const { return per_256.at(static_cast<int>(unit)); }
 };
 
-LoopCounts count_main_loop(const Gpu& gpu, detail::OperandKind a);
+// The call's extents do not matter.
+LoopCounts count_main_loop(const Gpu& gpu, Call call);
+inline LoopCounts count_main_loop(const Gpu& gpu, detail::OperandKind a) {
+  return count_main_loop(gpu, Call{.a = a});
+}
 
 }  // namespace MXKernels::simulator

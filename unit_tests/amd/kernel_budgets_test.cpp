@@ -128,8 +128,7 @@ TEST_P(Budgets, ExpertsWeightsAreReadOnceAndNotAtAllIfTheyHaveNoRows) {
 }
 
 TEST_P(Gfx950Budgets, HeadlineShapes) {
-  for (const Call& call : {Call{4, 2880, 512}, Call{16, 2112, 7168}, Call{32, 4096, 512},
-                           Call{32, 2880, 512}, Call{64, 7168, 2048}, Call{256, 3072, 1536}}) {
+  for (const Call& call : headline_calls()) {
     const std::string kernel = rank(gfx950, call).at(0).kernel.name;
     SCOPED_TRACE(testing::Message() << kernel << ' ' << call.m << 'x' << call.n << 'x' << call.k);
     const CallCounts counts = count(gfx950, call, kernel);

@@ -99,6 +99,17 @@ TEST(Choice, ComposesWhatNoKernelOptsInTo) {
             "quantize+to_f32+floats ");
 }
 
+TEST(Choice, WithoutAPackedKernelAnExpandedACompetesWithAFusedOne) {
+  static constexpr GemmKernel table[] = {{"packed", takes(prequantized), costs<1, 0>, record},
+                                         {"fused", takes(quantized), costs<5, 0>, record},
+                                         {"dense", takes(weight_only), costs<1, 0>, record}};
+  const Backend all{.gemm = table};
+  const Backend unpacked{.gemm = std::span(table).last(2)};
+  const GemmProblem problem = problem_of(quantized, bf16, bf16);
+  EXPECT_EQ(ranking(problem, platform_with(all)), "fused quantize+packed ");
+  EXPECT_EQ(ranking(problem, platform_with(unpacked)), "fused quantize+to_bf16+dense ");
+}
+
 TEST(Choice, ATunedPassCompetesByItsCost) {
   static constexpr PassKernel<QuantizeProblem> quantize[] = {
       {"quantize",

@@ -14,6 +14,9 @@ inline constexpr int wave_size = 64;
 inline constexpr int fragment_rows = 16;
 inline constexpr int step_blocks = 4;
 
+// Codes are loaded in pieces of 16 bytes.
+inline constexpr int piece_bytes = 16;
+
 // A word of aiter's scales serves two fragments of rows.
 inline constexpr int scale_tile_rows = 2 * fragment_rows;
 
@@ -23,18 +26,18 @@ inline constexpr int max_tile_edge = 256;
 inline constexpr std::uint32_t offset_limit = 1U << 31;
 
 // The row-major and aiter layouts are both sums of strides, so one kernel serves the two:
-//   element = row/16 * 16*pitch + row%16 * row + block * block
+//   element = row/16 * 16*pitch + row%16 * row + byte/16 * piece + byte%16
 //   scale   = row/32 * 32*pitch + row/16%2 * row16 + row%16 * row
 //             + block/8 * block8 + block/4%2 * block4 + block%4 * block
 struct ElementStrides {
-  std::uint32_t pitch, row, block;
+  std::uint32_t pitch, row, piece;
 };
 struct ScaleStrides {
   std::uint32_t pitch, row16, row, block8, block4, block;
 };
 
 MXKERNELS_INLINE constexpr ElementStrides element_strides(bool is_aiter, std::uint32_t pitch) {
-  return {.pitch = pitch, .row = is_aiter ? 16 : pitch, .block = is_aiter ? 256U : 16U};
+  return {.pitch = pitch, .row = is_aiter ? 16 : pitch, .piece = is_aiter ? 256U : 16U};
 }
 
 MXKERNELS_INLINE constexpr ScaleStrides scale_strides(bool is_aiter, std::uint32_t pitch) {
@@ -140,12 +143,23 @@ struct GemmHead {
   }
 };
 
+// How a product quantises a dense A.
+struct Quantizer {
+  std::uint32_t scale_bump = 0;  // the scale rule, for the bits of a float or else of a bfloat16
+  int hadamard = 0;
+  // The format, for the kernels that take any. The last three are the bits of floats.
+  std::uint32_t emax = 0;
+  std::uint32_t min_normal = 0;
+  std::uint32_t max = 0;
+  std::uint32_t rounder = 0;  // 1.5 * 2^(23 - mantissa bits)
+};
+
 struct GemmArguments {
   GemmHead head;
-  std::uint32_t a_scale_pitch = 0;  // of a packed A
-  std::uint32_t scale_bump = 0;     // of a dense A: the scale rule, for bfloat16 bits
-  Output output;                    // with m rows for each split-K slice
-  const std::uint8_t* a_scales = nullptr;
+  const std::uint8_t* a_scales = nullptr;  // of a packed A
+  Output output;                           // with m rows for each split-K slice
+  std::uint32_t a_scale_pitch = 0;
+  Quantizer quantizer;
   Groups groups;
 
   // The kernel passes its preloaded copy of `head`.
@@ -185,12 +199,25 @@ inline constexpr int convert_rows = 32;
 inline constexpr int convert_blocks = 8;
 inline constexpr int convert_threads = 256;
 
-// Each kernel reads one of the three sources.
+enum class ConvertKernel : std::uint8_t {
+  bf16_rows_to_mxfp4,
+  f32_rows_to_mxfp4,
+  doubles_to_mxfp4,
+  quantize_rows,  // this and the next take bfloat16, float16 or float, any format and a rotation
+  quantize_strided,
+  dequantize_to_bf16_rows,
+  repack,
+};
+inline constexpr int convert_kernels = static_cast<int>(ConvertKernel::repack) + 1;
+
+// Each kernel uses two of the four matrices. `strided` also gives the type of `contiguous`.
 struct ConvertArguments {
   PackedMatrix to;
   int rows = 0;
   int blocks = 0;
+  Format format = Format::mxfp4;
   ScaleRule rule = ScaleRule::even;
+  int hadamard = 0;
   std::uint32_t scale_bump = 0;  // the same rule, for bfloat16 bits
   bool has_elements = true;      // or repack copies only the scales
   DenseRows contiguous;

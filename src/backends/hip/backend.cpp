@@ -31,14 +31,10 @@ const void* entry_point(const Launch& launch) {
       return large_gemm_entry(launch.variant);
     case Function::sum_partials:
       return sum_partials_entry();
-    case Function::quantize_rows:
-      return quantize_rows_entry(launch.variant);
-    case Function::quantize_strided:
-      return quantize_strided_entry(launch.variant);
-    case Function::repack:
+    case Function::convert:
       break;
   }
-  return repack_entry();
+  return convert_entry(launch.variant);
 }
 
 void run(std::span<const Launch> launches, const Context& context) {

@@ -1,6 +1,7 @@
 #include "cost.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <stdexcept>
 
@@ -24,8 +25,8 @@ struct Chip {
 
 const Chip& chip_of(const Device& device) {
   static constexpr Chip gfx950{gfx950_unit_times, 64, 20, 95};
-  static constexpr Chip gfx942{gfx942_unit_times, 128, 85, 450};
-  static constexpr Chip gfx90a{gfx90a_unit_times, 256, 85, 450};
+  static constexpr Chip gfx942{gfx942_unit_times, 128, 85, 290};
+  static constexpr Chip gfx90a{gfx90a_unit_times, 256, 85, 290};
   if (device.architecture == Architecture::gfx950) return gfx950;
   if (device.architecture == Architecture::gfx942) return gfx942;
   if (device.architecture == Architecture::gfx90a) return gfx90a;
@@ -69,10 +70,17 @@ double mfma_cycles(const TileVariant& variant, const Chip& chip) {
   return bits == 8 ? 32 : 16;
 }
 
+// Five stages within a lane and the last product, and then each stage across lanes.
+double rotation_instructions(int hadamard) {
+  return hadamard == 0 ? 0 : 96 + 48 * (std::bit_width(unsigned(hadamard / block_size)) - 1);
+}
+
 // The vector instructions that bring a fragment of A into LDS.
-double staging_instructions(const TileVariant& variant, Index rows, const Chip& chip) {
+double staging_instructions(const TileVariant& variant, Index rows, int hadamard,
+                            const Chip& chip) {
   switch (variant.a) {
     case OperandKind::quantized:
+      if (variant.rotates) return chip.encode_instructions + rotation_instructions(hadamard);
       return chip.encode_instructions / (variant.shape.row_tiles() == 1 && rows <= 4 ? 4 : 1);
     case OperandKind::prequantized:
       return variant.mfma == Mfma::bf16 ? chip.expand_instructions : 0;
@@ -96,8 +104,9 @@ Demand product_demand(const TileVariant& variant, ScaleLoads a_scale_loads, cons
   const double a_fragments = shape.row_tiles();
   const double b_fragments = shape.wave_col_tiles() * shape.waves_n;
 
-  const double instructions = a_fragments * staging_instructions(variant, rows, chip) +
-                              b_fragments * (expands ? chip.expand_instructions : 0);
+  const double instructions =
+      a_fragments * staging_instructions(variant, rows, work.hadamard, chip) +
+      b_fragments * (expands ? chip.expand_instructions : 0);
   constexpr Index dense_block_bytes = block_size * sizeof(bfloat16);
   const Index loaded = rows * (is_a_packed ? loaded_block_bytes(variant.a_format, a_scale_loads)
                                            : dense_block_bytes) +

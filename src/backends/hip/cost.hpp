@@ -15,6 +15,7 @@ struct GemmWork {
   Index blocks = 0;        // in all of K
   Index slice_blocks = 0;  // in the split-K slice of one workgroup
   Index output_bytes = 0;  // of one element
+  int hadamard = 0;
 };
 
 // Of one launch.

@@ -10,8 +10,6 @@ namespace MXKernels::detail::hip {
 const void* tile_gemm_entry(int variant);
 const void* large_gemm_entry(int variant);
 const void* sum_partials_entry();
-const void* quantize_rows_entry(int element_bytes);
-const void* quantize_strided_entry(int element_bytes);
-const void* repack_entry();
+const void* convert_entry(int kernel);
 
 }  // namespace MXKernels::detail::hip

@@ -10,7 +10,21 @@ std::uint32_t flag_if_aiter(const Plane<const std::uint8_t>& plane, std::uint32_
   return plane.packing == Packing::aiter ? flag : 0;
 }
 
-void set_a(const Operand& a, GemmArguments& arguments) {
+Quantizer quantizer_for(const Operand& a, const TileVariant& kernel) {
+  const ElementFormat element = element_format(a.quantized_to);
+  const auto power_of_two = [](int exponent) { return (exponent + 127U) * Ieee<float>::unit; };
+  const std::uint32_t max_mantissa = element.max_code % (1U << element.mantissa_bits);
+  const int dropped_bits = Ieee<float>::mantissa_bits - element.mantissa_bits;
+  return {
+      .scale_bump = scale_bump(a.rule, kernel.rotates ? Ieee<float>::unit : 0x80U, a.quantized_to),
+      .hadamard = a.hadamard,
+      .emax = static_cast<std::uint32_t>(element.emax),
+      .min_normal = power_of_two(element.emin),
+      .max = power_of_two(element.emax) | max_mantissa << dropped_bits,
+      .rounder = power_of_two(dropped_bits) | Ieee<float>::unit / 2};
+}
+
+void set_a(const Operand& a, const TileVariant& kernel, GemmArguments& arguments) {
   GemmHead& head = arguments.head;
   if (a.kind == OperandKind::prequantized) {
     head.a = a.packed.elements.data;
@@ -22,11 +36,11 @@ void set_a(const Operand& a, GemmArguments& arguments) {
   } else {
     head.a = static_cast<const std::uint8_t*>(a.dense.data);
     head.a_pitch = static_cast<std::uint32_t>(a.dense.row_stride * size_of(a.dense.type));
-    arguments.scale_bump = scale_bump(a.rule, 0x80U);
+    arguments.quantizer = quantizer_for(a, kernel);
   }
 }
 
-GemmArguments gemm_arguments(const GemmProblem& problem, int slice_blocks) {
+GemmArguments gemm_arguments(const GemmProblem& problem, const GemmPlan& plan) {
   const PackedInput& b = problem.b;
   GemmArguments arguments;
   arguments.head = {.b_elements = b.elements.data,
@@ -38,9 +52,9 @@ GemmArguments gemm_arguments(const GemmProblem& problem, int slice_blocks) {
                              (problem.groups.count > 0 ? GemmHead::has_groups : 0),
                     .n = static_cast<int>(problem.n()),
                     .k = static_cast<int>(problem.k()),
-                    .slice_blocks = slice_blocks,
+                    .slice_blocks = plan.slice_blocks,
                     .m = static_cast<int>(problem.m())};
-  set_a(problem.a, arguments);
+  set_a(problem.a, plan.recipe.kernel(), arguments);
   arguments.output = as_output(problem.c, problem.epilogue);
   arguments.groups = problem.groups;
   return arguments;
@@ -92,7 +106,7 @@ Launches gemm_launches(const GemmPlan& plan, const GemmProblem& problem, std::by
   shuffle_scales(product.a.packed, plan.a_scales_offset);
   shuffle_scales(product.b, plan.b_scales_offset);
 
-  GemmArguments arguments = gemm_arguments(product, plan.slice_blocks);
+  GemmArguments arguments = gemm_arguments(product, plan);
   if (!plan.recipe.split_k) {
     launches.add(product_launch(plan, arguments));
     return launches;

@@ -22,9 +22,7 @@ enum class Function : std::uint8_t {
   tile_gemm,
   large_gemm,
   sum_partials,
-  quantize_rows,
-  quantize_strided,
-  repack,
+  convert,
 };
 
 struct Launch {

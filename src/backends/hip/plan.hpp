@@ -50,9 +50,11 @@ RepackProblem scale_shuffle(const PackedInput& matrix, std::uint8_t* to);
 // A conversion is one launch, and has no cost if the kernels cannot run it.
 enum class Planes : std::uint8_t { both, scales };
 std::optional<Cost> cost_of(const QuantizeProblem& problem, const Device& device);
+std::optional<Cost> cost_of(const DequantizeProblem& problem, const Device& device);
 std::optional<Cost> cost_of(const RepackProblem& problem, const Device& device,
                             Planes planes = Planes::both);
 Launch launch_of(const QuantizeProblem& problem);
+Launch launch_of(const DequantizeProblem& problem);
 Launch launch_of(const RepackProblem& problem, Planes planes = Planes::both);
 
 }  // namespace MXKernels::detail::hip

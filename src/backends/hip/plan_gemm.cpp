@@ -63,7 +63,8 @@ class GemmPlanner {
               .groups = std::min(problem.groups.matrices(), problem.m()),
               .blocks = blocks_in(problem.k()),
               .slice_blocks = blocks_in(problem.k()),
-              .output_bytes = size_of(problem.c.type)} {
+              .output_bytes = size_of(problem.c.type),
+              .hadamard = problem.a.hadamard} {
     plan_.recipe = recipe;
   }
 
@@ -79,6 +80,8 @@ class GemmPlanner {
 
  private:
   bool plan_tiles() {
+    // Without a rotation, mxfp4 has better kernels.
+    if (kernel_.rotates && kernel_.a_format == Format::mxfp4 && work_.hadamard == 0) return false;
     if (kernel_.scale_loads == ScaleLoads::words && !has_scale_words(problem_.b)) return false;
     if (plan_.recipe.split_k && !split_k()) return false;
     const Index slices = ceil_div(work_.blocks, work_.slice_blocks);

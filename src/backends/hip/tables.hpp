@@ -47,8 +47,10 @@ class RecipeName {
     if (a == OperandKind::quantized) append("_fused");
     if (a == OperandKind::prequantized) append("_packed");
     if (a == OperandKind::weight_only) append("_weight_only");
-    if (kernel.mfma == Mfma::scaled && kernel.scale_loads == ScaleLoads::bytes)
+    if (kernel.rotates && kernel.a_format == Format::mxfp4) append("_hadamard");
+    if (kernel.mfma == Mfma::scaled && kernel.scale_loads == ScaleLoads::bytes) {
       append("_any_scales");
+    }
     if (recipe.split_k) append("_split_k");
   }
 
@@ -91,17 +93,21 @@ inline constexpr auto gemm_recipes = [] {
 
 inline constexpr Set<Architecture> cdna{Architecture::gfx90a, Architecture::gfx942,
                                         Architecture::gfx950};
-inline constexpr Set<ScalarType> scalar_types{ScalarType::bf16, ScalarType::f32, ScalarType::f64};
+inline constexpr Set<ScalarType> scalar_types{ScalarType::bf16, ScalarType::f16, ScalarType::f32,
+                                              ScalarType::f64};
+inline constexpr Set<Format> mx_formats{Format::mxfp4, Format::mxfp6,      Format::mxfp6_e3m2,
+                                        Format::mxfp8, Format::mxfp8_e5m2, Format::mxint8};
 
 constexpr GemmSignature signature_of(const TileVariant& kernel) {
-  GemmSignature takes{
-      .a_kinds = {kernel.a},
-      .a_types = {ScalarType::bf16},
-      .a_formats = {kernel.a_format},
-      .b_formats = {kernel.b_format},
-      .c_types = {ScalarType::bf16, ScalarType::f16, ScalarType::f32, ScalarType::f64},
-      .activations = shared_activations,
-      .features = {Feature::beta, Feature::groups}};
+  GemmSignature takes{.a_kinds = {kernel.a},
+                      .a_types = {ScalarType::bf16},
+                      .a_formats = {kernel.a_format},
+                      .b_formats = {kernel.b_format},
+                      .c_types = scalar_types,
+                      .activations = shared_activations,
+                      .features = {Feature::beta, Feature::groups}};
+  if (kernel.mfma == Mfma::bf16 && kernel.a == OperandKind::quantized) takes.a_formats = mx_formats;
+  if (kernel.rotates) takes.features.add(Feature::hadamard);
   if (is_built(kernel, false)) takes.architectures = {Architecture::gfx90a, Architecture::gfx942};
   if (is_built(kernel, true)) takes.architectures.add(Architecture::gfx950);
   return takes;
@@ -112,21 +118,25 @@ class Tables {
  public:
   static const Backend& backend() {
     static constexpr auto gemm = gemm_kernels(std::make_index_sequence<gemm_recipes.size()>{});
-    static constexpr std::array quantize{pass<QuantizeProblem>("cdna_quantize")};
-    static constexpr std::array repack{pass<RepackProblem>("cdna_repack")};
+    static constexpr std::array quantize{pass<QuantizeProblem>(
+        "cdna_quantize", {cdna, scalar_types, mx_formats, {}, {Feature::hadamard}})};
+    static constexpr std::array dequantize{
+        pass<DequantizeProblem>("cdna_dequantize", {cdna, {ScalarType::bf16}, mx_formats})};
+    static constexpr std::array repack{pass<RepackProblem>("cdna_repack", {cdna, {}, mx_formats})};
     static constexpr Backend tables{.native = Packing::aiter,
                                     .staged_scales = Packing::aiter,
                                     .gemm = gemm,
                                     .quantize = quantize,
+                                    .dequantize = dequantize,
                                     .repack = repack};
     return tables;
   }
 
  private:
   template <class Problem>
-  static constexpr PassKernel<Problem> pass(const char* name) {
+  static constexpr PassKernel<Problem> pass(const char* name, const PassSignature& takes) {
     return {.name = name,
-            .takes = {cdna, scalar_types, {Format::mxfp4}},
+            .takes = takes,
             .cost = [](const Problem& problem, const Device& device) -> std::optional<double> {
               const std::optional<Cost> cost = cost_of(problem, device);
               return cost ? std::optional(cost->microseconds) : std::nullopt;

@@ -43,11 +43,17 @@ struct TileVariant {
   ScaleLoads scale_loads;
   TileShape shape;
   bool offers_split_k = false;
+  // A bfloat16 kernel that quantises A takes any format for it, as a value.
   Format a_format = Format::mxfp4;
   Format b_format = Format::mxfp4;
+  // Whether each lane quantises whole blocks of A, as floats, and can rotate them first.
+  bool rotates = false;
 
   // Whether it is also compiled to load B non-temporally. A taller tile seldom holds all the rows.
-  MXKERNELS_INLINE constexpr bool offers_non_temporal() const { return shape.rows <= 64; }
+  // Elements of 6 bits are row-major, so their cache lines are read more than once.
+  MXKERNELS_INLINE constexpr bool offers_non_temporal() const {
+    return shape.rows <= 64 && element_format(b_format).bits != 6;
+  }
 
   // A packed A is read in whole fragments.
   MXKERNELS_INLINE constexpr Tiling tiling() const {
@@ -70,12 +76,17 @@ constexpr auto make_tile_variants() {
   constexpr TileShape scaled_128x256{
       .rows = 128, .cols = 256, .waves_n = 8, .steps = 2, .depth = 3};
 
+  // For the wider formats and the rotation.
+  constexpr TileShape wide_16x64{.rows = 16, .cols = 64, .waves_n = 2, .waves_k = 2, .steps = 2};
+  constexpr TileShape wide_32x64{.rows = 32, .cols = 64, .waves_n = 2, .waves_k = 2, .steps = 2};
+
   // These fit the 64 KiB of LDS of gfx942 and gfx90a.
   constexpr TileShape bf16_16x64{.rows = 16, .cols = 64, .waves_n = 2, .waves_k = 2, .steps = 2};
   constexpr TileShape bf16_32x64{.rows = 32, .cols = 64, .waves_n = 2, .waves_k = 2};
   constexpr TileShape bf16_64x128{.rows = 64, .cols = 128, .waves_n = 4};
   constexpr TileShape bf16_128x256{.rows = 128, .cols = 256, .waves_n = 8};
 
+  using enum Format;
   using enum Mfma;
   using enum OperandKind;
   using enum ScaleLoads;
@@ -95,6 +106,36 @@ constexpr auto make_tile_variants() {
       {scaled, prequantized, words, scaled_64x128},
       {scaled, prequantized, words, scaled_128x256},
       {scaled, prequantized, bytes, scaled_64x128},
+
+      {scaled, quantized, bytes, narrow_16, false, mxfp4, mxfp4, true},
+      {scaled, quantized, bytes, wide_16x64, true, mxfp4, mxfp4, true},
+      {scaled, quantized, words, scaled_16x128, false, mxfp4, mxfp4, true},
+      {scaled, quantized, words, scaled_32x128, false, mxfp4, mxfp4, true},
+
+      {scaled, quantized, bytes, wide_16x64, true, mxfp8, mxfp4, true},
+      {scaled, quantized, words, scaled_16x128, false, mxfp8, mxfp4, true},
+      {scaled, quantized, words, scaled_32x128, false, mxfp8, mxfp4, true},
+      {scaled, prequantized, bytes, wide_32x64, true, mxfp8, mxfp4},
+
+      {scaled, quantized, bytes, wide_16x64, true, mxfp8_e5m2, mxfp4, true},
+      {scaled, quantized, words, scaled_16x128, false, mxfp8_e5m2, mxfp4, true},
+      {scaled, quantized, words, scaled_32x128, false, mxfp8_e5m2, mxfp4, true},
+      {scaled, prequantized, bytes, wide_32x64, true, mxfp8_e5m2, mxfp4},
+
+      {scaled, quantized, bytes, wide_16x64, true, mxfp6, mxfp4, true},
+      {scaled, quantized, words, scaled_16x128, false, mxfp6, mxfp4, true},
+      {scaled, quantized, words, scaled_32x128, false, mxfp6, mxfp4, true},
+      {scaled, prequantized, bytes, wide_32x64, true, mxfp6, mxfp4},
+
+      {scaled, quantized, bytes, wide_16x64, true, mxfp6, mxfp6, true},
+      {scaled, quantized, words, scaled_16x128, false, mxfp6, mxfp6, true},
+      {scaled, quantized, words, scaled_32x128, false, mxfp6, mxfp6, true},
+      {scaled, prequantized, bytes, wide_32x64, true, mxfp6, mxfp6},
+
+      {scaled, quantized, bytes, wide_16x64, true, mxfp8, mxfp8, true},
+      {scaled, quantized, words, scaled_16x128, false, mxfp8, mxfp8, true},
+      {scaled, quantized, words, scaled_32x128, false, mxfp8, mxfp8, true},
+      {scaled, prequantized, bytes, wide_32x64, true, mxfp8, mxfp8},
 
       {bf16, weight_only, bytes, narrow_16},
       {bf16, weight_only, bytes, bf16_16x64, true},
@@ -118,7 +159,7 @@ constexpr int tile_kernel_number(int variant, bool is_b_read_once) {
   return 2 * variant + (is_b_read_once && tile_variants.at(variant).offers_non_temporal() ? 1 : 0);
 }
 
-// Where the FP4 instruction exists, only a weight-only A has a use for the bfloat16 one.
+// Where the scaled MFMA exists, only a weight-only A has a use for the bfloat16 one.
 MXKERNELS_INLINE constexpr bool is_built(const TileVariant& variant, bool has_fp4) {
   if (variant.mfma == Mfma::scaled) return has_fp4;
   return variant.a == OperandKind::weight_only || !has_fp4;

@@ -1,143 +1,216 @@
-// Kernels that write a quantised matrix, row-major or in aiter's layouts. A workgroup takes 32 rows
-// by 8 blocks, and each of its waves one fragment, a block a lane:
+// Kernels that read or write a quantised matrix, row-major or in aiter's layouts. A workgroup takes
+// 32 rows by 8 blocks, and each of its waves one fragment, a block a lane:
 //
 //                step 0   step 1
 //     rows  0-15 | wave 0 | wave 1 |
 //     rows 16-31 | wave 2 | wave 3 |
-#include "MXKernels/format/codec.hpp"
+#include <array>
+
 #include "backends/hip/entry_points.hpp"
+#include "float_block.hpp"
 #include "lds_tiles.hpp"
 #include "placement.hpp"
 
 namespace MXKernels::detail::hip {
 namespace {
 
-[[maybe_unused]] MXKERNELS_DEVICE u32 first_row() {
-  return workgroup_x() * convert_rows + wave() / 2 * fragment_rows;
-}
-[[maybe_unused]] MXKERNELS_DEVICE u32 step() { return 2 * workgroup_y() + wave() % 2; }
+// One wave's fragment.
+class Conversion {
+ public:
+  MXKERNELS_DEVICE explicit Conversion(const ConvertArguments& arguments)
+      : arguments_(arguments),
+        first_row_(workgroup_x() * convert_rows + wave() / 2 * fragment_rows),
+        step_(2 * workgroup_y() + wave() % 2),
+        rows_(arguments.rows - static_cast<int>(first_row_)) {}
 
-// The order of lanes in which the target's elements are contiguous.
-[[maybe_unused]] MXKERNELS_DEVICE Place place_in(const PackedMatrix& to) {
-  return to.element_strides.block == block_bytes ? row_major_place() : mfma_place();
-}
-
-[[maybe_unused]] MXKERNELS_DEVICE int rows_left(const ConvertArguments& arguments) {
-  return arguments.rows - static_cast<int>(first_row());
-}
-
-[[maybe_unused]] MXKERNELS_DEVICE PackedPanel panel(const PackedMatrix& matrix,
-                                                    const ConvertArguments& arguments,
-                                                    Place place) {
-  return {matrix, first_row(), rows_left(arguments), arguments.blocks, place};
-}
-
-[[maybe_unused]] MXKERNELS_DEVICE void write(const ConvertArguments& arguments, Place place,
-                                             const PackedFragment& fragment) {
-  const PackedPanel to = panel(arguments.to, arguments, place);
-  to.store_codes(0, step(), fragment.codes);
-  to.store_scale(0, step(), fragment.scale);
-}
-
-// `values` are the bits of a block of bfloat16, float or double.
-template <class Bits>
-MXKERNELS_DEVICE PackedFragment quantize_alone(const Bits (&values)[block_size], ScaleRule rule) {
-  if constexpr (sizeof(Bits) == 8) {
-    const Block block = encode_block<double>(values, rule);
-    return {.codes = bit_cast<u32x4>(block.codes), .scale = block.scale};
-  } else {
-    u32x4 pieces[4];
-    unrolled<block_size / 2>([&](auto i) {
-      const u32 first = values[2 * i];
-      const u32 second = values[2 * i + 1];
-      pieces[i / 4][i % 4] =
-          sizeof(Bits) == 2 ? first | second << 16 : narrow_for_encoding(first, second);
+  // Neighbouring lanes read neighbouring bytes, and LDS gathers a block's four pieces into one
+  // lane.
+  template <class Element>
+  MXKERNELS_DEVICE void quantize_rows_to_mxfp4() const {
+    using LdsTile = PackedLdsTile<Format::mxfp4, 1>;
+    MXKERNELS_SHARED LdsTile lds_tiles[convert_threads / wave_size];
+    LdsTile& lds_tile = lds_tiles[wave()];
+    const DenseFragment from = dense_panel<Element>().load(0, step_);
+    unrolled<4>([&](auto i) {
+      const u32 scale = piece_scale(from.pieces[i], arguments_.scale_bump, mxfp4_emax);
+      lds_tile.put_piece(0, i, encode_exactly(from.pieces[i], scale), scale);
     });
-    u32 amax = 0;
-    for (const u32x4 piece : pieces) amax = larger(amax, max_magnitude(piece));
-    const u32 scale = scale_of(amax, scale_bump(rule, 0x80U));
-    u32x4 codes;
-    unrolled<4>([&](auto i) { codes[i()] = encode_exactly(pieces[i], scale); });
-    return {.codes = codes, .scale = static_cast<std::uint8_t>(scale)};
-  }
-}
-
-template <int Bytes>
-using Unsigned = std::conditional_t<Bytes == 2, std::uint16_t,
-                                    std::conditional_t<Bytes == 4, u32, std::uint64_t>>;
-
-}  // namespace
-
-// NOLINTBEGIN(misc-use-internal-linkage): profilers and the simulator find kernels by name
-
-// Contiguous rows, by 16-byte loads. LDS gathers each block's four pieces into one lane.
-template <int ElementBytes>
-MXKERNELS_KERNEL(convert_threads)
-void quantize_rows(const ConvertArguments arguments) {
-  if constexpr (target_is_supported) {
-    MXKERNELS_SHARED PackedLdsTile<1> lds_tiles[convert_threads / wave_size];
-    PackedLdsTile<1>& lds_tile = lds_tiles[wave()];
-    const DensePanel<Unsigned<ElementBytes>> from(arguments.contiguous, first_row(),
-                                                  rows_left(arguments));
-    put_quantized<Encoding::exact>(lds_tile, 0, from.load(0, step()), arguments.scale_bump);
     sync_wave();
-    const Place place = place_in(arguments.to);
-    write(arguments, place,
-          {.codes = lds_tile.codes(0, place),
-           .scale = static_cast<std::uint8_t>(lds_tile.scale_word(0, place))});
+    const Place place = contiguous_place(arguments_.to);
+    write<Format::mxfp4>(place,
+                         {.codes = lds_tile.codes(0, place),
+                          .scale = static_cast<std::uint8_t>(lds_tile.scale_word(0, place))});
   }
-}
 
-// Any strides. Neighbouring lanes take neighbouring rows, which suits LayoutLeft.
-template <int ElementBytes>
-MXKERNELS_KERNEL(convert_threads)
-void quantize_strided(const ConvertArguments arguments) {
-  if constexpr (target_is_supported) {
-    using Bits = Unsigned<ElementBytes>;
-    const DenseInput& from = arguments.strided;
-    const Place place = mfma_place();
-    const u32 row = first_row() + place.row;
-    const int first_col = (static_cast<int>(step()) * step_blocks + place.block) * block_size;
-    const int length = static_cast<int>(from.cols) - first_col;
-    if (row >= from.rows || length <= 0) return;
+  MXKERNELS_DEVICE void quantize_rows() const {
+    FloatBlock block;
+    if (arguments_.strided.type == ScalarType::f32) {
+      block = bit_cast<FloatBlock>(dense_panel<float>().load_block(0, step_));
+    } else {
+      block = widened(dense_panel<std::uint16_t>().load_block(0, step_));
+    }
+    rotate<1>(block, arguments_.hadamard);
+    quantize(row_major_place(), block);
+  }
 
-    // A short block reads its last element again, so that no load hides behind a branch.
-    const Bits* next = static_cast<const Bits*>(from.data) + from.offset(row, first_col);
-    Bits values[block_size];
+  // Neighbouring lanes take neighbouring rows, which suits LayoutLeft.
+  MXKERNELS_DEVICE void quantize_strided() const {
+    FloatBlock block;
+    if (arguments_.strided.type == ScalarType::f32) {
+      u32 values[block_size];
+      load_strided(values);
+      block = bit_cast<FloatBlock>(values);
+    } else {
+      std::uint16_t values[block_size];
+      load_strided(values);
+      block = widened(bit_cast<DenseBlock<std::uint16_t>>(values));
+    }
+    rotate<fragment_rows>(block, arguments_.hadamard);
+    quantize(mfma_place(), block);
+  }
+
+  MXKERNELS_DEVICE void quantize_doubles_to_mxfp4() const {
+    std::uint64_t values[block_size];
+    load_strided(values);
+    const Block block = encode_block<double>(values, arguments_.rule);
+    write<Format::mxfp4>(mfma_place(),
+                         {.codes = bit_cast<u32x4>(block.codes), .scale = block.scale});
+  }
+
+  MXKERNELS_DEVICE void dequantize_to_bf16_rows() const {
+    FloatBlock block;
+    with_format(arguments_.format, [&]<Format F>(FormatConstant<F>) MXKERNELS_INLINE_LAMBDA {
+      const PackedFragment<F> from = panel<F>(arguments_.packed, row_major_place()).load(0, step_);
+      CodeStream<element_format(F).bits> stream;
+      unrolled<element_format(F).bits>([&](auto i) { stream.words[i] = from.codes[i()]; });
+      unrolled<block_size>([&](auto j) {
+        block.pairs[j / 2][j % 2] = decode_element<float, F>(stream.code(j), from.scale);
+      });
+    });
+    DenseBlock<bfloat16> rounded;
+    unrolled<block_pairs>([&](auto i) {
+      rounded.pieces[i / 4][i % 4] = bit_cast<u32>(__builtin_convertvector(block.pairs[i], bf16x2));
+    });
+    dense_panel<bfloat16>().store_block(0, step_, rounded);
+  }
+
+  MXKERNELS_DEVICE void repack() const {
+    const Place place = contiguous_place(arguments_.to);
+    if (!arguments_.has_elements) {
+      panel<Format::mxfp4>(arguments_.to, place)
+          .store_scale(0, step_,
+                       panel<Format::mxfp4>(arguments_.packed, place).load_scale(0, step_));
+      return;
+    }
+    with_format(arguments_.format, [&]<Format F>(FormatConstant<F>) MXKERNELS_INLINE_LAMBDA {
+      write<F>(place, panel<F>(arguments_.packed, place).load(0, step_));
+    });
+  }
+
+ private:
+  // The order of lanes in which a matrix's elements are contiguous.
+  MXKERNELS_DEVICE static Place contiguous_place(const PackedMatrix& matrix) {
+    return matrix.element_strides.piece == piece_bytes ? row_major_place() : mfma_place();
+  }
+
+  template <class Element>
+  MXKERNELS_DEVICE DensePanel<Element> dense_panel() const {
+    return {arguments_.contiguous, first_row_, rows_};
+  }
+
+  template <Format F>
+  MXKERNELS_DEVICE PackedPanel<F> panel(const PackedMatrix& matrix, Place place) const {
+    return {matrix, first_row_, rows_, arguments_.blocks, place};
+  }
+
+  template <Format F>
+  MXKERNELS_DEVICE void write(Place place, const PackedFragment<F>& fragment) const {
+    const PackedPanel<F> to = panel<F>(arguments_.to, place);
+    to.store_codes(0, step_, fragment.codes);
+    to.store_scale(0, step_, fragment.scale);
+  }
+
+  MXKERNELS_DEVICE FloatBlock widened(const DenseBlock<std::uint16_t>& from) const {
+    if (arguments_.strided.type == ScalarType::bf16) return from_bf16(from.pieces);
+    FloatBlock block;
+#pragma unroll
+    for (int i = 0; i < block_pairs; ++i) {
+      using f16x2 = _Float16 __attribute__((ext_vector_type(2)));
+      block.pairs[i] =
+          __builtin_convertvector(bit_cast<f16x2>(u32{from.pieces[i / 4][i % 4]}), f32x2);
+    }
+    return block;
+  }
+
+  MXKERNELS_DEVICE void quantize(Place place, const FloatBlock& block) const {
+    const u32 amax = max_magnitude(block);
+    with_format(arguments_.format, [&]<Format F>(FormatConstant<F>) MXKERNELS_INLINE_LAMBDA {
+      const std::uint8_t scale = scale_for<float>(amax, arguments_.rule, F);
+      write<F>(place, {.codes = encode_exactly<F>(block, scale), .scale = scale});
+    });
+  }
+
+  // The bits of the lane's block at mfma_place(), with zeros past the row's end. A lane reads the
+  // last row or element again rather than pass it, so that no load hides behind a branch.
+  template <class Bits>
+  MXKERNELS_DEVICE void load_strided(Bits (&values)[block_size]) const {
+    const DenseInput& from = arguments_.strided;
+    const auto cols = static_cast<int>(from.cols);
+    const u32 row = smaller<u32>(first_row_ + mfma_place().row, arguments_.rows - 1);
+    const int first_col = (static_cast<int>(step_) * step_blocks + mfma_place().block) * block_size;
+    const int length = cols - first_col;
+    const Bits* next =
+        static_cast<const Bits*>(from.data) + from.offset(row, smaller(first_col, cols - 1));
     unrolled<block_size>([&](auto j) {
       values[j] = *next;
       next += j + 1 < length ? from.col_stride : 0;
     });
     sched_barrier();
     unrolled<block_size>([&](auto j) { values[j] = j < length ? values[j] : 0; });
-    write(arguments, place, quantize_alone(values, arguments.rule));
   }
-}
 
-MXKERNELS_KERNEL(convert_threads) void repack(const ConvertArguments arguments) {
+  const ConvertArguments& arguments_;
+  u32 first_row_;
+  u32 step_;
+  int rows_;  // from the first to the matrix's end
+};
+
+}  // namespace
+
+// NOLINTBEGIN(misc-use-internal-linkage): profilers and the simulator find kernels by name
+
+// `Number` is a ConvertKernel.
+template <int Number>
+MXKERNELS_KERNEL(convert_threads)
+void convert(const ConvertArguments arguments) {
   if constexpr (target_is_supported) {
-    const Place place = place_in(arguments.to);
-    const PackedPanel from = panel(arguments.packed, arguments, place);
-    if (arguments.has_elements) {
-      write(arguments, place, from.load(0, step()));
-    } else {
-      panel(arguments.to, arguments, place).store_scale(0, step(), from.load_scale(0, step()));
+    const Conversion conversion(arguments);
+    switch (static_cast<ConvertKernel>(Number)) {
+      case ConvertKernel::bf16_rows_to_mxfp4:
+        return conversion.quantize_rows_to_mxfp4<bfloat16>();
+      case ConvertKernel::f32_rows_to_mxfp4:
+        return conversion.quantize_rows_to_mxfp4<float>();
+      case ConvertKernel::doubles_to_mxfp4:
+        return conversion.quantize_doubles_to_mxfp4();
+      case ConvertKernel::quantize_rows:
+        return conversion.quantize_rows();
+      case ConvertKernel::quantize_strided:
+        return conversion.quantize_strided();
+      case ConvertKernel::dequantize_to_bf16_rows:
+        return conversion.dequantize_to_bf16_rows();
+      case ConvertKernel::repack:
+        return conversion.repack();
     }
   }
 }
 
 // NOLINTEND(misc-use-internal-linkage)
 
-const void* quantize_rows_entry(int element_bytes) {
-  return reinterpret_cast<const void*>(element_bytes == 2 ? &quantize_rows<2> : &quantize_rows<4>);
+const void* convert_entry(int kernel) {
+  return []<int... Number>(int wanted, std::integer_sequence<int, Number...>) {
+    const std::array entries{&convert<Number>...};
+    return reinterpret_cast<const void*>(entries.at(wanted));
+  }(kernel, std::make_integer_sequence<int, convert_kernels>{});
 }
-
-const void* quantize_strided_entry(int element_bytes) {
-  if (element_bytes == 8) return reinterpret_cast<const void*>(&quantize_strided<8>);
-  return reinterpret_cast<const void*>(element_bytes == 2 ? &quantize_strided<2>
-                                                          : &quantize_strided<4>);
-}
-
-const void* repack_entry() { return reinterpret_cast<const void*>(&repack); }
 
 }  // namespace MXKernels::detail::hip

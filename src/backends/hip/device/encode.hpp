@@ -1,4 +1,4 @@
-// From bfloat16 to FP4. A piece is eight values, a quarter of a block, and encodes to one word.
+// Quantises bfloat16 by pieces. A piece is eight values, a quarter of a block, and one word of FP4.
 #pragma once
 
 #include "MXKernels/format/block.hpp"
@@ -23,11 +23,44 @@ MXKERNELS_DEVICE u32 max_magnitude(u32x4 piece) {
   return larger<u32>(amax.x, amax.y);
 }
 
-// scale_for of format/codec.hpp, on bfloat16 bits.
-MXKERNELS_DEVICE u32 scale_of(u32 amax, u32 bump) {
-  constexpr u32 infinity = 0x7F80;
-  const u32 scale = __builtin_elementwise_sub_sat((amax + bump) >> 7, 2U);
+inline constexpr u32 mxfp4_emax = element_format(Format::mxfp4).emax;
+
+// scale_for of format/codec.hpp, but for the ends of mxint8's range. `amax` is the bits of a float
+// or a bfloat16, which has this many bits of mantissa.
+template <int MantissaBits>
+MXKERNELS_DEVICE u32 scale_of(u32 amax, u32 bump, u32 emax) {
+  constexpr u32 infinity = 0xFFU << MantissaBits;
+  const u32 scale = __builtin_elementwise_sub_sat((amax + bump) >> MantissaBits, emax);
   return amax >= infinity ? nan_scale : scale;
+}
+
+// The scale of the block whose pieces four neighbouring lanes hold.
+MXKERNELS_DEVICE u32 piece_scale(u32x4 piece, u32 bump, u32 emax) {
+  return scale_of<7>(quad_max(max_magnitude(piece)), bump, emax);
+}
+
+// The values that a piece has once it is quantised, in any format. Each of them is a bfloat16.
+MXKERNELS_DEVICE u32x4 quantized_values(u32x4 piece, const Quantizer& to) {
+  constexpr u32 exponent_bits = 0x7F800000;
+  const u32 scale = piece_scale(piece, to.scale_bump, to.emax);
+  const auto power = bit_cast<float>(scale << 23);
+  const f32x2 factor(__builtin_fmaf(power, 0, power));  // NaN for scale 255, whose power is Inf
+  const f32x2 inverse(bit_cast<float>((2 * scale_bias - scale) << 23));
+  const auto max = bit_cast<float>(to.max);
+  const f32x2 rounder(bit_cast<float>(to.rounder));
+  u32x4 values;
+#pragma unroll
+  for (int i = 0; i < 4; ++i) {
+    f32x2 pair = bf16_pair(piece[i]) * inverse;
+    pair = {__builtin_amdgcn_fmed3f(pair.x, -max, max), __builtin_amdgcn_fmed3f(pair.y, -max, max)};
+    // Adding the rounder times a value's binade, and taking it away, drops the bits below an ulp.
+    const auto binade = bit_cast<f32x2>(
+        __builtin_elementwise_max(bit_cast<u32x2>(pair) & exponent_bits, u32x2(to.min_normal)));
+    pair = __builtin_elementwise_fma(binade, rounder, pair);
+    const auto bits = bit_cast<u32x2>(__builtin_elementwise_fma(binade, -rounder, pair) * factor);
+    values[i] = upper_halves(bits.x, bits.y);
+  }
+  return values;
 }
 
 // Scaled so that FP4's subnormals fall on a float's, a magnitude has its code in bits 22 to 24.

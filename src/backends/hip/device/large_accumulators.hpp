@@ -9,7 +9,6 @@
 namespace MXKernels::detail::hip {
 
 MXKERNELS_INLINE constexpr int bits_of(Format /*format*/) { return 4; }
-MXKERNELS_INLINE constexpr int mfma_code(Format /*format*/) { return 4; }
 
 template <Format F>
 using FragmentCodes = u32 __attribute__((ext_vector_type(bits_of(F))));

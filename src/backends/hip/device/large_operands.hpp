@@ -13,9 +13,6 @@
 
 namespace MXKernels::detail::hip {
 
-// Codes are loaded in pieces of 16 bytes.
-inline constexpr int piece_bytes = 16;
-
 // Two row tiles over a whole stage: what one word of scales serves.
 template <Format F>
 struct FragmentPair {

@@ -14,23 +14,45 @@ MXKERNELS_DEVICE int slot_of(Place place) {
   return 4 * place.row + (place.block ^ (place.row / 8 * 2));
 }
 
-template <int Fragments>
+template <Format F, int Fragments>
 class PackedLdsTile {
+  static constexpr int bits = element_format(F).bits;
+
  public:
-  MXKERNELS_DEVICE void put(u32 fragment, const PackedFragment& from) {
-    const int slot = slot_of(row_major_place());
-    codes_[fragment][slot] = from.codes;
-    scales_[fragment / 4][slot][fragment % 4] = from.scale;
+  // The lanes are at row_major_place().
+  MXKERNELS_DEVICE void put(u32 fragment, const PackedFragment<F>& from) {
+    const Place place = row_major_place();
+    if constexpr (bits == 8) {
+      const int half = place.block / 2;
+      const int piece = place.block % 2 * 2;
+      piece_of_8_bits(fragment, half, {place.row, piece}) = from.codes.lo;
+      piece_of_8_bits(fragment, half, {place.row, piece + 1}) = from.codes.hi;
+    } else {
+      codes_[fragment].first[0][slot_of(place)] = from.codes.xyzw;
+      if constexpr (bits == 6) codes_[fragment].rest[slot_of(place)] = from.codes.s45;
+    }
+    scales_[fragment / 4][slot_of(place)][fragment % 4] = from.scale;
   }
 
-  MXKERNELS_DEVICE void put_piece(u32 fragment, Place place, int quarter, u32 codes, u32 scale) {
-    const int slot = slot_of(place);
-    __builtin_memcpy(reinterpret_cast<u32*>(&codes_[fragment][slot]) + quarter, &codes, 4);
+  // The FP4 codes of piece i of a DenseFragment.
+  MXKERNELS_DEVICE void put_piece(u32 fragment, int i, u32 codes, u32 scale) {
+    const int slot = slot_of(DenseFragment::place(i));
+    __builtin_memcpy(
+        reinterpret_cast<u32*>(&codes_[fragment].first[0][slot]) + DenseFragment::quarter(), &codes,
+        4);
     scales_[fragment / 4][slot][fragment % 4] = static_cast<std::uint8_t>(scale);
   }
 
-  MXKERNELS_DEVICE u32x4 codes(int fragment, Place place) const {
-    return codes_[fragment][slot_of(place)];
+  // As mfma_scale() takes them from a lane at this place.
+  MXKERNELS_DEVICE CodeWords<F> codes(int fragment, Place place) {
+    const u32x4 first = codes_[fragment].first[0][slot_of(place)];
+    if constexpr (bits == 4) {
+      return first;
+    } else if constexpr (bits == 6) {
+      return joined<F>(first, codes_[fragment].rest[slot_of(place)]);
+    } else {
+      return joined<F>(first, piece_of_8_bits(fragment, 1, place));
+    }
   }
 
   // Byte fragment%4 is the fragment's scale.
@@ -42,7 +64,20 @@ class PackedLdsTile {
   }
 
  private:
-  u32x4 codes_[Fragments][wave_size];
+  struct Pieces {
+    u32x4 first[bits / 4][wave_size];
+  };
+  struct PiecesAndRest : Pieces {
+    u32x2 rest[wave_size];
+  };
+
+  // Each half of a step is laid out as a whole step of FP4 is. The second exchanges neighbouring
+  // pieces, since one write holds both halves.
+  MXKERNELS_DEVICE u32x4& piece_of_8_bits(u32 fragment, int half, Place place) {
+    return codes_[fragment].first[half][slot_of(place) ^ half];
+  }
+
+  std::conditional_t<bits == 6, PiecesAndRest, Pieces> codes_[Fragments];
   std::uint8_t scales_[ceil_div(Fragments, 4)][wave_size][4];
 };
 
@@ -50,12 +85,10 @@ template <int Fragments>
 class Bf16LdsTile {
  public:
   MXKERNELS_DEVICE void put(u32 fragment, const DenseFragment& from) {
-    for (int i = 0; i < 4; ++i) {
-      pieces_[fragment][index(DenseFragment::place(i), DenseFragment::quarter())] = from.pieces[i];
-    }
+    for (int i = 0; i < 4; ++i) put_piece(fragment, i, from.pieces[i]);
   }
 
-  MXKERNELS_DEVICE void put(u32 fragment, const PackedFragment& from) {
+  MXKERNELS_DEVICE void put(u32 fragment, const PackedFragment<Format::mxfp4>& from) {
     const Expander expand(from.scale);
 #pragma unroll
     for (int quarter = 0; quarter < 4; ++quarter) {
@@ -63,8 +96,9 @@ class Bf16LdsTile {
     }
   }
 
-  MXKERNELS_DEVICE void put_piece(u32 fragment, Place place, int quarter, u32 codes, u32 scale) {
-    pieces_[fragment][index(place, quarter)] = Expander(scale)(codes);
+  // Piece i of a DenseFragment.
+  MXKERNELS_DEVICE void put_piece(u32 fragment, int i, u32x4 values) {
+    pieces_[fragment][index(DenseFragment::place(i), DenseFragment::quarter())] = values;
   }
 
   MXKERNELS_DEVICE u32x4 piece(int fragment, int quarter) const {
@@ -79,20 +113,5 @@ class Bf16LdsTile {
 
   u32x4 pieces_[Fragments][4 * wave_size];
 };
-
-enum class Encoding : std::uint8_t { for_product, exact };
-
-// Pieces First to End - 1, which are four rows each.
-template <Encoding How, int First = 0, int End = 4, class LdsTile>
-MXKERNELS_DEVICE void put_quantized(LdsTile& lds_tile, u32 fragment, const DenseFragment& from,
-                                    u32 scale_bump) {
-#pragma unroll
-  for (int i = First; i < End; ++i) {
-    const u32x4 piece = from.pieces[i];
-    const u32 scale = scale_of(quad_max(max_magnitude(piece)), scale_bump);
-    const u32 codes = How == Encoding::exact ? encode_exactly(piece, scale) : encode(piece, scale);
-    lds_tile.put_piece(fragment, DenseFragment::place(i), DenseFragment::quarter(), codes, scale);
-  }
-}
 
 }  // namespace MXKernels::detail::hip

@@ -3,23 +3,51 @@
 // They ignore EXEC, so call them only where the whole wave is active.
 #pragma once
 
+#include "MXKernels/format/formats.hpp"
 #include "wave.hpp"
 
 namespace MXKernels::detail::hip {
 
-// A lane gives one block of each operand. BByte and AByte say where in its word each scale is.
-template <int BByte, int AByte>
-MXKERNELS_DEVICE f32x4 mfma_scale([[maybe_unused]] u32x4 b, [[maybe_unused]] u32 b_scales,
-                                  [[maybe_unused]] u32x4 a, [[maybe_unused]] u32 a_scales,
+// The codes of 32 elements.
+template <Format F>
+using CodeWords = u32 __attribute__((ext_vector_type(element_format(F).bits)));
+
+// A format as the scaled MFMA's cbsz and blgp fields name it.
+MXKERNELS_INLINE constexpr int mfma_code(Format format) {
+  switch (format) {
+    case Format::mxfp8:
+      return 0;
+    case Format::mxfp8_e5m2:
+      return 1;
+    case Format::mxfp6:
+      return 2;
+    case Format::mxfp6_e3m2:
+      return 3;
+    case Format::mxfp4:
+      return 4;
+    case Format::mxint8:
+      break;
+  }
+  __builtin_unreachable();
+}
+
+// Lane l gives the scale of block l/16 of row l%16 of each operand, in bytes BByte and AByte of the
+// words. It gives that block's codes too, unless they have 8 bits: it then gives the 16 codes from
+// 16*(l/16), and the 16 that lie 64 further on.
+template <Format B, Format A, int BByte, int AByte>
+MXKERNELS_DEVICE f32x4 mfma_scale([[maybe_unused]] CodeWords<B> b, [[maybe_unused]] u32 b_scales,
+                                  [[maybe_unused]] CodeWords<A> a, [[maybe_unused]] u32 a_scales,
                                   [[maybe_unused]] f32x4 accumulators) {
 #if defined(__gfx950__)
   using Operand = int __attribute__((ext_vector_type(8)));
-  constexpr int e2m1 = 4;
-  const auto widen = [](u32x4 block) {
-    return bit_cast<Operand>(__builtin_shufflevector(block, u32x4{}, 0, 1, 2, 3, 4, 5, 6, 7));
-  };
-  return __builtin_amdgcn_mfma_scale_f32_16x16x128_f8f6f4(widen(b), widen(a), accumulators, e2m1,
-                                                          e2m1, BByte, b_scales, AByte, a_scales);
+  constexpr int cbsz = mfma_code(B);
+  constexpr int blgp = mfma_code(A);
+  Operand wide_b = {};
+  Operand wide_a = {};
+  unrolled<element_format(B).bits>([&](auto i) { wide_b[i()] = static_cast<int>(b[i()]); });
+  unrolled<element_format(A).bits>([&](auto i) { wide_a[i()] = static_cast<int>(a[i()]); });
+  return __builtin_amdgcn_mfma_scale_f32_16x16x128_f8f6f4(wide_b, wide_a, accumulators, cbsz, blgp,
+                                                          BByte, b_scales, AByte, a_scales);
 #else
   __builtin_trap();
 #endif

@@ -12,10 +12,11 @@
 // K that fits them costs one trip to memory. At the end the waves that share columns add their
 // accumulators through LDS, in a fixed order.
 //
-// In a step, lane l holds block l/16 of row l%16 of each fragment of A and of B.
+// In a step, lane l holds a quarter of row l%16 of each fragment of A and of B: see mfma.hpp.
 #pragma once
 
 #include "backends/hip/tile_shapes.hpp"
+#include "float_block.hpp"
 #include "lds_tiles.hpp"
 #include "mfma.hpp"
 #include "panels.hpp"
@@ -42,6 +43,8 @@ class TileProduct {
   static constexpr int chunk_steps = chunk_blocks / step_blocks;
   static constexpr int a_fragments = row_tiles * steps;  // of one LDS tile
   static constexpr int a_share = a_fragments / shape.waves_n;
+  static constexpr Format a_format = Variant.a_format;
+  static constexpr Format b_format = Variant.b_format;
   static constexpr bool is_a_packed = Variant.a == OperandKind::prequantized;
   static constexpr bool has_scale_words = Variant.scale_loads == ScaleLoads::words;
 
@@ -50,18 +53,22 @@ class TileProduct {
   static_assert(!has_scale_words ||
                 (Variant.mfma == Mfma::scaled && col_tiles % 2 == 0 && steps % 2 == 0));
 
-  using LdsTile = std::conditional_t<Variant.mfma == Mfma::scaled, PackedLdsTile<a_fragments>,
-                                     Bf16LdsTile<a_fragments>>;
-  using APanel = std::conditional_t<is_a_packed, PackedPanel, DensePanel<bfloat16>>;
+  using LdsTile =
+      std::conditional_t<Variant.mfma == Mfma::scaled, PackedLdsTile<a_format, a_fragments>,
+                         Bf16LdsTile<a_fragments>>;
+  using APanel = std::conditional_t<is_a_packed, PackedPanel<a_format>, DensePanel<bfloat16>>;
+  using AFragment =
+      std::conditional_t<is_a_packed, PackedFragment<a_format>,
+                         std::conditional_t<Variant.rotates, DenseBlock<bfloat16>, DenseFragment>>;
   using BScales =
       std::conditional_t<has_scale_words, u32[ceil_div(steps, 2)][ceil_div(col_tiles, 2)],
                          std::uint8_t[steps][col_tiles]>;
 
   // What one wave loads of one chunk.
   struct Chunk {
-    u32x4 b[steps][col_tiles];
+    CodeWords<b_format> b[steps][col_tiles];
     BScales b_scales;
-    std::conditional_t<is_a_packed, PackedFragment, DenseFragment> a[a_share];
+    AFragment a[a_share];
   };
 
  public:
@@ -91,9 +98,9 @@ class TileProduct {
 
     unrolled<depth>([&](auto slot) { load(ring[slot], step + slot * chunk_steps); });
     // The arguments that were not preloaded travel with the first chunks.
-    const u32 scale_bump = arguments_.scale_bump;
+    quantizer_ = arguments_.quantizer;
     Store::prefetch(arguments_.output);
-    if (Variant.a == OperandKind::quantized) scale_bump_ = loaded_by_here(scale_bump);
+    if (Variant.a == OperandKind::quantized) loaded_by_here(quantizer_.scale_bump);
     // With a second way out of this loop, the compiler would wait for every load in each turn.
     for (; blocks_left > depth * chunk_blocks; blocks_left -= depth * chunk_blocks) {
       unrolled<depth>([&](auto slot) {
@@ -151,7 +158,7 @@ class TileProduct {
     unrolled<steps * col_tiles>([&](auto i) {
       constexpr int step = i / col_tiles;
       constexpr int col = i % col_tiles;
-      chunk.b[step][col] = b_.load_codes<BPolicy>(col, first_step + step);
+      chunk.b[step][col] = b_.template load_operand<BPolicy>(col, first_step + step);
       if constexpr (!has_scale_words) {
         chunk.b_scales[step][col] = b_.load_scale(col, first_step + step);
       } else if constexpr (step % 2 == 0 && col % 2 == 0) {
@@ -161,13 +168,19 @@ class TileProduct {
     sched_barrier();
     unrolled<a_share>([&](auto i) {
       const u32 fragment = staged_fragment(i);
-      chunk.a[i] = a_.load(fragment % row_tiles, first_step + fragment / row_tiles);
+      if constexpr (Variant.rotates) {
+        chunk.a[i] = a_.load_block(fragment % row_tiles, first_step + fragment / row_tiles);
+      } else {
+        chunk.a[i] = a_.load(fragment % row_tiles, first_step + fragment / row_tiles);
+      }
     });
     sched_barrier();
   }
 
   MXKERNELS_DEVICE void stage_a(const Chunk& chunk, LdsTile& lds_tile) const {
-    if constexpr (Variant.a == OperandKind::quantized) {
+    if constexpr (Variant.rotates) {
+      unrolled<a_share>([&](auto i) { lds_tile.put(staged_fragment(i), quantized(chunk.a[i])); });
+    } else if constexpr (Variant.a == OperandKind::quantized) {
       // Up to four rows need a quarter of the work. What LDS then holds for the other rows reaches
       // only accumulators that are never stored.
       quantize_pieces<0, 1>(chunk, lds_tile);
@@ -177,12 +190,30 @@ class TileProduct {
     }
   }
 
+  // Pieces First to End - 1, which are four rows each.
   template <int First, int End>
   MXKERNELS_DEVICE void quantize_pieces(const Chunk& chunk, LdsTile& lds_tile) const {
     unrolled<a_share>([&](auto i) {
-      put_quantized<Encoding::for_product, First, End>(lds_tile, staged_fragment(i), chunk.a[i],
-                                                       scale_bump_);
+#pragma unroll
+      for (int j = First; j < End; ++j) {
+        const u32x4 piece = chunk.a[i].pieces[j];
+        if constexpr (Variant.mfma == Mfma::scaled) {
+          const u32 scale = piece_scale(piece, quantizer_.scale_bump, mxfp4_emax);
+          lds_tile.put_piece(staged_fragment(i), j, encode(piece, scale), scale);
+        } else {
+          lds_tile.put_piece(staged_fragment(i), j, quantized_values(piece, quantizer_));
+        }
+      }
     });
+  }
+
+  MXKERNELS_DEVICE PackedFragment<a_format> quantized(const DenseBlock<bfloat16>& from) const {
+    FloatBlock block = from_bf16(from.pieces);
+    rotate<1>(block, quantizer_.hadamard);
+    const u32 scale =
+        scale_of<23>(max_magnitude(block), quantizer_.scale_bump, element_format(a_format).emax);
+    return {.codes = cvt_scalef32<a_format>(block, scale),
+            .scale = static_cast<std::uint8_t>(scale)};
   }
 
   MXKERNELS_DEVICE u32 b_scale_word(const Chunk& chunk, u32 first_step, int step, int col) const {
@@ -193,18 +224,18 @@ class TileProduct {
     }
   }
 
-  MXKERNELS_DEVICE void accumulate(const Chunk& chunk, const PackedLdsTile<a_fragments>& lds_tile,
-                                   u32 first_step) {
+  MXKERNELS_DEVICE void accumulate(const Chunk& chunk,
+                                   PackedLdsTile<a_format, a_fragments>& lds_tile, u32 first_step) {
     unrolled<a_fragments>([&](auto fragment) {
       constexpr int row = fragment % row_tiles;
       constexpr int step = fragment / row_tiles;
       constexpr int a_byte = fragment % 4;
-      const u32x4 a = lds_tile.codes(fragment, mfma_place());
+      const CodeWords<a_format> a = lds_tile.codes(fragment, mfma_place());
       const u32 a_scales = lds_tile.scale_word(fragment, mfma_place());
       unrolled<col_tiles>([&](auto col) {
-        constexpr int b_byte = has_scale_words ? PackedPanel::scale_byte(col, step) : 0;
+        constexpr int b_byte = has_scale_words ? PackedPanel<b_format>::scale_byte(col, step) : 0;
         const u32 b_scales = b_scale_word(chunk, first_step, step, col);
-        accumulators_.at[row][col] = mfma_scale<b_byte, a_byte>(
+        accumulators_.at[row][col] = mfma_scale<b_format, a_format, b_byte, a_byte>(
             chunk.b[step][col], b_scales, a, a_scales, accumulators_.at[row][col]);
       });
     });
@@ -261,9 +292,9 @@ class TileProduct {
   u32 wave_n_;
   u32 first_col_;
   int cols_;
-  u32 scale_bump_ = 0;
+  Quantizer quantizer_;
   APanel a_;
-  PackedPanel b_;
+  PackedPanel<b_format> b_;
   Accumulators<row_tiles, col_tiles> accumulators_;
 };
 

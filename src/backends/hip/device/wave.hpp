@@ -1,5 +1,5 @@
 // Lanes, waves and their synchronisation. Device code needs no header of ROCm's: it rests on the
-// compiler's builtins, which only this file, buffer, placement, mfma and the two codecs name.
+// compiler's builtins, which only this file, buffer, placement, preload, mfma and the codecs name.
 #pragma once
 
 #include <cstdint>
@@ -95,6 +95,18 @@ MXKERNELS_DEVICE u32 quad_max(u32 value) {
   return larger<u32>(value, __builtin_amdgcn_update_dpp(0U, value, swap_pairs, 15, 15, true));
 }
 
+// The value of lane l ^ Lanes.
+template <int Lanes>
+MXKERNELS_DEVICE float from_lane_xor(float value) {
+  const auto bits = bit_cast<int>(value);
+  if constexpr (Lanes < 4) {
+    constexpr int pattern = 0xE4 ^ (0x55 * Lanes);
+    return bit_cast<float>(__builtin_amdgcn_update_dpp(0, bits, pattern, 15, 15, true));
+  } else {
+    return bit_cast<float>(__builtin_amdgcn_ds_bpermute(4 * (lane() ^ Lanes), bits));
+  }
+}
+
 // The sum over this lane and all before it: within each group of 16, then across the groups.
 MXKERNELS_DEVICE u32 running_sum(u32 value) {
   constexpr int shift_right = 0x110;
@@ -137,6 +149,10 @@ MXKERNELS_DEVICE u32 perm(u32 high, u32 low, u32 selectors) {
   return __builtin_amdgcn_perm(high, low, selectors);
 }
 MXKERNELS_DEVICE u32 upper_halves(u32 first, u32 second) { return perm(second, first, 0x07060302); }
+
+MXKERNELS_DEVICE f32x2 bf16_pair(u32 bits) {
+  return {bit_cast<float>(bits << 16), bit_cast<float>(bits & 0xFFFF0000U)};
+}
 
 // The result is NaN if `value` is.
 MXKERNELS_DEVICE f32x4 maximum(f32x4 value, f32x4 floor) {
