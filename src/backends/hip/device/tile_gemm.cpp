@@ -54,10 +54,13 @@ void sum_partials(u32x2 w0, u32x2 w1, u32x2 w2, u32x2 w3, u32x2 w4, u32x2 w5, u3
     const u32 offset = Buffer::if_below(
         row, rows.count, Buffer::if_below(col, shape.n, (rows.first + row) * head.pitch + col * 4));
 
+    // In a vector register, the count masks each load with one instruction fewer. It is at least 2.
+    const int count = used_from_here(head.slices);
     u32x4 slices[max_slices];
     unrolled<max_slices>([&](auto slice) {
-      slices[slice] = partials.load_b128(Buffer::if_below(slice, head.slices, offset),
-                                         slice * (shape.m * head.pitch));
+      slices[slice] =
+          partials.load_b128(slice < 2 ? offset : Buffer::if_below(slice, count, offset),
+                             slice * (shape.m * head.pitch));
     });
     sched_barrier();
     Store store(rows, first_col, shape.n - first_col);
