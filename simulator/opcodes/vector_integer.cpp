@@ -189,6 +189,7 @@ void add_bitwise(OpcodeTable& table) {
       {"v_bfi_b32", lanewise([](u32 mask, u32 a, u32 b) { return (mask & a) | (~mask & b); })},
       {"v_bitop3_b32", {truth_table, Unit::vector, {Modifier::bitop3}}},
       {"v_bitop3_b16", {keeping_upper_half<truth_table>, Unit::vector, {Modifier::bitop3}}},
+      {"v_mul_lo_u16", lanewise([](u16 a, u16 b) { return u16(u32{a} * b); })},
       {"v_lshlrev_b16", lanewise([](u16 by, u16 a) { return u16(a << (by & 15)); })},
       {"v_lshrrev_b16", lanewise([](u16 by, u16 a) { return u16(a >> (by & 15)); })},
       {"v_lshlrev_b32", lanewise([](u32 by, u32 a) { return a << (by & 31); })},

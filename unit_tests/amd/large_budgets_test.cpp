@@ -3,23 +3,22 @@
 
 #include <map>
 
-#include "backends/hip/tables.hpp"
 #include "counted_call.hpp"
-#include "support/gemm_case.hpp"
+#include "large_cases.hpp"
 
 namespace MXKernels::simulator {
 namespace {
 
 using namespace test;
 
-class LargeBudgets : public testing::TestWithParam<int> {
+class LargeBudgets : public testing::TestWithParam<LargeKernel> {
  protected:
   void SetUp() override {
     if (code_for(gfx950) == nullptr) GTEST_SKIP() << "this build has no code for it";
   }
 
   GemmCase one_tile(Index stages) const {
-    return normal_case(shape_.rows, shape_.cols, 256 * stages);
+    return GetParam().product(shape_.rows, shape_.cols, 256 * stages);
   }
 
   LaunchCounts counts_of(const GemmCase& test, const DenseForm& c_form = {},
@@ -30,20 +29,31 @@ class LargeBudgets : public testing::TestWithParam<int> {
                                        .bias = c_form});
     const HostDense c = operands.fresh_c();
     const GemmProblem problem = operands.problem(c);
-    const hip::RecipeName name({.is_large = true, .variant = GetParam()});
     for (const RankedKernel& ranked : rank_kernels(gfx950, problem)) {
-      if (ranked.kernel.name == name.c_str())
-        return simulate(gfx950, problem, ranked.kernel, 0).at(0);
+      if (ranked.kernel.name != GetParam().name()) continue;
+      return simulate(gfx950, problem, ranked.kernel, 0).at(0);
     }
-    throw std::logic_error(std::string(name.c_str()) + " is not listed");
+    throw std::logic_error(GetParam().name() + " is not listed");
   }
 
-  const hip::TileShape shape_ = hip::large_variants.at(GetParam()).shape;
+  const hip::TileShape shape_ = GetParam().shape();
+  const int stage_mfmas_ = hip::large_steps * shape_.row_tiles() * shape_.wave_col_tiles();
 };
 
-INSTANTIATE_TEST_SUITE_P(Of, LargeBudgets, testing::Range<int>(0, hip::large_variants.size()));
+INSTANTIATE_TEST_SUITE_P(Of, LargeBudgets, testing::ValuesIn(large_kernels()),
+                         testing::PrintToStringParamName());
 
-TEST_P(LargeBudgets, MainLoopIsNoLongerThanAiters) {
+TEST_P(LargeBudgets, MainLoop) {
+  const InstructionCounts shorter = counts_of(one_tile(6)).longest_wave;
+  const InstructionCounts longer = counts_of(one_tile(9)).longest_wave;
+  const auto in_a_stage = [&](Unit unit) { return (longer[unit] - shorter[unit]) / 3.0; };
+  const double instructions = (longer.total() - shorter.total()) / 3.0;
+  RecordProperty("instructions", std::to_string(instructions));
+  RecordProperty("other_vector", std::to_string(in_a_stage(Unit::vector)));
+  EXPECT_EQ(in_a_stage(Unit::matrix), stage_mfmas_);
+  EXPECT_LE(in_a_stage(Unit::vector) + in_a_stage(Unit::lds_write), stage_mfmas_ * 8 / 128.0);
+  if (GetParam().variant().a_format != Format::mxfp4) return;
+
   // For one wave and 256 of K, counted in the disassembly of the BpreShuffle kernels in
   // hsa/gfx950/f4gemm of ROCm/aiter. All instructions count, waits and no-ops too.
   struct Loop {
@@ -55,27 +65,14 @@ TEST_P(LargeBudgets, MainLoopIsNoLongerThanAiters) {
                                                    {{128, 128}, {96.25, 20, 10}},
                                                    {{96, 128}, {80.25, 15, 9}}};
   const Loop& limit = aiters.at({shape_.rows, shape_.cols});
-
-  const InstructionCounts shorter = counts_of(one_tile(6)).longest_wave;
-  const LaunchCounts longer = counts_of(one_tile(9));
-  const auto in_a_stage = [&](Unit unit) {
-    return (longer.longest_wave[unit] - shorter[unit]) / 3.0;
-  };
-  const int mfmas = 2 * shape_.row_tiles() * shape_.wave_col_tiles();
-  EXPECT_EQ(in_a_stage(Unit::matrix), mfmas);
-  const double instructions = (longer.longest_wave.total() - shorter.total()) / 3.0;
-  RecordProperty("instructions", std::to_string(instructions));
   EXPECT_LE(instructions, limit.instructions);
   EXPECT_LE(in_a_stage(Unit::lds_read), limit.lds_reads);
   EXPECT_LE(in_a_stage(Unit::global_load), limit.global_loads);
-  EXPECT_LE(in_a_stage(Unit::vector) + in_a_stage(Unit::lds_write), mfmas * 8 / 128.0);
 }
 
 TEST_P(LargeBudgets, LoadsHaveAWholeStageToArrive) {
   for (const Index stages : {6, 7, 8}) {
-    EXPECT_GE(counts_of(one_tile(stages)).min_mfmas_over_a_load,
-              2 * shape_.row_tiles() * shape_.wave_col_tiles())
-        << stages;
+    EXPECT_GE(counts_of(one_tile(stages)).min_mfmas_over_a_load, stage_mfmas_) << stages;
   }
 }
 

@@ -115,9 +115,7 @@ class GemmPlanner {
   bool plan_large() {
     const TileShape& shape = kernel_.shape;
     const Index tiles = tiles_.max_rows * tiles_.cols;
-    // The main loop runs at least once, over `depth` stages.
-    if (ceil_div(work_.blocks, shape.chunk_blocks()) < shape.depth ||
-        !fits_grid_x(tiles, shape.threads()) ||
+    if (!large_kernel_takes(kernel_, work_.blocks) || !fits_grid_x(tiles, shape.threads()) ||
         !make_scale_words(problem_.a.packed, plan_.a_scales_offset) ||
         !make_scale_words(problem_.b, plan_.b_scales_offset)) {
       return false;

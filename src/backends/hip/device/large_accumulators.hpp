@@ -8,19 +8,14 @@
 
 namespace MXKernels::detail::hip {
 
-MXKERNELS_INLINE constexpr int bits_of(Format /*format*/) { return 4; }
-
-template <Format F>
-using FragmentCodes = u32 __attribute__((ext_vector_type(bits_of(F))));
+enum class RegisterFile : std::uint8_t { agpr, vgpr };
 
 // One operand of an MFMA. Byte `ScaleByte` of `scales` is the scale of the lane's block.
 template <Format F, int ScaleByte>
 struct ScaledFragment {
-  FragmentCodes<F> codes;
+  CodeWords<F> codes;
   u32 scales;
 };
-
-enum class RegisterFile : std::uint8_t { agpr, vgpr };
 
 // As mfma_scale, but in place.
 template <RegisterFile File, Format BFormat, int BByte, Format AFormat, int AByte>
@@ -36,6 +31,7 @@ MXKERNELS_DEVICE void mfma_scale_in_place([[maybe_unused]] ScaledFragment<BForma
       : constraint(accumulator)                                                                   \
       : "v"(b.codes), "v"(a.codes), "v"(b.scales), "v"(a.scales), "n"(BByte % 2), "n"(AByte % 2), \
         "n"(BByte / 2), "n"(AByte / 2), "n"(mfma_code(BFormat)), "n"(mfma_code(AFormat)))
+  // NOLINTNEXTLINE(bugprone-branch-clone): the constraints differ
   if constexpr (File == RegisterFile::agpr) {
     MXKERNELS_MFMA("+a");
   } else {
@@ -52,6 +48,7 @@ inline constexpr int wait_states_before_mfma = 2;
 template <RegisterFile File, class Value>
 MXKERNELS_DEVICE void pin([[maybe_unused]] Value& value) {
 #if defined(__gfx950__)
+  // NOLINTNEXTLINE(bugprone-branch-clone): the constraints differ
   if constexpr (File == RegisterFile::agpr) {
     asm volatile("" : "+a"(value));
   } else {

@@ -16,7 +16,7 @@ namespace MXKernels::detail::hip {
 // Two row tiles over a whole stage: what one word of scales serves.
 template <Format F>
 struct FragmentPair {
-  FragmentCodes<F> codes[2][large_steps];
+  CodeWords<F> codes[2][large_steps];
   u32 scales;
 
   template <int Tile, int Step>
@@ -43,8 +43,8 @@ MXKERNELS_DEVICE void set_words(Fragment& codes, Words words) {
 template <Format F>
 class StagedRows {
  public:
-  static constexpr int bits = bits_of(F);
-  static constexpr int block_bytes = block_size * bits / 8;
+  static constexpr int bits = element_format(F).bits;
+  static constexpr int block_bytes = bytes_per_block(F);
   static constexpr int row_pieces = large_stage_blocks * block_bytes / piece_bytes;
 
   // `first_row` starts a tile of scales.
@@ -97,7 +97,9 @@ class StagedRows {
 
   MXKERNELS_DEVICE const Buffer& codes() const { return codes_; }
   MXKERNELS_DEVICE const Buffer& scales() const { return scales_; }
-  MXKERNELS_DEVICE u32 code_stage() const { return code_stage_; }
+  MXKERNELS_DEVICE u32 code_stage(int piece = 0) const {
+    return code_stage_ + piece * piece_stride_;
+  }
   MXKERNELS_DEVICE u32 scale_stage() const { return scale_stage_; }
 
  private:
@@ -173,7 +175,7 @@ class LdsOperand {
   }
 
   template <int Ring>
-  MXKERNELS_DEVICE void read_codes(int tile, FragmentCodes<F> (&to)[large_steps]) const {
+  MXKERNELS_DEVICE void read_codes(int tile, CodeWords<F> (&to)[large_steps]) const {
     const Part* parts = lds_tile<Ring>().parts + tile * tile_pieces * piece_parts;
     unrolled<large_steps * fragment_parts>([&](auto i) {
       set_words<i % fragment_parts * part_bytes / 4>(to[i / fragment_parts],
@@ -203,6 +205,7 @@ class LdsOperand {
   // Separate variables, so that the compiler sees that a load into one leaves the others readable.
   template <int Ring>
   MXKERNELS_DEVICE static LdsTile& lds_tile() {
+    // NOLINTNEXTLINE(bugprone-dynamic-static-initializers): LDS is never initialised
     MXKERNELS_SHARED LdsTile storage;
     return storage;
   }
@@ -250,11 +253,9 @@ class RegisterOperand {
 
   MXKERNELS_DEVICE RegisterOperand(const PackedMatrix& matrix, u32 first_row, int rows)
       : rows_(matrix, first_row, rows) {
-    unrolled<fragments * fragment_pieces>([&](auto i) {
-      constexpr int fragment = i / fragment_pieces;
-      code_offsets_[fragment][i % fragment_pieces] = rows_.code_offset(
-          fragment / large_steps * fragment_rows + mfma_place().row,
-          Rows::byte_of(fragment % large_steps, i % fragment_pieces * piece_bytes));
+    unrolled<fragments>([&](auto i) {
+      code_offsets_[i] = rows_.code_offset(i / large_steps * fragment_rows + mfma_place().row,
+                                           Rows::byte_of(i % large_steps, 0));
     });
     unrolled<pairs>([&](auto pair) { scale_offsets_[pair] = rows_.scale_offset(pair); });
   }
@@ -266,15 +267,17 @@ class RegisterOperand {
     if constexpr (Load < fragments) {
       constexpr int tile = Load / large_steps;
       constexpr int step = Load % large_steps;
-      FragmentCodes<F>& codes = ring_[Ring][tile / 2].codes[tile % 2][step];
+      CodeWords<F>& codes = ring_[Ring][tile / 2].codes[tile % 2][step];
       unrolled<fragment_pieces>([&](auto piece) {
         constexpr int byte = piece * piece_bytes;
         const u32 offset = Rows::template if_in_stage<IsLast>(Rows::byte_of(step, byte), blocks,
-                                                              code_offsets_[Load][piece]);
+                                                              code_offsets_[Load]);
+        // Both halves of an 8-bit fragment lie on whole pieces, and 6-bit codes are row-major.
+        const u32 shared = rows_.code_stage(piece * (Rows::bits == 8 ? step_blocks : 1));
         if constexpr (byte + piece_bytes <= Rows::block_bytes) {
-          set_words<byte / 4>(codes, rows_.codes().load_b128(offset, rows_.code_stage()));
+          set_words<byte / 4>(codes, rows_.codes().load_b128(offset, shared));
         } else {
-          set_words<byte / 4>(codes, rows_.codes().load_b64(offset, rows_.code_stage()));
+          set_words<byte / 4>(codes, rows_.codes().load_b64(offset, shared));
         }
       });
     } else {
@@ -297,7 +300,7 @@ class RegisterOperand {
 
  private:
   Rows rows_;
-  u32 code_offsets_[fragments][fragment_pieces];
+  u32 code_offsets_[fragments];
   u32 scale_offsets_[pairs];
   FragmentPair<F> ring_[large_depth][pairs];
 };

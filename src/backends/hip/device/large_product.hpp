@@ -33,13 +33,13 @@ class LargeProduct {
   static constexpr int read_ahead = 2;  // row tiles
   static constexpr int barrier_row = row_tiles - read_ahead;
   static constexpr int last_ring = large_depth - 1;
-  // With an 8-bit operand the MFMA takes twice as long.
-  static constexpr int wait_states_after_mfma =
-      larger(bits_of(Format::mxfp4), bits_of(Format::mxfp4)) == 8 ? 12 : 8;
+  static constexpr int widest_code =
+      larger(element_format(Variant.a_format).bits, element_format(Variant.b_format).bits);
+  static constexpr int wait_states_after_mfma = widest_code == 8 ? 12 : 8;
 
-  using A = LdsOperand<Format::mxfp4, row_tiles>;
-  using AFragments = FragmentPair<Format::mxfp4>;
-  using B = RegisterOperand<Format::mxfp4, col_tiles>;
+  using A = LdsOperand<Variant.a_format, row_tiles>;
+  using AFragments = FragmentPair<Variant.a_format>;
+  using B = RegisterOperand<Variant.b_format, col_tiles>;
   static constexpr int stage_loads = A::instructions + B::instructions;
   static_assert(2 * stage_loads < 64, "vmcnt has six bits, and two stages are in flight");
 
@@ -152,6 +152,8 @@ class LargeProduct {
 
   template <int Ring, int Row>
   MXKERNELS_DEVICE void read_a() {
+    // Or the compiler would pair the reads of two row tiles, and then copy their results apart.
+    sched_barrier();
     AFragments& pair = a_fragments_[Row / 2];
     if constexpr (Row % 2 == 0) pair.scales = a_.template read_scales<Ring>(Row);
     a_.template read_codes<Ring>(Row, pair.codes[Row % 2]);
