@@ -20,7 +20,7 @@ def skips_in(log: str, outputs: dict[str, str]) -> Iterator[Skip]:
     >>> list(skips_in("\t 7 - a.b/c (Skipped)\nSKIPPED d e: f\n", {"a.b/c": "no GPU"}))
     [('a.b/c', 'no GPU'), ('d e', 'f')]
     """
-    for name in re.findall(r"^\s+\d+ - (.*) \((?:Skipped|Disabled)\)$", log, re.MULTILINE):
+    for name in re.findall(r"^\s+\d+ - (.*) \((?:Skipped|Disabled)\)", log, re.MULTILINE):
         yield name, outputs.get(name, "")
     yield from re.findall(r"^SKIPPED ([^:\n]*):? *(.*)", log, re.MULTILINE)
 
