@@ -26,8 +26,8 @@ void quantize(const Exec& exec, const View& view, const Quantized& matrix,
 
 // The rule's type is deduced, so that `{}` means an unset Quantization and not the first rule.
 template <class Exec, class View, class Quantized, std::convertible_to<ScaleRule> Rule>
-void quantize(const Exec& exec, const View& view, const Quantized& matrix, Rule rule) {
-  MXKernels::quantize(exec, view, matrix, Quantization{.rule = rule});
+void quantize(const Exec& exec, const View& view, const Quantized& matrix, Rule&& rule) {
+  MXKernels::quantize(exec, view, matrix, Quantization{.rule = static_cast<ScaleRule>(rule)});
 }
 
 /// Writes `from` to `to`, with each run of `size` elements of a row rotated as Quantization says.

@@ -86,8 +86,8 @@ template <class Format, class View>
 }
 
 template <class Format, class View, std::convertible_to<ScaleRule> Rule>
-[[nodiscard]] detail::held::QuantizedView<Format, View> quantized(const View& view, Rule rule) {
-  return MXKernels::quantized<Format>(view, Quantization{.rule = rule});
+[[nodiscard]] detail::held::QuantizedView<Format, View> quantized(const View& view, Rule&& rule) {
+  return MXKernels::quantized<Format>(view, Quantization{.rule = static_cast<ScaleRule>(rule)});
 }
 
 /// C[m, n] = activation(alpha * A[m, k] * B[n, k]^T + beta * C + bias), asynchronously on `exec`.

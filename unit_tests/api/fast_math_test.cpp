@@ -59,6 +59,21 @@ void expect_contract() {
   }
 }
 
+// Each type of View takes another kernel.
+template <class Scalar>
+void expect_a_subnormal_rotation() {
+  const HostView<Scalar> a("A", 1, 32);
+  const HostView<float> turned("turned", 1, 32);
+  a(0, 0) = from_bits<Scalar>(0x01000000);  // 2^-125
+  hadamard(Host{}, a, turned, 32);
+  EXPECT_EQ(bits_of(turned(0, 31)), 0x002D413DU);
+}
+
+TEST_F(Api, FastMathChangesNoBitOfARotation) {
+  expect_a_subnormal_rotation<float>();
+  expect_a_subnormal_rotation<double>();
+}
+
 TEST_F(Api, FastMathChangesNoByteAndLosesNoNaN) {
   expect_contract<bfloat16>();
   expect_contract<float>();

@@ -1,4 +1,5 @@
 #include "backend.hpp"
+#include "backends/default_arithmetic.hpp"
 #include "backends/host_threads.hpp"
 #include "host_gemm.hpp"
 #include "passes.hpp"
@@ -12,6 +13,7 @@ struct HostLauncher {
   static void multiply(const GemmProblem& problem, const Context& context) {
     using Place = typename HostTile<Real>::Place;
     for_each_task(context, Place::count(problem), [&](Index index) {
+      const DefaultArithmetic arithmetic;
       const Place tile = Place::at(problem, index);
       if (tile.rows > 0) HostTile<Real>(problem, tile).multiply();
     });
@@ -22,6 +24,7 @@ struct HostLauncher {
     constexpr Index task_items = 256;
     const Index items = count(problem);
     for_each_task(context, ceil_div(items, task_items), [&](Index task) {
+      const DefaultArithmetic arithmetic;
       const Index end = smaller((task + 1) * task_items, items);
       for (Index item = task * task_items; item < end; ++item) run(problem, item);
     });

@@ -4,6 +4,7 @@
 
 #include "activation.hpp"
 #include "backend.hpp"
+#include "backends/default_arithmetic.hpp"
 #include "backends/host_threads.hpp"
 #include "backends/linear_part.hpp"
 #include "codec.hpp"
@@ -69,6 +70,7 @@ void launch(const GemmProblem& problem, const KernelPlan& /*plan*/, const Contex
   for (Index group = 0; group < problem.groups.matrices(); ++group) {
     const Interval rows = problem.groups.rows(group, problem.m());
     for_each_task(context, ceil_div(rows.size(), tile) * across, [&](Index task) {
+      const DefaultArithmetic arithmetic;
       const Index begin = rows.begin + task / across * tile;
       multiply_tile(problem, group, {.begin = begin, .end = std::min(begin + tile, rows.end)},
                     task % across * tile);

@@ -3,21 +3,13 @@
 
 #include <cuda_runtime.h>
 
-#include <stdexcept>
-#include <string>
-
 #include "backends/backend.hpp"
 #include "backends/cuda/sm90_tiling.hpp"
-#include "backends/device_scope.hpp"
+#include "backends/gpu_runtime.hpp"
 
 namespace MXKernels::detail::cuda {
 
-inline void check(cudaError_t status, const char* action) {
-  if (status == cudaSuccess) return;
-  static_cast<void>(cudaGetLastError());  // so that the caller's next check does not see it again
-  throw std::runtime_error(std::string("MXKernels: could not ") + action + ": " +
-                           cudaGetErrorString(status));
-}
+using Runtime = GpuRuntime<cudaGetDevice, cudaSetDevice, cudaGetLastError, cudaGetErrorString>;
 
 struct LaunchShape {
   dim3 grid;
@@ -30,10 +22,10 @@ struct LaunchShape {
 template <class... Arguments>
 void launch(void (*kernel)(Arguments...), const LaunchShape& shape, const Context& context,
             const Arguments&... arguments) {
-  const DeviceScope<cudaGetDevice, cudaSetDevice, check> scope(context.device_id);
+  const Runtime::DeviceScope scope(context.device_id);
   if (shape.shared_bytes > 48 * 1024) {
     // Always the same value, as other threads may be launching the same kernel.
-    check(
+    Runtime::check(
         cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, max_shared_bytes),
         "give a Hopper kernel its shared memory");
   }
@@ -48,7 +40,7 @@ void launch(void (*kernel)(Arguments...), const LaunchShape& shape, const Contex
                                   .stream = static_cast<cudaStream_t>(context.stream),
                                   .attrs = attributes,
                                   .numAttrs = shape.cluster_size > 1 ? 2U : 1U};
-  check(cudaLaunchKernelEx(&config, kernel, arguments...), "launch a Hopper kernel");
+  Runtime::check(cudaLaunchKernelEx(&config, kernel, arguments...), "launch a Hopper kernel");
 }
 
 }  // namespace MXKernels::detail::cuda
