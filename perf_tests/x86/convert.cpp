@@ -4,6 +4,7 @@
 #include <cstring>
 #include <stdexcept>
 
+#include "MXKernels/format/packed_blocks.hpp"
 #include "backends/reference/codec.hpp"
 #include "host_timing.hpp"
 
@@ -41,8 +42,8 @@ detail::DenseInput record_of(const RowMajor<Scalar>& values) {
 void check_blocks(const char* call, const detail::DenseInput& values, int hadamard,
                   const detail::PackedInput& matrix) {
   check_samples(call, matrix.rows, matrix.cols, [&](Index row, Index block) {
-    const reference::UnpackedBlock actual = reference::load_unpacked(matrix, row, block);
-    const reference::UnpackedBlock expected =
+    const detail::UnpackedBlock actual = detail::load_unpacked(matrix, row, block);
+    const detail::UnpackedBlock expected =
         reference::encode(reference::read_values(values, row, block, hadamard),
                           rule_for(matrix.format, {}), matrix.format);
     return actual.scale == expected.scale &&
@@ -53,7 +54,7 @@ void check_blocks(const char* call, const detail::DenseInput& values, int hadama
 void check_values(const detail::PackedInput& matrix, const detail::DenseInput& values) {
   check_samples("dequantize", matrix.rows, matrix.cols, [&](Index row, Index block) {
     return reference::read_values(values, row, block) ==
-           reference::decode(reference::load_unpacked(matrix, row, block), matrix.format);
+           reference::decode(detail::load_unpacked(matrix, row, block), matrix.format);
   });
 }
 

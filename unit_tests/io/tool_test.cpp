@@ -54,7 +54,7 @@ void expect_quantized(const io::Checkpoint& file, const std::string& report,
   for (auto first = weights.values.begin(); first != weights.values.end(); first += 32) {
     reference::Values values;
     std::copy_n(first, 32, values.begin());
-    const reference::UnpackedBlock block = reference::encode(values, rule, format);
+    const detail::UnpackedBlock block = reference::encode(values, rule, format);
     const int bits = element_format(format).bits;
     std::string stream(4 * bits, '\0');
     for (int bit = 0; bit < 32 * bits; ++bit) {

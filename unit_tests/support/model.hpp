@@ -41,8 +41,6 @@ Table normal_table(Index rows, Index cols, std::uint32_t seed);
 // The same, with each block times a power of two up to 2^spread either way, and a tenth of them 0.
 Table wide_table(Index rows, Index cols, int spread, std::uint32_t seed);
 
-using reference::UnpackedBlock;
-
 struct BlockTable {
   Index rows = 0;
   Index cols = 0;

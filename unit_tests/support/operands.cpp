@@ -76,12 +76,7 @@ HostPacked::HostPacked(const BlockTable& table, const PackedForm& form)
     : HostPacked(table.rows, table.cols, form, table.format) {
   for (Index row = 0; row < table.rows; ++row) {
     for (Index block = 0; block < blocks_in(table.cols); ++block) {
-      with_format(table.format, [&]<Format F>(FormatConstant<F>) {
-        const UnpackedBlock& unpacked = table(row, block);
-        BlockOf<F> packed{.codes = {}, .scale = unpacked.scale};
-        for (int j = 0; j < block_size; ++j) packed.codes.put_code(j, unpacked.codes.code(j));
-        store_block<F>(record_, row, block, packed);
-      });
+      store_unpacked(record_, row, block, table(row, block));
     }
   }
 }
@@ -90,7 +85,7 @@ BlockTable HostPacked::table() const {
   BlockTable table(record_.rows, record_.cols, record_.format);
   for (Index row = 0; row < table.rows; ++row) {
     for (Index block = 0; block < blocks_in(table.cols); ++block) {
-      table(row, block) = reference::load_unpacked(input(), row, block);
+      table(row, block) = load_unpacked(input(), row, block);
     }
   }
   return table;

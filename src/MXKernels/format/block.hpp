@@ -54,6 +54,20 @@ struct BasicBlock {
 template <Format F>
 using BlockOf = BasicBlock<element_format(F).bits>;
 
+// A block of any format, with a byte for each code, for code that takes the format as a value.
+using UnpackedBlock = BasicBlock<8>;
+
+template <int ToBits, int FromBits>
+MXKERNELS_INLINE constexpr BasicBlock<ToBits> with_code_width(const BasicBlock<FromBits>& from) {
+  if constexpr (ToBits == FromBits) {
+    return from;
+  } else {
+    BasicBlock<ToBits> to{.codes = {}, .scale = from.scale};
+    for (int j = 0; j < block_size; ++j) to.codes.put_code(j, from.codes.code(j));
+    return to;
+  }
+}
+
 // For a layout that stores a block's bits in their order.
 struct Unshuffled {
   template <int Bits>

@@ -40,7 +40,7 @@ MXKERNELS_INLINE constexpr Bits scale_bump(ScaleRule rule, Bits unit,
     case ScaleRule::even:
       return step / 2;
     case ScaleRule::ratio_ceil:
-      return step * static_cast<Bits>(steps - static_cast<int>(element.max_code) % steps) - 1;
+      return step * static_cast<Bits>(steps - static_cast<int>(element.max_code & (steps - 1))) - 1;
     case ScaleRule::ceil:
       return unit - 1;
     case ScaleRule::floor:
@@ -63,12 +63,11 @@ MXKERNELS_INLINE constexpr std::uint8_t scale_for(typename Ieee<Real>::Bits larg
 }
 
 // The code nearest to a finite value over 2^(scale - 127), with ties to the even code, saturated.
-template <class Real, Format F = Format::mxfp4>
-MXKERNELS_INLINE constexpr std::uint32_t encode_element(typename Ieee<Real>::Bits value,
-                                                        int scale) {
+template <class Real>
+MXKERNELS_INLINE constexpr std::uint32_t encode_as(const ElementFormat& element,
+                                                   typename Ieee<Real>::Bits value, int scale) {
   using R = Ieee<Real>;
   using Bits = typename R::Bits;
-  constexpr ElementFormat element = element_format(F);
   Bits magnitude = value & ~R::sign;
   int exponent = scale_bias - scale - R::bias;
   // Converting a subnormal's bits normalises it. One of a double rounds to 0 at any scale.
@@ -89,37 +88,39 @@ MXKERNELS_INLINE constexpr std::uint32_t encode_element(typename Ieee<Real>::Bit
               element.max_code);
 
   if ((value & R::sign) == 0) return code;
-  return element.is_integer ? (0U - code) % (1U << element.bits) : code | 1U << (element.bits - 1);
+  return element.is_integer ? (0U - code) & ((1U << element.bits) - 1)
+                            : code | 1U << (element.bits - 1);
 }
 
-// `values` are the bit patterns of 32 floats or doubles.
-template <class Real, Format F = Format::mxfp4>
-MXKERNELS_INLINE constexpr BlockOf<F> encode_block(
-    const typename Ieee<Real>::Bits (&values)[block_size], ScaleRule rule) {
+// `values` are the bit patterns of 32 floats or doubles. A code takes `Width` bits of the result.
+template <class Real, int Width>
+MXKERNELS_INLINE constexpr BasicBlock<Width> encode_block_as(
+    Format format, const typename Ieee<Real>::Bits (&values)[block_size], ScaleRule rule) {
   typename Ieee<Real>::Bits largest = 0;
   for (const auto value : values) largest = larger(largest, value & ~Ieee<Real>::sign);
 
-  BlockOf<F> block{.codes = {}, .scale = scale_for<Real>(largest, rule, F)};
+  BasicBlock<Width> block{.codes = {}, .scale = scale_for<Real>(largest, rule, format)};
   if (block.scale == nan_scale) return block;
+  const ElementFormat element = element_format(format);
   for (int j = 0; j < block_size; ++j) {
-    block.codes.put_code(j, encode_element<Real, F>(values[j], block.scale));
+    block.codes.put_code(j, encode_as<Real>(element, values[j], block.scale));
   }
   return block;
 }
 
 // Exact, but that a float overflows to Inf.
-template <class Real, Format F = Format::mxfp4>
-MXKERNELS_INLINE constexpr Real decode_element(std::uint32_t code, int scale) {
+template <class Real>
+MXKERNELS_INLINE constexpr Real decode_as(const ElementFormat& element, std::uint32_t code,
+                                          int scale) {
   using R = Ieee<Real>;
   using Bits = typename R::Bits;
-  constexpr ElementFormat element = element_format(F);
-  constexpr std::uint32_t sign_bit = 1U << (element.bits - 1);
+  const std::uint32_t sign_bit = 1U << (element.bits - 1);
   constexpr Bits nan = R::infinity | (R::unit / 2);
   if (scale == nan_scale) return bit_cast<Real>(nan);
 
   const Bits sign = code >= sign_bit ? R::sign : 0;
   const std::uint32_t magnitude =
-      element.is_integer && code >= sign_bit ? 2 * sign_bit - code : code % sign_bit;
+      element.is_integer && code >= sign_bit ? 2 * sign_bit - code : code & (sign_bit - 1);
   if (magnitude == 0) return bit_cast<Real>(sign);
   if (!element.is_integer && magnitude > element.max_code) {
     const bool is_infinite = element.has_infinity && magnitude == element.max_code + 1;
@@ -135,6 +136,25 @@ MXKERNELS_INLINE constexpr Real decode_element(std::uint32_t code, int scale) {
   if (field > 2 * R::bias) return bit_cast<Real>(sign | R::infinity);
   if (field < 1) return bit_cast<Real>(sign | ((R::unit | mantissa) >> (1 - field)));
   return bit_cast<Real>(sign | (static_cast<Bits>(field) << R::mantissa_bits) | mantissa);
+}
+
+// The same, for kernels that are compiled for one format.
+
+template <class Real, Format F = Format::mxfp4>
+MXKERNELS_INLINE constexpr std::uint32_t encode_element(typename Ieee<Real>::Bits value,
+                                                        int scale) {
+  return encode_as<Real>(element_format(F), value, scale);
+}
+
+template <class Real, Format F = Format::mxfp4>
+MXKERNELS_INLINE constexpr BlockOf<F> encode_block(
+    const typename Ieee<Real>::Bits (&values)[block_size], ScaleRule rule) {
+  return encode_block_as<Real, element_format(F).bits>(F, values, rule);
+}
+
+template <class Real, Format F = Format::mxfp4>
+MXKERNELS_INLINE constexpr Real decode_element(std::uint32_t code, int scale) {
+  return decode_as<Real>(element_format(F), code, scale);
 }
 
 }  // namespace MXKernels::detail

@@ -34,9 +34,12 @@ MXKERNELS_INLINE void load_bits(const DenseInput& matrix, Index row, Index block
   }
 }
 
-template <Format F = Format::mxfp4>
-MXKERNELS_INLINE BlockOf<F> quantize_block(const DenseInput& matrix, Index row, Index block,
-                                           ScaleRule rule, int hadamard = 0) {
+// These two take the format as a value, so that one copy of their code serves all formats. A code
+// takes `Width` bits: the format's own, or 8.
+template <int Width>
+MXKERNELS_INLINE BasicBlock<Width> quantize_block(Format format, const DenseInput& matrix,
+                                                  Index row, Index block, ScaleRule rule,
+                                                  int hadamard = 0) {
   // All types but double share one copy of the encoder.
   Ieee<float>::Bits floats[block_size] = {};
   if (hadamard != 0) {
@@ -47,25 +50,26 @@ MXKERNELS_INLINE BlockOf<F> quantize_block(const DenseInput& matrix, Index row, 
   } else if (matrix.type == ScalarType::f64) {
     Ieee<double>::Bits doubles[block_size];
     load_bits<double, double>(matrix, row, block, doubles);
-    return encode_block<double, F>(doubles, rule);
+    return encode_block_as<double, Width>(format, doubles, rule);
   } else {
     with_scalar_type(matrix.type, [&]<class T>(Tag<T>) MXKERNELS_INLINE_LAMBDA {
       if constexpr (std::is_same_v<RealFor<T>, float>)
         load_bits<float, T>(matrix, row, block, floats);
     });
   }
-  return encode_block<float, F>(floats, rule);
+  return encode_block_as<float, Width>(format, floats, rule);
 }
 
-template <Format F = Format::mxfp4>
-MXKERNELS_INLINE void dequantize_block(const BlockOf<F>& from, const DenseOutput& matrix, Index row,
-                                       Index block) {
+template <int Width>
+MXKERNELS_INLINE void dequantize_block(Format format, const BasicBlock<Width>& from,
+                                       const DenseOutput& matrix, Index row, Index block) {
+  const ElementFormat element = element_format(format);
   const int length = block_length(matrix.cols, block);
   with_scalar_type(matrix.type, [&]<class T>(Tag<T>) MXKERNELS_INLINE_LAMBDA {
     T* first = static_cast<T*>(matrix.data) + matrix.offset(row, block * block_size);
     for (int j = 0; j < length; ++j) {
       first[j * matrix.col_stride] =
-          round_to<T>(decode_element<RealFor<T>, F>(from.codes.code(j), from.scale));
+          round_to<T>(decode_as<RealFor<T>>(element, from.codes.code(j), from.scale));
     }
   });
 }

@@ -101,4 +101,17 @@ MXKERNELS_INLINE void store_block(const PackedOutput& matrix, Index row, Index b
   scale_at(matrix.scales, row, block) = value.scale;
 }
 
+MXKERNELS_INLINE UnpackedBlock load_unpacked(const PackedInput& matrix, Index row, Index block) {
+  return with_format(matrix.format, [&]<Format F>(FormatConstant<F>) {
+    return with_code_width<8>(load_block<F>(matrix, row, block));
+  });
+}
+
+MXKERNELS_INLINE void store_unpacked(const PackedOutput& matrix, Index row, Index block,
+                                     const UnpackedBlock& value) {
+  with_format(matrix.format, [&]<Format F>(FormatConstant<F>) {
+    store_block<F>(matrix, row, block, with_code_width<element_format(F).bits>(value));
+  });
+}
+
 }  // namespace MXKernels::detail

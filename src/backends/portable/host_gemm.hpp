@@ -20,13 +20,9 @@ struct TabulatedValues {
     return by_scale;
   }();
 
-  template <class Real, Format F>
-  static Real of(std::uint32_t code, int scale) {
-    if constexpr (F == Format::mxfp4) {
-      return mxfp4_values<Real>[scale][code];
-    } else {
-      return decode_element<Real, F>(code, scale);
-    }
+  template <class Real>
+  static Real of_mxfp4(std::uint32_t code, int scale) {
+    return mxfp4_values<Real>[scale][code];
   }
 };
 

@@ -32,17 +32,15 @@ Index count(const Conversion& problem) {
 
 MXKERNELS_INLINE void run(const QuantizeProblem& problem, Index item) {
   const Place at = place_of(item, problem.from, blocks_in(problem.from.cols));
-  with_format(problem.to.format, [&]<Format F>(FormatConstant<F>) {
-    store_block<F>(problem.to, at.row, at.col,
-                   quantize_block<F>(problem.from, at.row, at.col, problem.rule, problem.hadamard));
-  });
+  store_unpacked(problem.to, at.row, at.col,
+                 quantize_block<8>(problem.to.format, problem.from, at.row, at.col, problem.rule,
+                                   problem.hadamard));
 }
 
 MXKERNELS_INLINE void run(const DequantizeProblem& problem, Index item) {
   const Place at = place_of(item, problem.to, blocks_in(problem.to.cols));
-  with_format(problem.from.format, [&]<Format F>(FormatConstant<F>) {
-    dequantize_block<F>(load_block<F>(problem.from, at.row, at.col), problem.to, at.row, at.col);
-  });
+  dequantize_block(problem.from.format, load_unpacked(problem.from, at.row, at.col), problem.to,
+                   at.row, at.col);
 }
 
 MXKERNELS_INLINE void copy_block(const PackedInput& from, Index from_row, const PackedOutput& to,

@@ -4,8 +4,6 @@
 #include <cmath>
 #include <limits>
 
-#include "MXKernels/format/packed_blocks.hpp"
-
 namespace MXKernels::detail::reference {
 namespace {
 
@@ -177,15 +175,6 @@ Values decode(const UnpackedBlock& block, Format format) {
   Values values{};
   for (int j = 0; j < block_size; ++j) values[j] = scale * element.value(block.codes.code(j));
   return values;
-}
-
-UnpackedBlock load_unpacked(const PackedInput& matrix, Index row, Index block) {
-  return with_format(matrix.format, [&]<Format F>(FormatConstant<F>) {
-    const BlockOf<F> packed = load_block<F>(matrix, row, block);
-    UnpackedBlock unpacked{.codes = {}, .scale = packed.scale};
-    for (int j = 0; j < block_size; ++j) unpacked.codes.put_code(j, packed.codes.code(j));
-    return unpacked;
-  });
 }
 
 }  // namespace MXKernels::detail::reference

@@ -7,21 +7,15 @@
 #include "MXKernels/format/block.hpp"
 #include "MXKernels/format/dense.hpp"
 #include "MXKernels/format/options.hpp"
-#include "MXKernels/format/packed.hpp"
 
 namespace MXKernels::detail::reference {
 
 using Values = std::array<double, block_size>;
-
-// A block of any format, with a byte for each code.
-using UnpackedBlock = BasicBlock<8>;
 
 // Zeros fill a short last block. With `hadamard`, they are the block's part of the rotated run.
 Values read_values(const DenseInput& matrix, Index row, Index block, int hadamard = 0);
 
 UnpackedBlock encode(const Values& values, ScaleRule rule, Format format = Format::mxfp4);
 Values decode(const UnpackedBlock& block, Format format = Format::mxfp4);
-
-UnpackedBlock load_unpacked(const PackedInput& matrix, Index row, Index block);
 
 }  // namespace MXKernels::detail::reference

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <array>
 
+#include "MXKernels/format/packed_blocks.hpp"
 #include "activation.hpp"
 #include "backend.hpp"
 #include "backends/default_arithmetic.hpp"

@@ -30,7 +30,7 @@ void encode_blocks(ScalarType type, const void* values, int count, ScaleRule rul
   const Deferred deferred = encode(type, values, count, rule, codes, scales);
   for_each_deferred(deferred, codes.format, [&]<Format F>(FormatConstant<F>, int i) {
     const DenseInput row{.data = values, .type = type, .rows = 1, .cols = count * block_size};
-    const BlockOf<F> block = quantize_block<F>(row, 0, i, rule);
+    const BlockOf<F> block = quantize_block<element_format(F).bits>(F, row, 0, i, rule);
     for (int j = 0; j < bytes_per_block(F); ++j) byte_at(codes, i, j) = block.codes.byte(j);
     scales[i] = block.scale;
   });
@@ -43,8 +43,8 @@ void decode_blocks(const RowCodes<const std::uint8_t>& codes, const std::uint8_t
   for_each_deferred(deferred, codes.format, [&]<Format F>(FormatConstant<F>, int i) {
     BlockOf<F> block{.codes = {}, .scale = scales[i]};
     for (int j = 0; j < bytes_per_block(F); ++j) block.codes.put_byte(j, byte_at(codes, i, j));
-    dequantize_block<F>(
-        block, {.data = values, .type = type, .rows = 1, .cols = count * block_size}, 0, i);
+    dequantize_block(F, block,
+                     {.data = values, .type = type, .rows = 1, .cols = count * block_size}, 0, i);
   });
 }
 
