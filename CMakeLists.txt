@@ -5,7 +5,7 @@ string(REGEX MATCH "([0-9]+)([0-9][0-9])([0-9][0-9])$" version "${version}")
 math(EXPR minor ${CMAKE_MATCH_2})
 math(EXPR patch ${CMAKE_MATCH_3})
 project(MXKernels VERSION ${CMAKE_MATCH_1}.${minor}.${patch} LANGUAGES CXX
-  DESCRIPTION "MXFP4 quantisation and GEMM for Kokkos applications")
+  DESCRIPTION "Microscaled (MX) quantisation and GEMM for Kokkos applications")
 
 option(MXKernels_ENABLE_TESTS "Build the unit tests" ${PROJECT_IS_TOP_LEVEL})
 option(MXKernels_ENABLE_SIMULATOR "With the tests, run the AMD kernels in the simulator" ON)
