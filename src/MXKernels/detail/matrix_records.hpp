@@ -3,7 +3,6 @@
 
 #include <concepts>
 #include <cstdint>
-#include <optional>
 #include <string>
 #include <type_traits>
 #include <utility>
@@ -32,12 +31,14 @@ class SliceRange {
   template <class Pair>
     requires requires(Pair pair) { pair.first, pair.second; }
   SliceRange(const Pair& pair) : SliceRange(pair.first, pair.second) {}
-  SliceRange(std::remove_const_t<decltype(Kokkos::ALL)> /*all*/) {}
+  SliceRange(std::remove_const_t<decltype(Kokkos::ALL)> /*all*/) : is_all_(true) {}
 
-  Interval within(Index size) const { return interval_.value_or(Interval{0, size}); }
+  Interval within(Index size) const { return is_all_ ? Interval{0, size} : interval_; }
 
  private:
-  std::optional<Interval> interval_;
+  // Not an optional, in which GCC sees uninitialised values and warns the caller.
+  Interval interval_;
+  bool is_all_ = false;
 };
 
 struct MatrixAccess {
