@@ -84,7 +84,7 @@ TEST_P(Budgets, WeightsAreLoadedNonTemporallyIfTheyAreReadOnce) {
       EXPECT_TRUE(region == "B" || bytes == 0) << region;
     }
     return static_cast<double>(product.non_temporal_bytes.at("B")) /
-           static_cast<double>(call.n * call.k / 2);
+           (static_cast<double>(call.n * call.k) / 2);
   };
   for (const OperandKind kind : all_kinds) {
     const Call call{.m = 16, .n = 32, .k = 2304, .a = kind};
