@@ -57,7 +57,7 @@ void expect_launchable(Method method, const GemmProblem& problem, const Device& 
     for_each_batch(problem, tiling, [&](const Batch& batch) {
       const Index bytes_per_row =
           (method == Method::int8 ? 3 : 2) * round_up(problem.k(), step_size);
-      EXPECT_GE(estimate.workspace_bytes, batch.staged_rows(tiling.block_m) * bytes_per_row);
+      EXPECT_GE(estimate.workspace_bytes, staged_rows(batch, tiling.block_m) * bytes_per_row);
     });
     EXPECT_LE(estimate.workspace_bytes, std::size_t{64} << 20);
   }
@@ -141,7 +141,7 @@ void count_rows(const Batch& batch, int block_m, std::vector<int>& visits) {
     for (int start = first_row; start < first_row + count * block_m; start += block_m, ++tiles) {
       EXPECT_EQ(start % batch.alignment, 0);
       EXPECT_LT(begin - start, strip_rows);
-      EXPECT_LE(start + block_m, batch.staged_rows(block_m) + strip_rows - batch.alignment);
+      EXPECT_LE(start + block_m, staged_rows(batch, block_m) + strip_rows - batch.alignment);
       for (int row = std::max(start, begin); row < std::min(start + block_m, end); ++row) {
         ++visits.at(batch.first + row);
       }

@@ -1,4 +1,4 @@
-// The rows of A that one launch takes, their tiles, and their place in the workspace.
+// The batches of the Hopper kernels, and their place in the workspace.
 #pragma once
 
 #include <cstddef>
@@ -9,44 +9,11 @@
 
 namespace MXKernels::detail::cuda {
 
-// Rows `first` to `first + count - 1` of A. All other positions count from `first`.
-struct Batch {
-  // The tiles of one group. Tiles are numbered group after group.
-  struct Tiles {
-    int first_row;  // of the first tile
-    int begin;      // the group's own rows
-    int end;
-    int count;
-  };
-
-  MXKERNELS_INLINE Tiles tiles_of(int group, int block_m) const {
-    const Interval rows = groups.rows(group, Index{first} + count);
-    const int begin = larger(static_cast<int>(rows.begin) - first, 0);
-    const int end = static_cast<int>(rows.end) - first;
-    const int first_row = begin & -alignment;
-    // The limit keeps the sum over overlapping groups from overflowing.
-    const int tiles = smaller((end - first_row + block_m - 1) / block_m, max_m_tiles);
-    return {.first_row = first_row, .begin = begin, .end = end, .count = begin < end ? tiles : 0};
-  }
-
-  // Enough tiles for any groups that do not overlap. It does not read the offsets.
-  constexpr Index max_tiles(int block_m) const {
-    if (groups.count == 0) return ceil_div(count, block_m);
-    const Index filled = smaller<Index>(groups.count, count);
-    return filled + (count + filled * (alignment - 2)) / block_m;
-  }
-
-  // The workspace is [step][strip], with room for every tile to be copied whole.
-  constexpr Index staged_rows(int block_m) const {
-    if (groups.count == 0) return round_up(count, block_m);
-    return round_up(count, strip_rows) + block_m - strip_rows;
-  }
-
-  Groups groups;
-  int first = 0;
-  int count = 0;
-  int alignment = 1;  // a tile starts at a multiple of this
-};
+// The workspace is [step][strip], with room for every tile to be copied whole.
+constexpr Index staged_rows(const Batch& batch, int block_m) {
+  if (batch.groups.count == 0) return round_up(batch.count, block_m);
+  return round_up(batch.count, strip_rows) + block_m - strip_rows;
+}
 
 // The workspace holds bf16 tiles; and for the int8 kernel, int8 tiles and then each row's unit.
 constexpr Index staged_row_bytes(Method method, Index k) {
@@ -86,7 +53,7 @@ void for_each_batch(const GemmProblem& problem, const Tiling& tiling, const Func
 
 constexpr std::size_t workspace_bytes(const GemmProblem& problem, const Tiling& tiling) {
   if (tiling.method == Method::fused) return 0;
-  return first_batch(problem, tiling.method, tiling.block_m).staged_rows(tiling.block_m) *
+  return staged_rows(first_batch(problem, tiling.method, tiling.block_m), tiling.block_m) *
          staged_row_bytes(tiling.method, problem.k());
 }
 

@@ -8,9 +8,10 @@
 #include "MXKernels/format/packed_blocks.hpp"
 #include "access.hpp"
 #include "device/dense_reader.hpp"
+#include "device/e2m1.hpp"
 #include "device/hadamard.hpp"
-#include "device/sm90_e2m1.hpp"
-#include "device/sm90_rounding.hpp"
+#include "device/rounding.hpp"
+#include "device/sm90_ptx.hpp"
 #include "device/sm90_runtime.hpp"
 #include "sm90_launch.hpp"
 

@@ -10,7 +10,7 @@
 #include <type_traits>
 
 #include "access.hpp"
-#include "device/sm90_a_sources.hpp"
+#include "device/a_sources.hpp"
 #include "device/sm90_a_tiles.hpp"
 #include "device/sm90_int8.hpp"
 #include "device/sm90_runtime.hpp"
@@ -193,7 +193,7 @@ Staged launch_staging(const GemmProblem& problem, const Tiling& tiling, const Ba
   const auto steps = static_cast<int>(ceil_div(problem.k(), step_size));
   const bool has_int8 = tiling.method == Method::int8;
   Staged staged{.tiles = context.scratch.data,
-                .rows = static_cast<int>(batch.staged_rows(tiling.block_m))};
+                .rows = static_cast<int>(staged_rows(batch, tiling.block_m))};
   if (has_int8) {
     staged.int8_tiles = staged.tiles + Index{steps} * tile_bytes(staged.rows);
     staged.units =

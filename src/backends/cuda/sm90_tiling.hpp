@@ -10,6 +10,7 @@
 #include <cstdint>
 
 #include "MXKernels/format/block.hpp"
+#include "batch.hpp"
 
 namespace MXKernels::detail::cuda {
 
@@ -21,7 +22,6 @@ inline constexpr int warpgroup_threads = 128;
 inline constexpr int max_cluster_size = 8;  // the largest portable cluster
 inline constexpr int max_shared_bytes = 227 * 1024;
 inline constexpr int max_paired_shared_bytes = 113 * 1024;
-inline constexpr int max_m_tiles = 65535;  // a grid's third dimension
 
 enum class Method : std::uint8_t {
   fused,   // each thread block quantises its part of A

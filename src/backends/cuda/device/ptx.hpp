@@ -1,4 +1,4 @@
-// Thin wrappers over the PTX that sm_80 and later have, named after their instructions.
+// Thin wrappers over PTX, named after their instructions. All compile for sm_80 and later.
 #pragma once
 
 #include <cstdint>
@@ -186,10 +186,24 @@ __device__ inline float rcp_approx_ftz(float x) {
 
 // Arithmetic on two bfloat16 in a word. It rounds to nearest even and keeps subnormals.
 
+inline constexpr Word magnitude_bits = 0x7FFF7FFF;
+inline constexpr Word exponent_bits = 0x7F807F80;
+inline constexpr Word sign_bits = 0x80008000;
+
 __device__ inline Word fma_bf16x2(Word a, Word b, Word c) {
   Word result;
   asm("fma.rn.bf16x2 %0, %1, %2, %3;" : "=r"(result) : "r"(a), "r"(b), "r"(c));
   return result;
+}
+
+__device__ inline Word mul_bf16x2(Word a, Word b) {
+#if __CUDA_ARCH__ >= 900
+  Word result;
+  asm("mul.rn.bf16x2 %0, %1, %2;" : "=r"(result) : "r"(a), "r"(b));
+  return result;
+#else
+  return fma_bf16x2(a, b, sign_bits);  // adding -0 changes nothing
+#endif
 }
 
 // The maximum is NaN if either operand is NaN.
@@ -210,5 +224,56 @@ __device__ inline Word high_halves(Word a, Word b) { return __byte_perm(a, b, 0x
 
 __device__ inline float low_half(Word pair) { return __uint_as_float(pair << 16); }
 __device__ inline float high_half(Word pair) { return __uint_as_float(pair & 0xFFFF0000); }
+
+// These four give the product of the signs, and NaN if either operand is NaN. Before sm_86, which
+// has them as instructions, they take several.
+
+__device__ inline Word max_xorsign_abs_bf16x2(Word a, Word b) {
+  Word result;
+#if __CUDA_ARCH__ >= 860
+  asm("max.NaN.xorsign.abs.bf16x2 %0, %1, %2;" : "=r"(result) : "r"(a), "r"(b));
+  return result;
+#else
+  asm("max.NaN.bf16x2 %0, %1, %2;"
+      : "=r"(result)
+      : "r"(a & magnitude_bits), "r"(b & magnitude_bits));
+  return result | ((a ^ b) & sign_bits);
+#endif
+}
+
+__device__ inline Word min_xorsign_abs_bf16x2(Word a, Word b) {
+  Word result;
+#if __CUDA_ARCH__ >= 860
+  asm("min.NaN.xorsign.abs.bf16x2 %0, %1, %2;" : "=r"(result) : "r"(a), "r"(b));
+  return result;
+#else
+  asm("min.NaN.bf16x2 %0, %1, %2;"
+      : "=r"(result)
+      : "r"(a & magnitude_bits), "r"(b & magnitude_bits));
+  return result | ((a ^ b) & sign_bits);
+#endif
+}
+
+__device__ inline float max_xorsign_abs_f32(float a, float b) {
+  float result;
+#if __CUDA_ARCH__ >= 860
+  asm("max.NaN.xorsign.abs.f32 %0, %1, %2;" : "=f"(result) : "f"(a), "f"(b));
+  return result;
+#else
+  asm("max.NaN.f32 %0, %1, %2;" : "=f"(result) : "f"(fabsf(a)), "f"(fabsf(b)));
+  return copysignf(result, __uint_as_float(__float_as_uint(a) ^ __float_as_uint(b)));
+#endif
+}
+
+__device__ inline float min_xorsign_abs_f32(float a, float b) {
+  float result;
+#if __CUDA_ARCH__ >= 860
+  asm("min.NaN.xorsign.abs.f32 %0, %1, %2;" : "=f"(result) : "f"(a), "f"(b));
+  return result;
+#else
+  asm("min.NaN.f32 %0, %1, %2;" : "=f"(result) : "f"(fabsf(a)), "f"(fabsf(b)));
+  return copysignf(result, __uint_as_float(__float_as_uint(a) ^ __float_as_uint(b)));
+#endif
+}
 
 }  // namespace MXKernels::detail::cuda

@@ -6,7 +6,7 @@
 
 #include "backends/cuda/access.hpp"
 #include "backends/epilogue.hpp"
-#include "sm90_e2m1.hpp"
+#include "e2m1.hpp"
 #include "sm90_ptx.hpp"
 #include "sm90_schedule.hpp"
 

@@ -4,7 +4,8 @@
 #pragma once
 
 #include "backends/cuda/sm90_tiling.hpp"
-#include "sm90_e2m1.hpp"
+#include "e2m1.hpp"
+#include "sm90_ptx.hpp"
 
 namespace MXKernels::detail::cuda {
 

@@ -116,38 +116,4 @@ __device__ inline void st_async_v4(SharedAddress to, const uint4& value, SharedA
       : "memory");
 }
 
-// Arithmetic on two bfloat16 in a word, as in ptx.hpp.
-
-__device__ inline Word mul_bf16x2(Word a, Word b) {
-  Word result;
-  asm("mul.rn.bf16x2 %0, %1, %2;" : "=r"(result) : "r"(a), "r"(b));
-  return result;
-}
-
-// These four give the product of the signs, and NaN if either operand is NaN.
-
-__device__ inline Word max_xorsign_abs_bf16x2(Word a, Word b) {
-  Word result;
-  asm("max.NaN.xorsign.abs.bf16x2 %0, %1, %2;" : "=r"(result) : "r"(a), "r"(b));
-  return result;
-}
-
-__device__ inline Word min_xorsign_abs_bf16x2(Word a, Word b) {
-  Word result;
-  asm("min.NaN.xorsign.abs.bf16x2 %0, %1, %2;" : "=r"(result) : "r"(a), "r"(b));
-  return result;
-}
-
-__device__ inline float max_xorsign_abs_f32(float a, float b) {
-  float result;
-  asm("max.NaN.xorsign.abs.f32 %0, %1, %2;" : "=f"(result) : "f"(a), "f"(b));
-  return result;
-}
-
-__device__ inline float min_xorsign_abs_f32(float a, float b) {
-  float result;
-  asm("min.NaN.xorsign.abs.f32 %0, %1, %2;" : "=f"(result) : "f"(a), "f"(b));
-  return result;
-}
-
 }  // namespace MXKernels::detail::cuda

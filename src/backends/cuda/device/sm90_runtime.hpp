@@ -5,11 +5,9 @@
 
 #include "backends/backend.hpp"
 #include "backends/cuda/sm90_tiling.hpp"
-#include "backends/gpu_runtime.hpp"
+#include "runtime.hpp"
 
 namespace MXKernels::detail::cuda {
-
-using Runtime = GpuRuntime<cudaGetDevice, cudaSetDevice, cudaGetLastError, cudaGetErrorString>;
 
 struct LaunchShape {
   dim3 grid;

@@ -8,8 +8,8 @@
 // whatever shared memory held, which reaches only rows that are never stored.
 #pragma once
 
+#include "quantizers.hpp"
 #include "sm90_a_tiles.hpp"
-#include "sm90_quantizers.hpp"
 #include "sm90_schedule.hpp"
 
 namespace MXKernels::detail::cuda {

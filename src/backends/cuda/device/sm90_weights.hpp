@@ -9,7 +9,8 @@
 #include "MXKernels/format/packed_blocks.hpp"
 #include "backends/cuda/access.hpp"
 #include "backends/cuda/sm90_tiling.hpp"
-#include "sm90_e2m1.hpp"
+#include "e2m1.hpp"
+#include "sm90_ptx.hpp"
 
 namespace MXKernels::detail::cuda {
 

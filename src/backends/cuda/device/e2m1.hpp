@@ -5,16 +5,12 @@
 #include "MXKernels/format/native_hopper.hpp"
 #include "MXKernels/records/problem.hpp"
 #include "backends/cuda/access.hpp"
-#include "sm90_ptx.hpp"
+#include "ptx.hpp"
 
 namespace MXKernels::detail::cuda {
 
 // A bfloat16 constant in both halves of a word.
 __host__ __device__ constexpr Word both(float value) { return bfloat16(value).bits * 0x10001U; }
-
-inline constexpr Word magnitude_bits = 0x7FFF7FFF;
-inline constexpr Word exponent_bits = 0x7F807F80;
-inline constexpr Word sign_bits = 0x80008000;
 
 // A scale byte's power of two in both halves. Byte 0 is flushed to zero, and byte 255 is Inf.
 __device__ inline Word power_of(Word scale) { return scale * 0x00800080; }

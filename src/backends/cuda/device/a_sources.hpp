@@ -3,7 +3,7 @@
 
 #include "MXKernels/format/packed_blocks.hpp"
 #include "dense_reader.hpp"
-#include "sm90_quantizers.hpp"
+#include "quantizers.hpp"
 
 namespace MXKernels::detail::cuda {
 
@@ -14,9 +14,11 @@ struct DenseA {
 };
 
 struct PackedA {
-  explicit PackedA(const GemmProblem& problem)
-      : matrix(problem.a.packed),
-        gain(gain_of_a(problem)),
+  explicit PackedA(const GemmProblem& problem) : PackedA(problem.a, gain_of_a(problem)) {}
+
+  PackedA(const Operand& a, Word factor)
+      : matrix(a.packed),
+        gain(factor),
         has_vectors(is_aligned(matrix.elements.data, 8) && matrix.elements.pitch % 8 == 0) {}
 
   PackedInput matrix;

@@ -3,7 +3,7 @@
 
 #include "MXKernels/format/block.hpp"
 #include "MXKernels/format/codec.hpp"
-#include "sm90_ptx.hpp"
+#include "ptx.hpp"
 
 namespace MXKernels::detail::cuda {
 

@@ -4,9 +4,9 @@
 
 #include "MXKernels/records/problem.hpp"
 #include "dense_reader.hpp"
+#include "e2m1.hpp"
 #include "hadamard.hpp"
-#include "sm90_e2m1.hpp"
-#include "sm90_rounding.hpp"
+#include "rounding.hpp"
 
 namespace MXKernels::detail::cuda {
 
@@ -60,12 +60,14 @@ class Fp4Quantizer {
 class GeneralQuantizer {
  public:
   explicit GeneralQuantizer(const GemmProblem& problem)
-      : rotation_(problem.a.hadamard), gain_(gain_of_a(problem)) {
-    const Format format = problem.a.format();
+      : GeneralQuantizer(problem.a, gain_of_a(problem)) {}
+
+  GeneralQuantizer(const Operand& a, Word gain) : rotation_(a.hadamard), gain_(gain) {
+    const Format format = a.format();
     const ElementFormat element = element_format(format);
     const float top = largest_value(format) / power_of_two(element.emax);
-    bump_ = scale_bump(problem.a.rule, Ieee<float>::unit, format);
-    pair_bump_ = scale_bump(problem.a.rule, 0x80U, format) * 0x10001U;
+    bump_ = scale_bump(a.rule, Ieee<float>::unit, format);
+    pair_bump_ = scale_bump(a.rule, 0x80U, format) * 0x10001U;
     to_knee_ = both(power_of_two(element.emin - element.emax));
     top_ = both(top);
     shifter_ = both(power_of_two(7 - element.mantissa_bits));
@@ -105,9 +107,8 @@ class GeneralQuantizer {
     }
   }
 
- private:
-  // Adding `shifter_` times a value's binade pushes out the bits that an element lacks. Below the
-  // knee, the smallest normal element, the knee stands in for the binade.
+  // Does not rotate. Adding `shifter_` times a value's binade pushes out the bits that an element
+  // lacks. Below the knee, the smallest normal element, the knee stands in for the binade.
   __device__ void apply_to_pairs(uint4 (&pieces)[4]) const {
     const Word largest = largest_of(pieces);
     const Word binade = (largest + pair_bump_) & exponent_bits;
@@ -125,6 +126,7 @@ class GeneralQuantizer {
     });
   }
 
+ private:
   Hadamard rotation_;
   Word bump_;  // of the scale rule, for a float
   // These are pairs of bfloat16. A block's binade is its scale times 2^emax.
