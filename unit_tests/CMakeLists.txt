@@ -77,6 +77,7 @@ mxkernels_add_test_library(mxkernels_contract_suite OBJECT
   contract/groups_test.cpp
   contract/hadamard_test.cpp
   contract/random_test.cpp
+  contract/transposed_test.cpp
   contract/vectors_test.cpp)
 mxkernels_skip_optimisation(mxkernels_contract_suite)
 

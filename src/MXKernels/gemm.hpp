@@ -28,49 +28,62 @@ struct QuantizedView {
   Quantization quantization;
 };
 
+template <class AnyMatrix>
+struct Transposed {
+  AnyMatrix matrix;
+};
+
 }  // namespace held
 
 template <class Exec, class Format, class View>
-void set_a(GemmProblem& problem, const held::QuantizedView<Format, View>& a) {
-  problem.a.kind = OperandKind::quantized;
-  problem.a.dense = dense_record<Exec, const void>(a.view);
-  problem.a.quantized_to = format_of<Format>;
-  problem.a.rule = rule_for(format_of<Format>, a.quantization);
-  problem.a.hadamard = a.quantization.hadamard;
+void set_a(Operand& to, const held::QuantizedView<Format, View>& a) {
+  to.kind = OperandKind::quantized;
+  to.dense = dense_record<Exec, const void>(a.view);
+  to.quantized_to = format_of<Format>;
+  to.rule = rule_for(format_of<Format>, a.quantization);
+  to.hadamard = a.quantization.hadamard;
 }
 
 template <class Exec, class A>
-void set_a(GemmProblem& problem, const A& a) {
+void set_a(Operand& to, const A& a) {
   if constexpr (is_matrix<A>) {
-    problem.a.kind = OperandKind::prequantized;
-    problem.a.packed = packed_input<Exec>(a);
+    to.kind = OperandKind::prequantized;
+    to.packed = packed_input<Exec>(a);
   } else {
-    problem.a.kind = OperandKind::weight_only;
-    problem.a.dense = dense_record<Exec, const void>(a);
+    to.kind = OperandKind::weight_only;
+    to.dense = dense_record<Exec, const void>(a);
   }
 }
 
-template <class Exec, class A, class B, class C>
-GemmProblem gemm_problem(const char* call, const Exec& exec, const A& a, const B& b, const C& c,
-                         const GemmOptions& options) {
-  const Instance instance = instance_of(exec);
-  GemmProblem problem;
-  set_a<Exec>(problem, a);
+template <class Exec, class B>
+void set_b(GemmProblem& problem, const B& b) {
   problem.b = packed_input<Exec>(b);
-  problem.c = dense_record<Exec, void>(c);
-  problem.epilogue = {.alpha = options.alpha,
-                      .beta = options.beta,
-                      .bias = options.bias.checked_record(call, instance, problem.b.rows),
-                      .activation = options.activation};
-  return problem;
 }
 
-template <class Exec, class A, class B, class C, class Offsets>
+template <class Exec, class B>
+void set_b(GemmProblem& problem, const held::Transposed<B>& b) {
+  problem.b = packed_input<Exec>(b.matrix);
+  problem.is_b_transposed = true;
+}
+
+// For a problem that has its operands and groups.
+void set_options(const char* call, const Instance& instance, const GemmOptions& options,
+                 GemmProblem& problem);
+
+// `offsets` is one View, or none for a plain product.
+template <class Exec, class A, class B, class C, class... Offsets>
 GemmProblem gemm_problem(const char* call, const Exec& exec, const A& a, const B& b, const C& c,
-                         const Offsets& offsets, const GemmOptions& options) {
-  GemmProblem problem = gemm_problem(call, exec, a, b, c, options);
-  problem.groups = groups_record<Exec>(offsets);
-  check_offsets(call, problem.groups, problem.m());
+                         const GemmOptions& options, const Offsets&... offsets) {
+  const Instance instance = instance_of(exec);
+  GemmProblem problem;
+  set_a<Exec>(problem.a, a);
+  set_b<Exec>(problem, b);
+  problem.c = dense_record<Exec, void>(c);
+  if constexpr (sizeof...(offsets) > 0) {
+    problem.groups = groups_record<Exec>(offsets...);
+    check_offsets(call, problem.groups, problem.m());
+  }
+  set_options(call, instance, options, problem);
   return problem;
 }
 
@@ -90,8 +103,16 @@ template <class Format, class View, std::convertible_to<ScaleRule> Rule>
   return MXKernels::quantized<Format>(view, Quantization{.rule = static_cast<ScaleRule>(rule)});
 }
 
+/// Marks a Matrix as a B that multiplies from its other side: C[m, k] = A[m, n] * B[n, k]. That is
+/// the gradient of the weight-only product, from the same stored weights. Each group is transposed.
+template <class Format, class Space, bool IsConst>
+[[nodiscard]] auto transposed(const detail::held::BasicMatrix<Format, Space, IsConst>& matrix) {
+  return detail::held::Transposed<detail::held::BasicMatrix<Format, Space, IsConst>>{matrix};
+}
+
 /// C[m, n] = activation(alpha * A[m, k] * B[n, k]^T + beta * C + bias), asynchronously on `exec`.
-/// A is quantized(view), a Matrix, or a View that is used as it is. B is a Matrix and C a View.
+/// A is quantized(view), a Matrix, or a View that is used as it is. B is a Matrix or
+/// transposed(matrix), and C is a View.
 template <class Exec, class A, class B, class C>
 void gemm(const Exec& exec, const A& a, const B& b, const C& c, const GemmOptions& options = {}) {
   constexpr const char* call = "MXKernels::gemm";
@@ -114,7 +135,7 @@ template <class Exec, class A, class B, class C, class Offsets>
 void grouped_gemm(const Exec& exec, const A& a, const B& b, const C& c, const Offsets& offsets,
                   const GemmOptions& options = {}) {
   constexpr const char* call = "MXKernels::grouped_gemm";
-  const auto problem = detail::gemm_problem(call, exec, a, b, c, offsets, options);
+  const auto problem = detail::gemm_problem(call, exec, a, b, c, options, offsets);
   detail::run_gemm(call, detail::instance_of(exec), problem, options);
 }
 
@@ -124,7 +145,7 @@ template <class Exec, class A, class B, class C, class Offsets>
                                                            const C& c, const Offsets& offsets,
                                                            const GemmOptions& options = {}) {
   constexpr const char* call = "MXKernels::grouped_gemm_kernels";
-  const auto problem = detail::gemm_problem(call, exec, a, b, c, offsets, options);
+  const auto problem = detail::gemm_problem(call, exec, a, b, c, options, offsets);
   return detail::list_gemm_kernels(call, detail::instance_of(exec), problem, options);
 }
 

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "MXKernels/format/arithmetic.hpp"
-#include "MXKernels/format/options.hpp"
+#include "MXKernels/records/problem.hpp"
 
 namespace MXKernels::detail {
 
@@ -35,13 +35,20 @@ MXKERNELS_INLINE Real relu(Real x) {
   return x < 0 ? Real{} : x;
 }
 
+// Inf if there is none.
+MXKERNELS_INLINE float swiglu_limit(const Epilogue& epilogue) {
+  const float own = epilogue.activation == Activation::swiglu_gpt_oss ? 7 : 0;
+  const float limit = epilogue.has_swiglu_limit ? epilogue.swiglu_limit : own;
+  return limit > 0 ? limit : __builtin_huge_valf();
+}
+
 template <class Float = float, class Math = ScalarMath>
 struct Activations {
   MXKERNELS_INLINE static Float sigmoid(Float x) {
     return Math::reciprocal(1 + Math::exp2(x * -log2_e));
   }
 
-  MXKERNELS_INLINE static Float silu(Float x) { return x * sigmoid(x); }
+  MXKERNELS_INLINE static Float silu(Float x) { return bounded_below(x) * sigmoid(x); }
 
   MXKERNELS_INLINE static Float tanh(Float x) {
     const Float square = x * x;
@@ -58,7 +65,7 @@ struct Activations {
     const Float tail = Math::exp2(x * x * (-log2_e / 2)) * t *
                        polynomial(t, 0.124663383F, 0.124888256F, 0.109761812F, 0.105121911F,
                                   -0.00401967205F, 0.139836296F, -0.13551344F, 0.0352615677F);
-    return x * (x < 0 ? tail : 1 - tail);
+    return bounded_below(x) * (x < 0 ? tail : 1 - tail);
   }
 
   // For an activation that is not gated.
@@ -82,17 +89,25 @@ struct Activations {
     return x;
   }
 
-  // For a gated activation.
-  MXKERNELS_INLINE static Float apply(Activation activation, Float gate, Float up) {
-    if (activation == Activation::swiglu) return silu(gate) * up;
-    const Float limit = Float{} + 7;
-    const Float g = gate > limit ? limit : gate;
-    const Float u = up > limit ? limit : (up < -limit ? -limit : up);
-    return g * sigmoid(1.702F * g) * (u + 1);
+  // For a gated activation, with its swiglu_limit().
+  MXKERNELS_INLINE static Float apply(Activation activation, Float gate, Float up, float limit) {
+    const Float top = Float{} + limit;
+    const Float g = gate > top ? top : gate;
+    const Float u = up > top ? top : (up < -top ? -top : up);
+    // Adding -0 changes nothing, not even a zero's sign.
+    const bool is_gpt_oss = activation == Activation::swiglu_gpt_oss;
+    return bounded_below(g) * sigmoid((is_gpt_oss ? 1.702F : 1) * g) *
+           (u + (is_gpt_oss ? 1 : -0.F));
   }
 
  private:
   static constexpr float log2_e = 1.44269504F;
+
+  // For a factor of a tail, which is 0 at -Inf. A NaN is lost here, but the tail has it.
+  MXKERNELS_INLINE static Float bounded_below(Float x) {
+    const Float lowest = Float{} - 0x1p127F;
+    return x > lowest ? x : lowest;
+  }
 
   template <class... Rest>
   MXKERNELS_INLINE static Float polynomial(Float x, float constant, Rest... rest) {

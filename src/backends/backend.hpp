@@ -7,6 +7,7 @@
 #include <span>
 #include <type_traits>
 
+#include "MXKernels/records/experts.hpp"
 #include "MXKernels/records/problem.hpp"
 #include "device.hpp"
 #include "signature.hpp"
@@ -104,6 +105,8 @@ struct Backend {
   PassTable<EpilogueProblem> epilogue = {};
   PassTable<RebaseProblem> rebase = {};
   PassTable<ZeroProblem> zero = {};
+  PassTable<DispatchProblem> dispatch = {};
+  PassTable<CombineProblem> combine = {};
 };
 
 }  // namespace MXKernels::detail

@@ -10,6 +10,7 @@ enum class Architecture : std::uint8_t {
   x86_avx2,
   x86_avx512_vnni,
   other_device,
+  ampere,  // any NVIDIA GPU from sm_80 on, but for Hopper
   hopper,
   gfx90a,
   gfx942,

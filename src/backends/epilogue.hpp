@@ -47,7 +47,7 @@ MXKERNELS_INLINE void store_gated_result(const Epilogue& epilogue, const DenseOu
                                          Index col, Real gate, Real up) {
   const auto g = static_cast<float>(linear_part(epilogue, c, row, 2 * col, gate));
   const auto u = static_cast<float>(linear_part(epilogue, c, row, 2 * col + 1, up));
-  store_value(c, row, col, Activations<>::apply(epilogue.activation, g, u));
+  store_value(c, row, col, Activations<>::apply(epilogue.activation, g, u, swiglu_limit(epilogue)));
 }
 
 }  // namespace MXKernels::detail

@@ -32,7 +32,7 @@ class Set {
   std::uint32_t bits_ = 0;
 };
 
-enum class Feature : std::uint8_t { beta, groups, hadamard };
+enum class Feature : std::uint8_t { beta, groups, hadamard, transposed_b };
 
 // The activations that backends/activation.hpp evaluates.
 inline constexpr Set<Activation> shared_activations{
@@ -49,6 +49,7 @@ struct GemmSignature {
   Set<ScalarType> c_types = {};  // and those of the bias
   Set<Activation> activations = {};
   Set<Feature> features = {};
+  Accumulation accumulation = Accumulation::fp32;  // what a kernel keeps to, or a call allows
 
   static constexpr GemmSignature anything_on(Set<Architecture> architectures) {
     return {architectures,          Set<OperandKind>::all(), Set<ScalarType>::all(),
@@ -60,7 +61,8 @@ struct GemmSignature {
     return architectures.covers(needs.architectures) && a_kinds.covers(needs.a_kinds) &&
            a_types.covers(needs.a_types) && a_formats.covers(needs.a_formats) &&
            b_formats.covers(needs.b_formats) && c_types.covers(needs.c_types) &&
-           activations.covers(needs.activations) && features.covers(needs.features);
+           activations.covers(needs.activations) && features.covers(needs.features) &&
+           accumulation <= needs.accumulation;
   }
 };
 

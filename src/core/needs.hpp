@@ -27,10 +27,12 @@ constexpr GemmSignature needs(const GemmProblem& problem, Architecture architect
                        .b_formats = {problem.b.format},
                        .c_types = types_of(problem.c, problem.epilogue),
                        .activations = {problem.epilogue.activation},
-                       .features = features_of(problem.epilogue, problem.groups)};
+                       .features = features_of(problem.epilogue, problem.groups),
+                       .accumulation = problem.accumulation};
   if (a.kind != OperandKind::prequantized) needed.a_types = {a.dense.type};
   if (a.kind != OperandKind::weight_only) needed.a_formats = {a.format()};
   if (a.hadamard != 0) needed.features.add(Feature::hadamard);
+  if (problem.is_b_transposed) needed.features.add(Feature::transposed_b);
   return needed;
 }
 

@@ -88,25 +88,46 @@ void check_epilogue(const char* call, const Epilogue& epilogue) {
     reject(call, "beta must be 0 with a SwiGLU, whose C has half the product's columns, but is ",
            epilogue.beta);
   }
+  if (!(epilogue.swiglu_limit >= 0)) {
+    reject(call, "swiglu_limit must be positive, or 0 for none, but is ", epilogue.swiglu_limit);
+  }
+  if (epilogue.swiglu_limit > 0 && !epilogue.is_gated()) {
+    reject(call, "swiglu_limit is ", epilogue.swiglu_limit, ", but the activation is no SwiGLU");
+  }
 }
 
-void check_shape_of_c(const char* call, const GemmProblem& problem, const Argument& a,
-                      const Argument& b, const Argument& c) {
+void check_accumulation(const char* call, Accumulation accumulation) {
+  if (accumulation > Accumulation::fast) {
+    reject(call, "accumulation holds the unknown value ", static_cast<int>(accumulation));
+  }
+}
+
+void check_shapes(const char* call, const GemmProblem& problem, const Argument& a,
+                  const Argument& b, const Argument& c) {
   const Index groups = problem.groups.matrices();
+  const bool is_transposed = problem.is_b_transposed;
+  if (!is_transposed && a.cols != b.cols) {
+    reject(call, a, " and ", b, " must have the same number of columns: A is M x K and B is N x K");
+  }
   if (b.rows % groups != 0) {
     reject(call, b, " must have the same number of rows for each of the ", groups,
            " groups that the ", groups + 1, " offsets give");
   }
-  const Index n = b.rows / groups;
-  const bool is_gated = problem.epilogue.is_gated();
   const char* const share = problem.groups.count > 0 ? "one group of " : "";
+  if (is_transposed && a.cols != problem.k()) {
+    reject(call, a, " must have a column for each of the ", problem.k(), " rows of ", share, b,
+           ", since B is transposed");
+  }
+  const Index n = is_transposed ? b.cols : b.rows / groups;
+  const bool is_gated = problem.epilogue.is_gated();
   if (is_gated && n % 2 != 0) {
-    reject(call, "a SwiGLU needs pairs of gate and up rows, but ", share, b, " has ", n);
+    reject(call, "a SwiGLU needs pairs of gate and up ", is_transposed ? "columns" : "rows",
+           ", but ", share, b, " has ", n);
   }
   const Index cols = is_gated ? n / 2 : n;
   if (c.rows != a.rows || c.cols != cols) {
     reject(call, c, " must be ", a.rows, " x ", cols, ", the rows of ", a, " by ",
-           is_gated ? "half " : "", "those of ", share, b);
+           is_gated ? "half " : "", is_transposed ? "the columns of " : "those of ", share, b);
   }
 }
 
@@ -125,11 +146,9 @@ void validate(const char* call, const GemmProblem& problem) {
                          : argument(call, "A", problem.a.dense);
   const Argument b = argument(call, "B", problem.b);
   const Argument c = output(call, "C", problem.c);
-  if (a.cols != b.cols) {
-    reject(call, a, " and ", b, " must have the same number of columns: A is M x K and B is N x K");
-  }
   check_epilogue(call, problem.epilogue);
-  check_shape_of_c(call, problem, a, b, c);
+  check_accumulation(call, problem.accumulation);
+  check_shapes(call, problem, a, b, c);
   check_rule(call, problem.a.rule);
   check_hadamard(call, problem.a.hadamard, a);
   check_apart(call, c, a);

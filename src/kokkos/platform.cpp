@@ -32,8 +32,9 @@ Platform describe(const Exec& exec) {
 Platform describe(const Kokkos::Cuda& exec) {
   const cudaDeviceProp& properties = exec.cuda_device_prop();
   Platform platform = untuned_device(properties.multiProcessorCount);
-  if (properties.major == 9 && properties.minor == 0) {
-    platform.context.device.architecture = Architecture::hopper;
+  if (properties.major >= 8) {
+    const bool is_hopper = properties.major == 9 && properties.minor == 0;
+    platform.context.device.architecture = is_hopper ? Architecture::hopper : Architecture::ampere;
     platform.tuned = &cuda::backend();
   }
   platform.context.stream = exec.cuda_stream();

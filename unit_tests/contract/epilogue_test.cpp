@@ -1,5 +1,6 @@
 // Every kernel applies the bias and each activation, on every path to C.
 #include <cmath>
+#include <optional>
 
 #include "fixture.hpp"
 
@@ -68,12 +69,15 @@ TEST_P(Contract, ActivationsAreAccurateNearZeroAndInTheirTails) {
 
 TEST_P(Contract, ActivationsGiveTheirPublishedValues) {
   const auto expect = [&](Activation activation, const std::vector<double>& arguments,
-                          const std::vector<double>& wanted) {
+                          const std::vector<double>& wanted, std::optional<float> limit = {}) {
     // Column j of the product is argument j.
     const Table weights(std::ssize(arguments), 32,
                         [&](Index j, Index k) { return k == 0 ? arguments[j] : 0; });
-    const GemmCase test{
-        .a = Table(1, 32, 1), .b = quantize_table(weights), .epilogue = {.activation = activation}};
+    const GemmCase test{.a = Table(1, 32, 1),
+                        .b = quantize_table(weights),
+                        .epilogue = {.activation = activation,
+                                     .has_swiglu_limit = limit.has_value(),
+                                     .swiglu_limit = limit.value_or(0)}};
     run_gemm_kernels(test, fast_and_general[0], [&](const KernelInfo&, const Table& c) {
       EXPECT_THAT(c.values, testing::Pointwise(testing::DoubleNear(5e-5), wanted));
     });
@@ -88,6 +92,33 @@ TEST_P(Contract, ActivationsGiveTheirPublishedValues) {
   // The gate is clamped only from above, and up on both sides.
   expect(Activation::swiglu_gpt_oss, {12, 0, 1, 12, 1, -12, -8, 6},
          {6.9999531, 6.7663661, -5.0747746, -0.0000684});
+  expect(Activation::swiglu, {24, -16, -12, 24}, {-99.9954602, -0.0007373}, 10);
+  expect(Activation::swiglu_gpt_oss, {12, 8, 1, -3}, {5.8069759, -0.8457958}, 2);
+  expect(Activation::swiglu_gpt_oss, {8, 8}, {71.9999121}, 0);
+}
+
+TEST_P(Contract, SwigluLimitOnEveryForm) {
+  GemmCase test = layer(3, 70, 32, Activation::swiglu);
+  test.epilogue.has_swiglu_limit = true;
+  test.epilogue.swiglu_limit = .75F;
+  expect_gemm(test);
+}
+
+TEST_P(Contract, TailsEndInZero) {
+  using enum Activation;
+  // The product is 0, so the bias is the argument. The odd entries serve as ups.
+  const Table arguments(1, 8, [](Index, Index j) { return j < 4 && j % 2 == 0 ? -inf : -0x1p20; });
+  for (const Activation activation : {gelu, silu, sigmoid, swiglu, swiglu_gpt_oss}) {
+    const GemmCase test{.a = Table(1, 32),
+                        .b = quantize_table(Table(8, 32, 1)),
+                        .epilogue = {.activation = activation},
+                        .bias = arguments};
+    for (const GemmForm& form : fast_and_general) {
+      run_gemm_kernels(test, form, [](const KernelInfo&, const Table& c) {
+        EXPECT_THAT(c.values, testing::Each(0));
+      });
+    }
+  }
 }
 
 TEST_P(Contract, NaNSurvivesEveryActivation) {

@@ -59,12 +59,12 @@ Allowed activated(const Epilogue& epilogue, Allowed x, Allowed up) {
     x = widened(x, 0x1p-21);
     up = widened(up, 0x1p-21);
   }
-  Allowed result = around(reference::activate(activation, x.value, up.value), 0);
+  Allowed result = around(reference::activate(epilogue, x.value, up.value), 0);
   if (!std::isfinite(result.value)) return result;
   // Each is monotonic on either side of its minimum: GELU's, SiLU's or that of gpt-oss's gate.
   for (const double at : {x.least, x.most, -0.751791525, -1.278464543, -0.751154255}) {
     for (const double up_at : {up.least, up.most}) {
-      const double value = reference::activate(activation, std::clamp(at, x.least, x.most), up_at);
+      const double value = reference::activate(epilogue, std::clamp(at, x.least, x.most), up_at);
       result.least = std::min(result.least, value);
       result.most = std::max(result.most, value);
     }

@@ -15,6 +15,16 @@ void put_rows(const Table& from, Table& to, Index first_row) {
   std::copy(from.values.begin(), from.values.end(), to.values.begin() + first_row * to.cols);
 }
 
+// N rows for each group.
+Table weights_of(const GemmCase& test) {
+  Table stored = dequantize_table(test.b);
+  if (!test.is_b_transposed) return stored;
+  const Index n = test.n();
+  const Index k = test.a.cols;
+  return {test.groups() * n, k,
+          [&](Index row, Index term) { return stored(row / n * k + term, row % n); }};
+}
+
 }  // namespace
 
 Interval GemmCase::rows_of(Index group) const {
@@ -45,8 +55,9 @@ std::ostream& operator<<(std::ostream& out, const GemmForm& form) {
 
 std::ostream& operator<<(std::ostream& out, const GemmCase& test) {
   return out << element_format(test.a_format).name << " x " << element_format(test.b.format).name
-             << ", rotated by " << test.hadamard << ", " << test.a.rows << 'x' << test.n() << 'x'
-             << test.a.cols << " in " << test.groups() << " groups, activation "
+             << (test.is_b_transposed ? " transposed" : "") << ", rotated by " << test.hadamard
+             << ", " << test.a.rows << 'x' << test.n() << 'x' << test.a.cols << " in "
+             << test.groups() << " groups, activation "
              << static_cast<int>(test.epilogue.activation);
 }
 
@@ -74,12 +85,14 @@ GemmProblem GemmOperands::problem(const HostDense& c) const {
           .b = b_.input(),
           .c = c.output(),
           .epilogue = epilogue,
-          .groups = offsets_.groups()};
+          .groups = offsets_.groups(),
+          .is_b_transposed = test_.is_b_transposed,
+          .accumulation = test_.accumulation};
 }
 
 Product model_product(const GemmCase& test, OperandKind kind) {
   const Table a = kind == OperandKind::weight_only ? test.a : dequantize_table(test.quantized_a());
-  const Table b = dequantize_table(test.b);
+  const Table b = weights_of(test);
   if (test.offsets.empty()) return multiply(a, b);
 
   Product whole = exactly(Table(a.rows, test.n()));

@@ -32,11 +32,13 @@ struct GemmCase {
   std::vector<Index> offsets = {};  // none for a plain product
   Format a_format = Format::mxfp4;
   int hadamard = 0;  // of an A that is not weight-only
+  bool is_b_transposed = false;
+  Accumulation accumulation = Accumulation::fp32;
 
   BlockTable quantized_a() const { return quantize_table(rotated(a, hadamard), rule, a_format); }
 
   Index groups() const { return std::max<Index>(std::ssize(offsets) - 1, 1); }
-  Index n() const { return b.rows / groups(); }
+  Index n() const { return is_b_transposed ? b.cols : b.rows / groups(); }
   // Where the offsets do not overlap.
   Interval rows_of(Index group) const;
 };

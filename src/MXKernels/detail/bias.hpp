@@ -18,8 +18,9 @@ class Bias {
         space_(View::memory_space::name()),
         is_accessible_(can_be_accessed<typename View::memory_space>) {}
 
-  // Throws unless the instance can read the View, and it has `length` entries.
-  DenseInput checked_record(const char* call, const Instance& instance, Index length) const;
+  // Throws unless the instance can read the View, and it has an entry for each of `length` things.
+  DenseInput checked_record(const char* call, const char* name, const Instance& instance,
+                            Index length, const char* things) const;
 
  private:
   template <class MemorySpace>

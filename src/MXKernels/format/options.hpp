@@ -31,8 +31,14 @@ enum class Activation : std::uint8_t {
   tanh,
   sigmoid,
   /// The two below take gate and up from even and odd rows of B, so C has half the columns.
+  /// GemmOptions::swiglu_limit clamps both first.
   swiglu,          ///< silu(gate) * up
-  swiglu_gpt_oss,  ///< g * sigmoid(1.702 g) * (u + 1), with g = min(gate, 7), u = clamp(up, -7, 7)
+  swiglu_gpt_oss,  ///< gate * sigmoid(1.702 gate) * (up + 1), by default with a limit of 7
+};
+
+enum class Accumulation : std::uint8_t {
+  fp32,  ///< exact products, summed in fp32, or in double for a weight-only A of doubles
+  fast,  ///< also admits kernels that sum in fewer bits, or flush what is far below a row's largest
 };
 
 }  // namespace MXKernels

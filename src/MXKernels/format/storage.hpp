@@ -91,6 +91,12 @@ struct fp4x2 {
 struct e8m0 {
   std::uint8_t bits;
   bool operator==(const e8m0&) const = default;
+
+  MXKERNELS_INLINE constexpr explicit operator float() const {
+    // The top bit of the significand makes 2^-127, which is subnormal, and NaN rather than Inf.
+    const std::uint32_t significand = bits == 0 || bits == 255 ? 1U << 22 : 0;
+    return detail::bit_cast<float>(std::uint32_t{bits} << 23 | significand);
+  }
 };
 
 namespace detail::held {

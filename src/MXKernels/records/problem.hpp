@@ -35,8 +35,10 @@ struct Operand {
 struct Epilogue {
   float alpha = 1;
   float beta = 0;        // 0 if gated
-  DenseInput bias = {};  // one row, with an entry for each row of B; or null
+  DenseInput bias = {};  // one row, with an entry for each column of each group's product; or null
   Activation activation = Activation::none;
+  bool has_swiglu_limit = false;  // or else the activation has its own
+  float swiglu_limit = 0;         // 0 for none
 
   MXKERNELS_INLINE constexpr bool has_bias() const { return bias.data != nullptr; }
 
@@ -45,7 +47,7 @@ struct Epilogue {
     return activation == Activation::swiglu || activation == Activation::swiglu_gpt_oss;
   }
 
-  // For a product whose first column is this row of B.
+  // For a product whose first column has this entry of the bias: its row of B, if not transposed.
   MXKERNELS_INLINE Epilogue from_row_of_b(Index row) const {
     Epilogue rest = *this;
     if (has_bias()) {
@@ -59,16 +61,22 @@ struct Epilogue {
 
 // C[m, n] = epilogue(A[m, k] * B[n, k]^T). With groups, B has n rows for each of them, and rows of
 // C that lie in no group are left as they are.
+//
+// A transposed B is [k, n], with k rows for each group. Its blocks then run along n.
 struct GemmProblem {
   Operand a;
   PackedInput b;
   DenseOutput c;
   Epilogue epilogue;
   Groups groups = {};
+  bool is_b_transposed = false;
+  Accumulation accumulation = Accumulation::fp32;
 
   MXKERNELS_INLINE constexpr Index m() const { return c.rows; }
   MXKERNELS_INLINE constexpr Index n() const { return epilogue.is_gated() ? 2 * c.cols : c.cols; }
-  MXKERNELS_INLINE constexpr Index k() const { return b.cols; }
+  MXKERNELS_INLINE constexpr Index k() const {
+    return is_b_transposed ? b.rows / groups.matrices() : b.cols;
+  }
 };
 
 struct QuantizeProblem {

@@ -57,8 +57,18 @@ struct TiledGemm {
     const bool has_terms = problem.k() > 0;
     for (Index block = 0; block < larger<Index>(blocks_in(problem.k()), 1); ++block) {
       Kokkos::parallel_for(Kokkos::TeamThreadRange(team, tile_cols + rows), [&](int i) {
-        if (i < cols && has_terms) {
-          ReadB::read(problem.b, tile.row_of_b(i), block, &tiles.b[0][0] + i);
+        if (i < tile_cols && problem.is_b_transposed) {
+          const Index term = block * block_size + i % block_size;
+          const int first = i / block_size * block_size;
+          Real* const to = &tiles.b[i % block_size][first];
+          if (term < problem.k() && first < cols) {
+            BlockReader<Real, 1>::read(problem.b, tile.row_of_b(problem, term),
+                                       (tile.first_col + first) / block_size, to);
+          } else {
+            BlockReader<Real, 1>::zeros(to);
+          }
+        } else if (i < cols && has_terms) {
+          ReadB::read(problem.b, tile.row_of_b(problem, i), block, &tiles.b[0][0] + i);
         } else if (i < tile_cols) {
           ReadB::zeros(&tiles.b[0][0] + i);
         } else if (const int row = i - tile_cols; has_terms) {

@@ -48,13 +48,7 @@ class HostTile {
       for (int i = 0; i < tile_.rows; ++i)
         Reader<1>::read(problem_.a, tile_.first_row + i, block, a[i]);
       for (int first = 0; first < tile_.cols; first += strip) {
-        for (int j = 0; j < strip; ++j) {
-          if (first + j < tile_.cols) {
-            Reader<strip>::read(problem_.b, tile_.row_of_b(first + j), block, &b[0][0] + j);
-          } else {
-            Reader<strip>::zeros(&b[0][0] + j);
-          }
-        }
+        read_strip(block, first, b);
         for (int i = 0; i < tile_.rows; ++i) add_to_strip(a[i], b, accumulators[i] + first);
       }
     }
@@ -69,6 +63,27 @@ class HostTile {
 
   template <int Stride>
   using Reader = BlockReader<Real, Stride, TabulatedValues>;
+
+  void read_strip(Index block, int first, Real (&b)[block_size][strip]) const {
+    if (!problem_.is_b_transposed) {
+      for (int j = 0; j < strip; ++j) {
+        if (first + j < tile_.cols) {
+          Reader<strip>::read(problem_.b, tile_.row_of_b(problem_, first + j), block, &b[0][0] + j);
+        } else {
+          Reader<strip>::zeros(&b[0][0] + j);
+        }
+      }
+      return;
+    }
+    for (int k = 0; k < block_size; ++k) {
+      Real row[block_size] = {};
+      if (const Index term = block * block_size + k; term < problem_.k()) {
+        Reader<1>::read(problem_.b, tile_.row_of_b(problem_, term),
+                        (tile_.first_col + first) / block_size, row);
+      }
+      std::copy_n(row + first % block_size, strip, b[k]);
+    }
+  }
 
   static void add_to_strip(const Real (&a)[block_size], const Real (&b)[block_size][strip],
                            Real* accumulators) {

@@ -11,8 +11,8 @@ struct Tile {
 
   Index first_row;
   Index first_col;
-  Index first_row_of_group;  // in B
-  int rows;                  // 0 where the groups need fewer tiles than they might have
+  Index group;
+  int rows;  // 0 where the groups need fewer tiles than they might have
   int cols;
 
   MXKERNELS_INLINE static Index count(const GemmProblem& problem) {
@@ -25,18 +25,21 @@ struct Tile {
     const Index col = index % across * Width;
     return {.first_row = band.rows.begin,
             .first_col = col,
-            .first_row_of_group = band.group * problem.n(),
+            .group = band.group,
             .rows = static_cast<int>(band.rows.size()),
             .cols = static_cast<int>(smaller<Index>(Width, problem.n() - col))};
   }
 
-  MXKERNELS_INLINE Index row_of_b(int j) const { return first_row_of_group + first_col + j; }
+  // The row that holds column j of the tile, or term j of the sum if B is transposed.
+  MXKERNELS_INLINE Index row_of_b(const GemmProblem& problem, Index j) const {
+    return (problem.is_b_transposed ? group * problem.k() : group * problem.n() + first_col) + j;
+  }
 
   // Entry (i, j) of the tile, from the accumulators of its row i.
   template <class Real>
   MXKERNELS_INLINE void store(const GemmProblem& problem, int i, int j,
                               const Real* accumulators) const {
-    const Epilogue epilogue = problem.epilogue.from_row_of_b(first_row_of_group);
+    const Epilogue epilogue = problem.epilogue.from_row_of_b(group * problem.n());
     if (!epilogue.is_gated()) {
       store_result(epilogue, problem.c, first_row + i, first_col + j, accumulators[j]);
     } else if (j % 2 == 0) {

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <array>
 
+#include "MXKernels/format/dense_blocks.hpp"
 #include "MXKernels/format/packed_blocks.hpp"
 #include "activation.hpp"
 #include "backend.hpp"
@@ -14,7 +15,7 @@ namespace MXKernels::detail::reference {
 namespace {
 
 // A task takes a square of C only so that a block is not decoded again for every result.
-constexpr Index tile = 32;
+constexpr Index tile = block_size;
 
 Values block_of(const PackedInput& matrix, Index row, Index block) {
   return decode(load_unpacked(matrix, row, block), matrix.format);
@@ -27,16 +28,32 @@ Values block_of(const Operand& a, Index row, Index block) {
   return decode(encode(values, a.rule, a.quantized_to), a.quantized_to);
 }
 
+// One block of K for each of the tile's columns of the product.
+std::array<Values, tile> blocks_of_b(const GemmProblem& problem, Index group, Index first_col,
+                                     Index block) {
+  std::array<Values, tile> b{};
+  if (problem.is_b_transposed) {
+    for (int k = 0; k < block_length(problem.k(), block); ++k) {
+      const Values row =
+          block_of(problem.b, group * problem.k() + block * block_size + k, first_col / tile);
+      for (Index j = 0; j < tile; ++j) b[j][k] = row[j];
+    }
+  } else {
+    for (Index j = 0; j < std::min(tile, problem.n() - first_col); ++j) {
+      b[j] = block_of(problem.b, group * problem.n() + first_col + j, block);
+    }
+  }
+  return b;
+}
+
 void multiply_tile(const GemmProblem& problem, Index group, Interval band, Index first_col) {
   const Index first_row = band.begin;
-  const Index first_of_b = group * problem.n() + first_col;
   const Index rows = band.size();
   const Index cols = std::min(tile, problem.n() - first_col);
   std::array<std::array<double, tile>, tile> accumulators{};
-  std::array<Values, tile> b{};
 
   for (Index block = 0; block < blocks_in(problem.k()); ++block) {
-    for (Index j = 0; j < cols; ++j) b[j] = block_of(problem.b, first_of_b + j, block);
+    const auto b = blocks_of_b(problem, group, first_col, block);
     for (Index i = 0; i < rows; ++i) {
       const Values a = block_of(problem.a, first_row + i, block);
       for (int k = 0; k < block_size; ++k) {
@@ -44,20 +61,19 @@ void multiply_tile(const GemmProblem& problem, Index group, Interval band, Index
       }
     }
   }
-  const auto& [alpha, beta, bias, activation] = problem.epilogue;
-  const Index step = problem.epilogue.is_gated() ? 2 : 1;
+  const Epilogue epilogue = problem.epilogue.from_row_of_b(group * problem.n() + first_col);
+  const Index step = epilogue.is_gated() ? 2 : 1;
   for (Index i = 0; i < rows; ++i) {
     auto& values = accumulators[i];
     for (Index j = 0; j < cols; ++j) {
-      const double entry =
-          bias.data != nullptr ? load_value<double>(bias, 0, first_of_b + j) : -0.0;
-      values[j] = linear_part(alpha, values[j], entry, beta, [&] {
+      const double entry = epilogue.has_bias() ? load_value<double>(epilogue.bias, 0, j) : -0.0;
+      values[j] = linear_part(epilogue.alpha, values[j], entry, epilogue.beta, [&] {
         return load_value<double>(problem.c, first_row + i, first_col + j);
       });
     }
     for (Index j = 0; j < cols; j += step) {
       store_value(problem.c, first_row + i, (first_col + j) / step,
-                  activate(activation, values[j], values[j + step - 1]));
+                  activate(epilogue, values[j], values[j + step - 1]));
     }
   }
 }

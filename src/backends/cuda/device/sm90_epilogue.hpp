@@ -48,21 +48,21 @@ struct FastMath {
 // The activation is chosen once for all fragments, so that their long latencies overlap. A
 // gated activation leaves its results in the first two of each.
 template <int Count>
-__device__ inline void activate(Activation chosen, float (&fragments)[Count][4]) {
+__device__ inline void activate(const Epilogue& epilogue, float (&fragments)[Count][4]) {
   const auto apply = [&](Activation activation) {
 #pragma unroll
     for (auto& fragment : fragments) {
       if (Epilogue{.activation = activation}.is_gated()) {
         for (int e = 0; e < 2; ++e)
-          fragment[e] =
-              Activations<float, FastMath>::apply(activation, fragment[e], fragment[2 + e]);
+          fragment[e] = Activations<float, FastMath>::apply(
+              activation, fragment[e], fragment[2 + e], swiglu_limit(epilogue));
       } else {
         for (float& value : fragment)
           value = Activations<float, FastMath>::apply(activation, value);
       }
     }
   };
-  switch (chosen) {
+  switch (epilogue.activation) {
     case Activation::none:
       return;
     case Activation::relu:
@@ -155,7 +155,7 @@ class FragmentWriter {
         value = linear_part(epilogue.beta, static_cast<float>(entry), value);
       });
     }
-    activate(epilogue.activation, values);
+    activate(epilogue, values);
     if (__builtin_expect(output_.is_simple_output, 1))
       return write_simple_output(first, stride, values);
     for_each_entry(first, stride, values, []<class Stored>(float value, Stored& entry) {

@@ -140,7 +140,8 @@ class Store {
     const Activation activation = output.epilogue.activation;
     auto row = bit_cast<typename VectorMath<4 * Tiles>::Floats>(values);
     if (output.epilogue.is_gated()) {
-      const auto half = VectorMath<2 * Tiles>::Functions::apply(activation, row.even, row.odd);
+      const auto half = VectorMath<2 * Tiles>::Functions::apply(activation, row.even, row.odd,
+                                                                swiglu_limit(output.epilogue));
       for (int tile = 0; tile < Tiles; ++tile) {
         output_tile.write_gated({.row = first.row, .col = first.col + tile},
                                 {half[2 * tile], half[2 * tile + 1]});

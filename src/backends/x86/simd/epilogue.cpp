@@ -77,7 +77,8 @@ Row<Floats> as_floats(const Row<Doubles>& row) {
 }
 
 // Out of line, so that one copy serves every type of C.
-[[gnu::noinline]] void activate(Activation activation, bool is_gated, Row<Floats>& row) {
+[[gnu::noinline]] void activate(Activation activation, bool is_gated, float limit,
+                                Row<Floats>& row) {
   if (!is_gated) {
     for (Floats& part : row.parts) part = Avx2Activations::apply(activation, part);
     return;
@@ -85,7 +86,7 @@ Row<Floats> as_floats(const Row<Doubles>& row) {
   for (int j = 0; j < Row<Floats>::size / 2; ++j) {
     const Floats gate = _mm256_shuffle_ps(row.parts[2 * j], row.parts[2 * j + 1], 0b10'00'10'00);
     const Floats up = _mm256_shuffle_ps(row.parts[2 * j], row.parts[2 * j + 1], 0b11'01'11'01);
-    row.parts[j] = Floats(in_order(__m256i(Avx2Activations::apply(activation, gate, up))));
+    row.parts[j] = Floats(in_order(__m256i(Avx2Activations::apply(activation, gate, up, limit))));
   }
 }
 
@@ -111,7 +112,7 @@ void update(Epilogue epilogue, const AccumulatorRow* accumulators, float unit, D
         for (Vector& part : row.parts) part = relu(part);
       } else if (epilogue.activation != Activation::none) {
         Row<Floats> results = as_floats(row);
-        activate(epilogue.activation, width < panel_width, results);
+        activate(epilogue.activation, width < panel_width, swiglu_limit(epilogue), results);
         write_row(results, width, to);
         continue;
       }
