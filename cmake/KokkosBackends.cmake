@@ -17,12 +17,38 @@ foreach(backend CUDA HIP)
   endif()
 endforeach()
 
+# Kokkos hands a command to nvcc_wrapper only if the host compiler is its first word, where a
+# compiler launcher now stands. So this project's rule looks for the launcher, and hands the rest of
+# the command to a script that puts nvcc_wrapper in the host compiler's place.
+get_property(kokkos_rule GLOBAL PROPERTY RULE_LAUNCH_COMPILE)
+if(CMAKE_CXX_COMPILER_LAUNCHER AND kokkos_rule MATCHES "^(.*kokkos_launch_compiler) ([^ ]+) ")
+  set(kokkos_launcher ${CMAKE_MATCH_1})
+  set(kokkos_compiler ${CMAKE_MATCH_2})
+  list(GET CMAKE_CXX_COMPILER_LAUNCHER 0 launcher_program)
+  list(LENGTH CMAKE_CXX_COMPILER_LAUNCHER launcher_words)
+  list(JOIN CMAKE_CXX_COMPILER_LAUNCHER "' '" launcher_command)
+  set(launcher_script ${CMAKE_CURRENT_BINARY_DIR}/launch_kokkos_compiler)
+  file(CONFIGURE OUTPUT ${launcher_script} @ONLY CONTENT [[#!/bin/sh
+shift @launcher_words@
+export NVCC_WRAPPER_DEFAULT_COMPILER="${NVCC_WRAPPER_DEFAULT_COMPILER:-@CMAKE_CXX_COMPILER@}"
+exec '@launcher_command@' '@kokkos_compiler@' "$@"
+]])
+  file(CHMOD ${launcher_script} PERMISSIONS OWNER_READ OWNER_WRITE OWNER_EXECUTE)
+  set_property(DIRECTORY PROPERTY RULE_LAUNCH_COMPILE
+    "${kokkos_launcher} ${launcher_script} ${launcher_program}")
+endif()
+
 # CMake knows nvcc's flag for C++20 only from 3.25.2 on.
 macro(mxkernels_enable_cuda architectures)
   if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES)
     set(CMAKE_CUDA_ARCHITECTURES ${architectures})
   endif()
   enable_language(CUDA)
+  if(CMAKE_CUDA_COMPILER_TOOLKIT_VERSION VERSION_LESS 12.1)
+    message(FATAL_ERROR "MXKernels needs CUDA 12.1 or later, for the instruction st.async, but "
+                        "${CMAKE_CUDA_COMPILER} belongs to ${CMAKE_CUDA_COMPILER_TOOLKIT_VERSION}. "
+                        "Set CMAKE_CUDA_COMPILER to a newer one.")
+  endif()
   if(NOT CMAKE_CUDA20_STANDARD_COMPILE_OPTION)
     set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20)
     set(CMAKE_CUDA20_EXTENSION_COMPILE_OPTION -std=c++20)
