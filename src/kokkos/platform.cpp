@@ -1,10 +1,13 @@
 #include "platform.hpp"
 
+#include <map>
+#include <mutex>
 #include <string_view>
 
 #include "MXKernels/detail/calls.hpp"
 #include "MXKernels/detail/kokkos_versions.hpp"
 #include "backends/cuda/backend.hpp"
+#include "backends/gpu_runtime.hpp"
 #include "backends/hip/backend.hpp"
 #include "backends/portable/backend.hpp"
 #include "host_threads.hpp"
@@ -12,31 +15,49 @@
 namespace MXKernels::detail {
 namespace {
 
-Platform untuned_device(int processors) {
-  Platform platform{
-      .context = {}, .tuned = &no_tuned_kernels, .portable = &portable::device_backend()};
-  platform.context.device = {.architecture = Architecture::other_device, .processors = processors};
-  return platform;
+Platform device_platform(const Device& device, const Backend& tuned) {
+  const bool is_tuned = device.architecture != Architecture::other_device;
+  return {.context = {.device = device, .scratch = {}},
+          .tuned = is_tuned ? &tuned : &no_tuned_kernels,
+          .portable = &portable::device_backend()};
 }
 
 template <class Exec>
 Platform describe(const Exec& exec) {
-  const auto processors = static_cast<int>(exec.concurrency());
-  Platform platform = runs_on_host<Exec> ? host_platform() : untuned_device(processors);
-  platform.context.device.processors = processors;
-  platform.context.run_tasks = run_tasks;
-  return platform;
+  const auto threads = static_cast<int>(exec.concurrency());
+  if constexpr (runs_on_host<Exec>) {
+    Platform platform = host_platform();
+    platform.context.device.processors = threads;
+    platform.context.run_tasks = run_tasks;
+    return platform;
+  } else {
+    // Kokkos counts no processors, and a GPU's each hold about 2048 threads.
+    return device_platform(
+        {.architecture = Architecture::other_device, .processors = larger(threads / 2048, 1)},
+        no_tuned_kernels);
+  }
 }
 
 #ifdef KOKKOS_ENABLE_CUDA
-Platform describe(const Kokkos::Cuda& exec) {
-  const cudaDeviceProp& properties = exec.cuda_device_prop();
-  Platform platform = untuned_device(properties.multiProcessorCount);
-  if (properties.major >= 8) {
-    const bool is_hopper = properties.major == 9 && properties.minor == 0;
-    platform.context.device.architecture = is_hopper ? Architecture::hopper : Architecture::ampere;
-    platform.tuned = &cuda::backend();
+Device query_gpu(int id) {
+  using Runtime = GpuRuntime<cudaGetDevice, cudaSetDevice, cudaGetLastError, cudaGetErrorString>;
+  const auto attribute = [&](cudaDeviceAttr name) {
+    int value = 0;
+    Runtime::check(cudaDeviceGetAttribute(&value, name, id), "describe the instance's GPU");
+    return value;
+  };
+  const int capability = 10 * attribute(cudaDevAttrComputeCapabilityMajor) +
+                         attribute(cudaDevAttrComputeCapabilityMinor);
+  Device device{.architecture = Architecture::other_device,
+                .processors = attribute(cudaDevAttrMultiProcessorCount)};
+  if (capability >= 80) {
+    device.architecture = capability == 90 ? Architecture::hopper : Architecture::ampere;
   }
+  return device;
+}
+
+Platform describe(const Kokkos::Cuda& exec) {
+  Platform platform = device_platform(describe_gpu(exec.cuda_device()), cuda::backend());
   platform.context.stream = exec.cuda_stream();
   platform.context.device_id = exec.cuda_device();
   return platform;
@@ -53,16 +74,17 @@ Architecture amd_architecture(std::string_view name) {
   return Architecture::other_device;
 }
 
+Device query_gpu(int id) {
+  using Runtime = GpuRuntime<hipGetDevice, hipSetDevice, hipGetLastError, hipGetErrorString>;
+  hipDeviceProp_t properties{};
+  Runtime::check(hipGetDeviceProperties(&properties, id), "describe the instance's GPU");
+  return {.architecture = hip::has_tuned_code(id) ? amd_architecture(properties.gcnArchName)
+                                                  : Architecture::other_device,
+          .processors = properties.multiProcessorCount};
+}
+
 Platform describe(const HipExecutionSpace& exec) {
-  const hipDeviceProp_t& properties = HipExecutionSpace::hip_device_prop();
-  Platform platform = untuned_device(properties.multiProcessorCount);
-  static const Architecture architecture = hip::has_tuned_code(exec.hip_device())
-                                               ? amd_architecture(properties.gcnArchName)
-                                               : Architecture::other_device;
-  if (architecture != Architecture::other_device) {
-    platform.context.device.architecture = architecture;
-    platform.tuned = &hip::backend();
-  }
+  Platform platform = device_platform(describe_gpu(exec.hip_device()), hip::backend());
   platform.context.stream = exec.hip_stream();
   platform.context.device_id = exec.hip_device();
   return platform;
@@ -70,6 +92,17 @@ Platform describe(const HipExecutionSpace& exec) {
 #endif
 
 }  // namespace
+
+#if defined(KOKKOS_ENABLE_CUDA) || defined(KOKKOS_ENABLE_HIP)
+// Kokkos's own properties will not do: they are the default GPU's, whichever an instance uses.
+Device describe_gpu(int id) {
+  static std::mutex mutex;
+  static std::map<int, Device> known;
+  const std::lock_guard lock(mutex);
+  const auto found = known.find(id);
+  return found != known.end() ? found->second : known.emplace(id, query_gpu(id)).first->second;
+}
+#endif
 
 Platform platform_of(const Instance& instance) {
   Platform platform = std::visit([](const auto& exec) { return describe(exec); }, instance.space);

@@ -2,11 +2,13 @@
 #include <gmock/gmock.h>
 #include <hip/hip_runtime_api.h>
 
+#include <cstdio>
 #include <stdexcept>
 #include <utility>
 
 #include "backends/hip/backend.hpp"
 #include "backends/hip/target_probe.hpp"
+#include "kokkos/platform.hpp"
 #include "support/operands.hpp"
 
 namespace {
@@ -15,6 +17,7 @@ struct FakeRuntime {
   hipError_t answer = hipSuccess;
   hipError_t last_error = hipSuccess;
   int probe_threads = 0;
+  int queries = 0;
 
   hipError_t call() { return answer == hipSuccess ? answer : last_error = answer; }
 } runtime;
@@ -25,6 +28,16 @@ struct FakeRuntime {
 hipError_t hipGetDevice(int* device) {
   *device = 0;
   return hipSuccess;
+}
+
+hipError_t hipSetDevice(int) { return hipSuccess; }
+
+hipError_t hipGetDeviceProperties(hipDeviceProp_t* properties, int device) {
+  ++runtime.queries;
+  const char* const names[] = {"gfx950:sramecc+:xnack-", "gfx90a:xnack-", "gfx1100"};
+  std::snprintf(properties->gcnArchName, sizeof(properties->gcnArchName), "%s", names[device]);
+  properties->multiProcessorCount = 256 >> device;
+  return runtime.call();
 }
 
 hipError_t hipGetLastError() { return std::exchange(runtime.last_error, hipSuccess); }
@@ -58,6 +71,21 @@ TEST(HipRuntime, ALibraryForAnotherGpuIsRefused) {
   EXPECT_THAT([] { hip::has_tuned_code(0); },
               ThrowsMessage<std::runtime_error>(HasSubstr("could not load code for this GPU")));
   EXPECT_EQ(runtime.last_error, hipSuccess);
+}
+
+TEST(HipRuntime, EachGpuHasItsOwnDescriptionAndIsAskedOnce) {
+  runtime = {.answer = hipErrorInvalidDevice};
+  EXPECT_THAT([] { describe_gpu(1); },
+              ThrowsMessage<std::runtime_error>(HasSubstr("could not describe")));
+
+  runtime = {.probe_threads = hip::probe_threads_in_tuned_code};
+  const Architecture expected[] = {Architecture::gfx950, Architecture::gfx90a,
+                                   Architecture::other_device};
+  for (const int id : {1, 0, 2, 0, 1, 2}) {
+    EXPECT_EQ(describe_gpu(id).architecture, expected[id]);
+    EXPECT_EQ(describe_gpu(id).processors, 256 >> id);
+  }
+  EXPECT_EQ(runtime.queries, 3);
 }
 
 TEST(HipRuntime, AFailedLaunchThrowsAndLeavesNoError) {
