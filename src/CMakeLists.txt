@@ -4,6 +4,7 @@ add_library(MXKernels
   kokkos/arguments.cpp
   kokkos/convert.cpp
   kokkos/deep_copy.cpp
+  kokkos/expert_layer.cpp
   kokkos/gemm.cpp
   kokkos/host_threads.cpp
   kokkos/platform.cpp
@@ -32,6 +33,7 @@ mxkernels_add_part(mxkernels_core
   backends/reference/gemm.cpp
   core/call_plan.cpp
   core/choice.cpp
+  core/expert_layer.cpp
   core/footprint.cpp
   core/matrix_shape.cpp
   core/platform.cpp

@@ -9,6 +9,7 @@
 #include "MXKernels/matrix.hpp"
 #include "MXKernels/records/kernel_info.hpp"
 #include "MXKernels/records/quantization.hpp"
+#include "MXKernels/transposed.hpp"
 
 namespace MXKernels {
 namespace detail {
@@ -26,11 +27,6 @@ template <class Format, class View>
 struct QuantizedView {
   View view;
   Quantization quantization;
-};
-
-template <class AnyMatrix>
-struct Transposed {
-  AnyMatrix matrix;
 };
 
 }  // namespace held
@@ -101,13 +97,6 @@ template <class Format, class View>
 template <class Format, class View, std::convertible_to<ScaleRule> Rule>
 [[nodiscard]] detail::held::QuantizedView<Format, View> quantized(const View& view, Rule&& rule) {
   return MXKernels::quantized<Format>(view, Quantization{.rule = static_cast<ScaleRule>(rule)});
-}
-
-/// Marks a Matrix as a B that multiplies from its other side: C[m, k] = A[m, n] * B[n, k]. That is
-/// the gradient of the weight-only product, from the same stored weights. Each group is transposed.
-template <class Format, class Space, bool IsConst>
-[[nodiscard]] auto transposed(const detail::held::BasicMatrix<Format, Space, IsConst>& matrix) {
-  return detail::held::Transposed<detail::held::BasicMatrix<Format, Space, IsConst>>{matrix};
 }
 
 /// C[m, n] = activation(alpha * A[m, k] * B[n, k]^T + beta * C + bias), asynchronously on `exec`.

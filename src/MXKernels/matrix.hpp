@@ -6,15 +6,15 @@
 #include <type_traits>
 
 #include "MXKernels/detail/calls.hpp"
+#include "MXKernels/detail/matrix_records.hpp"
 #include "MXKernels/detail/view_records.hpp"
+#include "MXKernels/format/element.hpp"
 #include "MXKernels/format/options.hpp"
 #include "MXKernels/format/storage.hpp"
 #include "MXKernels/records/matrix_shape.hpp"
 
 namespace MXKernels {
 namespace detail {
-
-struct MatrixAccess;
 
 // Types that callers hold lie in a namespace without functions. Argument-dependent lookup would
 // otherwise let a new helper of ours clash with one of theirs.
@@ -61,14 +61,25 @@ class BasicMatrix {
   template <class OtherSpace, bool OtherIsConst>
     requires((IsConst || !OtherIsConst) &&
              std::is_same_v<typename OtherSpace::memory_space, memory_space>)
-  BasicMatrix(const BasicMatrix<Format, OtherSpace, OtherIsConst>& other)
+  KOKKOS_FUNCTION BasicMatrix(const BasicMatrix<Format, OtherSpace, OtherIsConst>& other)
       : shape_(other.shape_), elements_(other.elements_), scales_(other.scales_) {}
 
-  std::int64_t rows() const { return shape_.rows; }
-  std::int64_t cols() const { return shape_.cols; }
-  Layout layout() const { return shape_.layout; }
-  elements_type elements() const { return elements_; }
-  scales_type scales() const { return scales_; }
+  KOKKOS_FUNCTION std::int64_t rows() const { return shape_.rows; }
+  KOKKOS_FUNCTION std::int64_t cols() const { return shape_.cols; }
+  KOKKOS_FUNCTION Layout layout() const { return shape_.layout; }
+  KOKKOS_FUNCTION elements_type elements() const { return elements_; }
+  KOKKOS_FUNCTION scales_type scales() const { return scales_; }
+
+  /// The value of an element, in any layout, in code that can access the memory space.
+  KOKKOS_FUNCTION float operator()(std::int64_t row, std::int64_t col) const {
+#ifdef KOKKOS_ENABLE_DEBUG_BOUNDS_CHECK
+    if (row < 0 || row >= rows() || col < 0 || col >= cols()) {
+      Kokkos::abort("MXKernels: an index is outside the Matrix");
+    }
+#endif
+    return detail::load_element<float, format_of<Format>>(
+        MatrixAccess::record<const std::uint8_t>(*this), row, col);
+  }
 
  private:
   template <class, class, bool>

@@ -1,6 +1,7 @@
 // The least signature that covers a problem. A new member of a record gets its line here.
 #pragma once
 
+#include "MXKernels/records/experts.hpp"
 #include "backends/signature.hpp"
 
 namespace MXKernels::detail {
@@ -59,8 +60,10 @@ constexpr PassSignature needs(const CopyProblem& problem, Architecture architect
 }
 
 constexpr PassSignature needs(const EpilogueProblem& problem, Architecture architecture) {
+  Set<ScalarType> types = types_of(problem.to, problem.epilogue);
+  types.add(problem.from.type);
   return {.architectures = {architecture},
-          .types = types_of(problem.to, problem.epilogue),
+          .types = types,
           .activations = {problem.epilogue.activation},
           .features = features_of(problem.epilogue, problem.groups)};
 }
@@ -71,6 +74,14 @@ constexpr PassSignature needs(const RebaseProblem& /*problem*/, Architecture arc
 
 constexpr PassSignature needs(const ZeroProblem& /*problem*/, Architecture architecture) {
   return {{architecture}};
+}
+
+constexpr PassSignature needs(const DispatchProblem& problem, Architecture architecture) {
+  return {{architecture}, {problem.from.type}};
+}
+
+constexpr PassSignature needs(const CombineProblem& problem, Architecture architecture) {
+  return {{architecture}, {problem.from.type, problem.weights.type, problem.to.type}};
 }
 
 }  // namespace MXKernels::detail

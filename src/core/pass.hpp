@@ -10,9 +10,9 @@ namespace MXKernels::detail {
 
 template <class Problem>
 PassTable<Problem> table_of(const Backend& backend) {
-  return std::get<const PassTable<Problem>&>(
-      std::tie(backend.quantize, backend.dequantize, backend.repack, backend.interleave,
-               backend.copy, backend.epilogue, backend.rebase, backend.zero));
+  return std::get<const PassTable<Problem>&>(std::tie(
+      backend.quantize, backend.dequantize, backend.repack, backend.interleave, backend.copy,
+      backend.epilogue, backend.rebase, backend.zero, backend.dispatch, backend.combine));
 }
 
 template <class Problem>

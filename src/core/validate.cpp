@@ -42,6 +42,13 @@ Argument argument(const char* name, const Groups& groups) {
   return {.name = name, .rows = 1, .cols = groups.count + 1, .parts = {footprint(groups)}};
 }
 
+Argument argument(const char* call, const char* name, const Choices& choices) {
+  // Floats of the same size have the same footprint.
+  return argument(call, name,
+                  DenseInput{choices.data, choices.is_wide ? ScalarType::f64 : ScalarType::f32,
+                             choices.rows, choices.cols, choices.row_stride, choices.col_stride});
+}
+
 Argument output(const char* call, const char* name, const DenseOutput& matrix) {
   const Argument result = argument(call, name, matrix);
   if (overlaps_itself(matrix)) {
@@ -131,10 +138,26 @@ void check_shapes(const char* call, const GemmProblem& problem, const Argument& 
   }
 }
 
-void check_conversion(const char* call, const Argument& from, const Argument& to) {
-  if (from.rows != to.rows || from.cols != to.cols) {
-    reject(call, from, " and ", to, " must have the same shape");
+void check_experts(const char* call, const ExpertLayerProblem& problem, const Argument& up,
+                   const Argument& down, const Argument& y) {
+  const Index experts = problem.experts();
+  if (experts == 0 || down.rows % y.cols != 0) {
+    reject(call, down, " must have a row for each column of ", y, ", for each expert");
   }
+  const bool is_gated = problem.up_epilogue.is_gated();
+  if (const Index each = (is_gated ? 2 : 1) * down.cols; up.rows != experts * each) {
+    reject(call, up, " must have ", each, " rows for each of the ", experts,
+           " experts: ", is_gated ? "a gate and an up" : "one", " for each column of ", down);
+  }
+}
+
+void check_same_shape(const char* call, const Argument& a, const Argument& b) {
+  if (a.rows != b.rows || a.cols != b.cols)
+    reject(call, a, " and ", b, " must have the same shape");
+}
+
+void check_conversion(const char* call, const Argument& from, const Argument& to) {
+  check_same_shape(call, from, to);
   check_apart(call, to, from);
 }
 
@@ -156,6 +179,30 @@ void validate(const char* call, const GemmProblem& problem) {
   if (problem.epilogue.has_bias())
     check_apart(call, c, argument(call, "bias", problem.epilogue.bias));
   if (problem.groups.count > 0) check_apart(call, c, argument("offsets", problem.groups));
+}
+
+void validate(const char* call, const ExpertLayerProblem& problem) {
+  const Argument x = argument(call, "x", problem.x.dense);
+  const Argument experts = argument(call, "experts", problem.choices);
+  const Argument weights = argument(call, "weights", problem.weights);
+  const Argument up = argument(call, "up", problem.up);
+  const Argument down = argument(call, "down", problem.down);
+  const Argument y = output(call, "y", problem.y);
+  for (const Argument& other : {experts, y}) {
+    if (other.rows != x.rows) reject(call, other, " must have a row for each token of ", x);
+  }
+  check_same_shape(call, experts, weights);
+  if (x.cols != up.cols) reject(call, x, " and ", up, " must have the same number of columns");
+  check_epilogue(call, problem.up_epilogue);
+  check_accumulation(call, problem.accumulation);
+  if (y.cols > 0 || down.rows > 0) check_experts(call, problem, up, down, y);
+  check_rule(call, problem.x.rule);
+  for (const Argument& rotated : {x, down}) check_hadamard(call, problem.x.hadamard, rotated);
+  for (const Argument& input :
+       {x, experts, weights, up, down, argument(call, "up_bias", problem.up_epilogue.bias),
+        argument(call, "down_bias", problem.down_bias)}) {
+    check_apart(call, y, input);
+  }
 }
 
 void validate(const char* call, const QuantizeProblem& problem) {
@@ -183,9 +230,7 @@ void validate(const char* call, const InterleaveProblem& problem) {
   const Argument gate = argument(call, "gate", problem.even);
   const Argument up = argument(call, "up", problem.odd);
   const Argument to = output(call, "to", problem.to);
-  if (gate.rows != up.rows || gate.cols != up.cols) {
-    reject(call, gate, " and ", up, " must have the same shape");
-  }
+  check_same_shape(call, gate, up);
   if (to.rows != 2 * gate.rows || to.cols != gate.cols) {
     reject(call, to, " must be ", 2 * gate.rows, " x ", gate.cols, ", to hold ", gate, " and ", up);
   }

@@ -1,9 +1,11 @@
 mxkernels_add_test(api_test
   instances_test.cpp
   errors_test.cpp
+  expert_layer_test.cpp
   fixture.cpp
   formats_test.cpp
   gemm_test.cpp
+  in_kernel_test.cpp
   large_test.cpp
   layers_test.cpp
   matrix_test.cpp

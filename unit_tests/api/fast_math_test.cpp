@@ -1,6 +1,7 @@
 // A caller built with -ffast-math, which also makes its threads flush subnormals to zero. All
 // values go in and out as bits, since this file's own arithmetic cannot be trusted.
 #include <bit>
+#include <cfenv>
 
 #include "fixture.hpp"
 
@@ -72,6 +73,25 @@ void expect_a_subnormal_rotation() {
 TEST_F(Api, FastMathChangesNoBitOfARotation) {
   expect_a_subnormal_rotation<float>();
   expect_a_subnormal_rotation<double>();
+}
+
+TEST_F(Api, DirectedRoundingLeavesATailAtZero) {
+  const Host host;
+  const HostView<float> a("A", 1, 32);
+  const Matrix<mxfp4, Kokkos::HostSpace> b(host, "B", 1, 32);
+  const HostView<float> c("C", 1, 1);
+  const Kokkos::View<float*, Kokkos::HostSpace> bias("bias", 1);
+  bias(0) = -1e6F;
+  GemmOptions options{.bias = bias, .activation = Activation::silu, .workspace = Workspace(host)};
+  for (const KernelInfo& kernel : gemm_kernels(host, a, b, c, options)) {
+    options.kernel = kernel.name;
+    for (const int mode : {FE_TOWARDZERO, FE_DOWNWARD, FE_UPWARD}) {
+      std::fesetround(mode);
+      gemm(host, a, b, c, options);
+      std::fesetround(FE_TONEAREST);
+      EXPECT_EQ(bits_of(c(0, 0)) << 1, 0U) << kernel.name;
+    }
+  }
 }
 
 TEST_F(Api, FastMathChangesNoByteAndLosesNoNaN) {

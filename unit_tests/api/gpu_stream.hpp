@@ -32,14 +32,18 @@ class GpuStream {
 
   Exec instance() const { return Exec(stream_); }
 
+  // Returns the number of launches.
   template <class Work>
-  void capture(const Work& enqueue) {
+  std::size_t capture(const Work& enqueue) {
     MXKERNELS_GPU(Graph_t) graph = nullptr;
     check(MXKERNELS_GPU(StreamBeginCapture)(stream_, MXKERNELS_GPU(StreamCaptureModeGlobal)));
     enqueue();
     check(MXKERNELS_GPU(StreamEndCapture)(stream_, &graph));
     check(MXKERNELS_GPU(GraphInstantiateWithFlags)(&graph_, graph, 0));
+    std::size_t nodes = 0;
+    check(MXKERNELS_GPU(GraphGetNodes)(graph, nullptr, &nodes));
     check(MXKERNELS_GPU(GraphDestroy)(graph));
+    return nodes;
   }
 
   void replay() const {

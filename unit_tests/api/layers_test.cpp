@@ -63,10 +63,46 @@ TEST_F(Api, GemmRefusesAWrongEpilogue) {
               is_refused("beta must be 0"));
   EXPECT_THAT([&] { gemm(exec, a, slice(b, {0, 5}), half, {.activation = Activation::swiglu}); },
               is_refused("pairs", "has 5"));
+  EXPECT_THAT(with(half, {.activation = Activation::swiglu, .swiglu_limit = -1}),
+              is_refused("swiglu_limit must be positive", "-1"));
+  EXPECT_THAT(with(c, {.swiglu_limit = 7}), is_refused("swiglu_limit is 7", "no SwiGLU"));
+  EXPECT_THAT(with(c, {.accumulation = Accumulation{9}}), is_refused("accumulation", "9"));
   if (!can_access<Exec, Kokkos::HostSpace>) {
     EXPECT_THAT(with(c, {.bias = Kokkos::View<float*, Kokkos::HostSpace>("bias", 6)}),
                 is_refused("bias is in the memory space Host", Exec::name()));
   }
+}
+
+TEST_F(Api, SwigluLimitReachesTheKernel) {
+  const auto a = view_of<Right<bfloat16>>(Table(1, 32, 1));
+  const Quantized b = rows_of({.75, -.5});
+  const Right<float> c("C", 1, 1);
+  gemm(Exec{}, a, b, c, {.activation = Activation::swiglu, .swiglu_limit = 10});
+  EXPECT_NEAR(read(c)(0, 0), -99.99546, 1e-4);
+}
+
+TEST_F(Api, TransposedMultipliesEachGroupFromItsOtherSide) {
+  const Exec exec;
+  const Quantized b = rows_of({1, 2, 4, -1}, native);
+  const auto a = view_of<Right<float>>(Table(2, 4, 1));
+  const auto half = Kokkos::subview(a, Kokkos::ALL, std::pair(0, 2));
+  const Right<float> c("C", 2, 32);
+  gemm(exec, a, transposed(b), c, {.bias = vector_of(std::vector<float>(32, 1))});
+  EXPECT_THAT(read(c).values, testing::Each(7));
+
+  const Vector<int> offsets = vector_of<int>({0, 1, 2});
+  std::vector<float> bias(64, 10);
+  std::fill_n(bias.begin(), 32, 20);
+  grouped_gemm(exec, half, transposed(b), c, offsets, {.bias = vector_of(bias)});
+  EXPECT_THAT(read(c).part({0, 1}).values, testing::Each(23));
+  EXPECT_THAT(read(c).part({1, 2}).values, testing::Each(13));
+
+  EXPECT_THAT([&] { gemm(exec, half, transposed(b), c); },
+              is_refused("A (2 x 2)", "each of the 4 rows of B", "transposed"));
+  EXPECT_THAT([&] { gemm(exec, a, transposed(b), Right<float>("C", 2, 4)); },
+              is_refused("must be 2 x 32", "the columns of B"));
+  EXPECT_THAT([&] { gemm(exec, a, transposed(b), c, {.bias = Vector<float>("bias", 4)}); },
+              is_refused("bias has 4", "32 rows of transposed(B)"));
 }
 
 TEST_F(Api, GroupedGemmTakesOffsetsOfAnyWidthAndStride) {

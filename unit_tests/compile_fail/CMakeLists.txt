@@ -56,6 +56,9 @@ mxkernels_add_mistake(22 view_from_gguf "name the Matrix to return")
 mxkernels_add_mistake(23 view_to_gguf "to_gguf takes a Matrix")
 mxkernels_add_mistake(24 loading_fixed_extents "load allocates the View")
 mxkernels_add_mistake(25 repacking_to_another_format "these matrices must have one format")
+mxkernels_add_mistake(40 experts_of_floats "experts must be a rank-2 Kokkos::View")
+mxkernels_add_mistake(41 matrix_as_x "x must be a View or quantized")
+mxkernels_add_mistake(42 team_gemv_of_rank_2 "team_gemv takes rank-1 Views")
 
 add_test(NAME compile_fail.all_are_tested
   COMMAND ${CMAKE_COMMAND} -DSOURCE_DIR=${PROJECT_SOURCE_DIR}/src "-DMESSAGES=${messages}"

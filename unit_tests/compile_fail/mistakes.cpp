@@ -48,6 +48,13 @@ using Argument = std::conditional_t<Mistake == MISTAKE, Wrong, Right>;
   mx::repack(exec, Matrix(), Argument<25, Matrix, mx::Matrix<mx::mxfp8>>());
 }
 
+[[maybe_unused]] void call_layers(const Exec& exec,
+                                  const Kokkos::TeamPolicy<Exec>::member_type& team) {
+  mx::expert_layer(exec, Argument<41, Floats, Matrix>(), Argument<40, View<int**>, Floats>(),
+                   Floats(), Matrix(), Matrix(), Floats());
+  mx::team_gemv(team, Matrix(), Argument<42, View<float*>, Floats>(), View<float*>());
+}
+
 [[maybe_unused]] void call_io(const Exec& exec, const mx::io::Checkpoint& checkpoint) {
   std::ignore = mx::io::load<Argument<19, Matrix, float>>(exec, checkpoint, "W");
   std::ignore = mx::io::load<Argument<20, View<int*>, View<bool*>>>(exec, checkpoint, "W");

@@ -78,5 +78,13 @@ TEST(Bfloat16, KeepsNaNAndOverflowsToInf) {
   EXPECT_EQ(round_to<bfloat16>(-DBL_MAX).bits, 0xFF80);
 }
 
+TEST(Storage, AScaleConvertsToItsPowerOfTwo) {
+  for (int bits = 0; bits < 255; ++bits) {
+    EXPECT_EQ(static_cast<float>(e8m0{static_cast<std::uint8_t>(bits)}),
+              std::ldexp(1., bits - 127));
+  }
+  EXPECT_TRUE(std::isnan(static_cast<float>(e8m0{255})));
+}
+
 }  // namespace
 }  // namespace MXKernels::detail

@@ -44,7 +44,7 @@ class SliceRange {
 struct MatrixAccess {
   // Byte is const for an input.
   template <class Byte, class AnyMatrix>
-  static auto record(const AnyMatrix& matrix) {
+  KOKKOS_FUNCTION static auto record(const AnyMatrix& matrix) {
     static_assert(is_matrix<AnyMatrix>,
                   "MXKernels: this operand must be a Matrix; allocate one and call quantize");
     static_assert(

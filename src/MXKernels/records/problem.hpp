@@ -29,6 +29,12 @@ struct Operand {
   MXKERNELS_INLINE constexpr Format format() const {
     return kind == OperandKind::prequantized ? packed.format : quantized_to;
   }
+
+  // The type in which a product with this A is summed.
+  MXKERNELS_INLINE constexpr ScalarType sum_type() const {
+    const bool is_double = kind == OperandKind::weight_only && dense.type == ScalarType::f64;
+    return is_double ? ScalarType::f64 : ScalarType::f32;
+  }
 };
 
 // C = activation(alpha * product + beta * C + bias). With beta = 0, C is never read.

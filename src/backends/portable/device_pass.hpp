@@ -4,7 +4,8 @@
 #include <Kokkos_Core.hpp>
 
 #include "backends/backend.hpp"
-#include "backends/gpu_runtime.hpp"
+#include "dispatch.hpp"
+#include "launch.hpp"
 #include "passes.hpp"
 
 namespace MXKernels::detail::portable {
@@ -12,10 +13,7 @@ namespace MXKernels::detail::portable {
 // Kokkos 3.4 counts a launch's threads in 32 bits, and hangs beyond that. HIP counts them so too.
 inline constexpr Index max_launch_items = Index{1} << 30;
 
-#if defined(KOKKOS_ENABLE_CUDA) || defined(KOKKOS_ENABLE_HIP)
-// A pass stands beside tuned kernels, so it must be fit to capture in a graph. Kokkos's launch is
-// not: its first may copy to the device and wait, and 3.4 reuses the memory of HIP's arguments.
-
+#ifdef MXKERNELS_LAUNCHES_DIRECTLY
 template <class Problem>
 __global__ void run_items(const Problem problem, Index first, Index end) {
   const Index item = first + Index{blockIdx.x} * blockDim.x + threadIdx.x;
@@ -23,24 +21,37 @@ __global__ void run_items(const Problem problem, Index first, Index end) {
 }
 
 template <class Exec, class Problem>
-void launch_items(const Exec& /*exec*/, Problem problem, Interval items, const Context& context) {
-#ifdef KOKKOS_ENABLE_CUDA
-  using Runtime = GpuRuntime<cudaGetDevice, cudaSetDevice, cudaGetLastError, cudaGetErrorString>;
-  using Stream = cudaStream_t;
-  constexpr cudaError_t (*launch)(const void*, dim3, dim3, void**, size_t, Stream) =
-      cudaLaunchKernel;
-#else
-  using Runtime = GpuRuntime<hipGetDevice, hipSetDevice, hipGetLastError, hipGetErrorString>;
-  using Stream = hipStream_t;
-  constexpr hipError_t (*launch)(const void*, dim3, dim3, void**, size_t, Stream) = hipLaunchKernel;
-#endif
+void launch_items(const Exec& /*exec*/, const Problem& problem, Interval items,
+                  const Context& context) {
   constexpr int threads = 128;
-  const Runtime::DeviceScope scope(context.device_id);
-  void* arguments[] = {&problem, &items.begin, &items.end};
-  Runtime::check(launch(reinterpret_cast<const void*>(&run_items<Problem>),
-                        dim3(ceil_div(items.size(), threads)), dim3(threads), arguments, 0,
-                        static_cast<Stream>(context.stream)),
-                 "launch a portable pass");
+  launch_kernel(run_items<Problem>, ceil_div(items.size(), threads), threads, context, problem,
+                items.begin, items.end);
+}
+
+// A thread block counts together for one item, and then each row is copied by so many threads.
+template <int Lanes>
+__global__ void dispatch_in_blocks(const DispatchProblem problem, Index first_item) {
+  constexpr int entries = Dispatch::entries_per_item;
+  __shared__ Dispatch::Counts totals;
+  const auto thread = static_cast<int>(threadIdx.x);
+  const Index item = first_item + blockIdx.x;
+  if (thread < entries) totals[thread] = 0;
+  __syncthreads();
+
+  const Dispatch dispatch(problem);
+  Dispatch::Counts counts;
+  dispatch.count_earlier(item, thread, entries * Lanes, counts);
+  for (int i = 0; i < entries; ++i) atomicAdd(&totals[i], counts[i]);
+  __syncthreads();
+  dispatch.place(item * entries + thread / Lanes, totals[thread / Lanes], thread % Lanes, Lanes);
+}
+
+template <class Exec>
+void launch_items(const Exec& /*exec*/, const DispatchProblem& problem, Interval items,
+                  const Context& context) {
+  constexpr int lanes = 32;
+  launch_kernel(dispatch_in_blocks<lanes>, items.size(), Dispatch::entries_per_item * lanes,
+                context, problem, items.begin);
 }
 #else
 template <class Exec, class Problem>

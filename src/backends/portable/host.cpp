@@ -1,6 +1,7 @@
 #include "backend.hpp"
 #include "backends/default_arithmetic.hpp"
 #include "backends/host_threads.hpp"
+#include "dispatch.hpp"
 #include "host_gemm.hpp"
 #include "passes.hpp"
 #include "tables.hpp"
@@ -30,6 +31,11 @@ struct HostLauncher {
     });
   }
 };
+
+template <>
+void HostLauncher::pass(const DispatchProblem& problem, const Context& context) {
+  Dispatch(problem).run_on_host(context);
+}
 
 }  // namespace
 

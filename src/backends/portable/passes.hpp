@@ -3,6 +3,7 @@
 
 #include "MXKernels/format/dense_blocks.hpp"
 #include "MXKernels/format/packed_blocks.hpp"
+#include "MXKernels/records/experts.hpp"
 #include "backends/epilogue.hpp"
 
 namespace MXKernels::detail::portable {
@@ -83,17 +84,58 @@ MXKERNELS_INLINE void run(const CopyProblem& problem, Index item) {
 
 inline Index count(const EpilogueProblem& problem) { return problem.to.rows * problem.to.cols; }
 
-MXKERNELS_INLINE void run(const EpilogueProblem& problem, Index item) {
+template <class Real>
+MXKERNELS_INLINE void apply_epilogue(const EpilogueProblem& problem, Index item) {
   const auto [row, col] = place_of(item, problem.to, problem.to.cols);
   const Index group = problem.groups.group_of(row, problem.to.rows);
   if (group < 0) return;
   const Epilogue epilogue = problem.epilogue.from_row_of_b(group * problem.from.cols);
   if (epilogue.is_gated()) {
-    store_gated_result(epilogue, problem.to, row, col,
-                       load_value<float>(problem.from, row, 2 * col),
-                       load_value<float>(problem.from, row, 2 * col + 1));
+    store_gated_result(epilogue, problem.to, row, col, load_value<Real>(problem.from, row, 2 * col),
+                       load_value<Real>(problem.from, row, 2 * col + 1));
   } else {
-    store_result(epilogue, problem.to, row, col, load_value<float>(problem.from, row, col));
+    store_result(epilogue, problem.to, row, col, load_value<Real>(problem.from, row, col));
+  }
+}
+
+MXKERNELS_INLINE void run(const EpilogueProblem& problem, Index item) {
+  if (problem.from.type == ScalarType::f64) return apply_epilogue<double>(problem, item);
+  apply_epilogue<float>(problem, item);
+}
+
+// A weighted sum takes a few columns at a time, which are one load from each row.
+inline constexpr int combined_cols = 4;
+
+inline Index count(const CombineProblem& problem) {
+  return problem.to.rows * ceil_div(problem.to.cols, combined_cols);
+}
+
+template <class Real>
+MXKERNELS_INLINE void combine(const CombineProblem& problem, Index token, Index first_col) {
+  struct __attribute__((may_alias, aligned(16))) Run {
+    Real values[combined_cols];
+  };
+  const Real* const products = static_cast<const Real*>(problem.from.data) + first_col;
+  Run sums{};
+  for (Index choice = 0; choice < problem.weights.cols; ++choice) {
+    const Index row = problem.rows[token * problem.weights.cols + choice];
+    if (row < 0) continue;
+    const Real weight = load_value<Real>(problem.weights, token, choice);
+    const Run terms = *reinterpret_cast<const Run*>(products + row * problem.from.row_stride);
+    for (int j = 0; j < combined_cols; ++j) sums.values[j] += weight * terms.values[j];
+  }
+  for (int j = 0; j < combined_cols; ++j) {
+    if (first_col + j < problem.to.cols)
+      store_value(problem.to, token, first_col + j, sums.values[j]);
+  }
+}
+
+MXKERNELS_INLINE void run(const CombineProblem& problem, Index item) {
+  const Place at = place_of(item, problem.to, ceil_div(problem.to.cols, combined_cols));
+  if (problem.from.type == ScalarType::f64) {
+    combine<double>(problem, at.row, at.col * combined_cols);
+  } else {
+    combine<float>(problem, at.row, at.col * combined_cols);
   }
 }
 

@@ -15,7 +15,7 @@ class Tables {
 
   static void multiply(const GemmProblem& problem, const KernelPlan& /*plan*/,
                        const Context& context) {
-    if (problem.a.kind == OperandKind::weight_only && problem.a.dense.type == ScalarType::f64) {
+    if (problem.a.sum_type() == ScalarType::f64) {
       Launcher::template multiply<double>(problem, context);
     } else {
       Launcher::template multiply<float>(problem, context);
@@ -43,7 +43,9 @@ class Tables {
                                    .copy = pass<CopyProblem>,
                                    .epilogue = pass<EpilogueProblem>,
                                    .rebase = pass<RebaseProblem>,
-                                   .zero = pass<ZeroProblem>};
+                                   .zero = pass<ZeroProblem>,
+                                   .dispatch = pass<DispatchProblem>,
+                                   .combine = pass<CombineProblem>};
 };
 
 }  // namespace MXKernels::detail::portable
