@@ -1,9 +1,12 @@
 // The epilogue of one entry, and a store that serves any C.
 #pragma once
 
+#include <type_traits>
+
 #include "MXKernels/format/dense.hpp"
 #include "MXKernels/records/problem.hpp"
 #include "activation.hpp"
+#include "activation_f64.hpp"
 #include "linear_part.hpp"
 
 namespace MXKernels::detail {
@@ -30,11 +33,14 @@ MXKERNELS_INLINE void store_result_as(const Epilogue& epilogue, const DenseOutpu
   store_value(c, row, col, value);
 }
 
-// A double C is updated in double, so that beta * C and the bias lose nothing.
+// A double C is updated in double, so that beta * C and the bias lose nothing. A product in double
+// is activated in double too.
 template <class Real>
 MXKERNELS_INLINE void store_result(const Epilogue& epilogue, const DenseOutput& c, Index row,
                                    Index col, Real product) {
-  if (c.type == ScalarType::f64) {
+  if constexpr (std::is_same_v<Real, double>) {
+    store_value(c, row, col, activate_f64(epilogue, linear_part(epilogue, c, row, col, product)));
+  } else if (c.type == ScalarType::f64) {
     store_result_as<double>(epilogue, c, row, col, product);
   } else {
     store_result_as(epilogue, c, row, col, product);
@@ -45,9 +51,14 @@ MXKERNELS_INLINE void store_result(const Epilogue& epilogue, const DenseOutput& 
 template <class Real>
 MXKERNELS_INLINE void store_gated_result(const Epilogue& epilogue, const DenseOutput& c, Index row,
                                          Index col, Real gate, Real up) {
-  const auto g = static_cast<float>(linear_part(epilogue, c, row, 2 * col, gate));
-  const auto u = static_cast<float>(linear_part(epilogue, c, row, 2 * col + 1, up));
-  store_value(c, row, col, Activations<>::apply(epilogue.activation, g, u, swiglu_limit(epilogue)));
+  const Real g = linear_part(epilogue, c, row, 2 * col, gate);
+  const Real u = linear_part(epilogue, c, row, 2 * col + 1, up);
+  if constexpr (std::is_same_v<Real, double>) {
+    store_value(c, row, col, activate_f64(epilogue, g, u));
+  } else {
+    store_value(c, row, col,
+                Activations<>::apply(epilogue.activation, g, u, swiglu_limit(epilogue)));
+  }
 }
 
 }  // namespace MXKernels::detail

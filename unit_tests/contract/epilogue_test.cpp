@@ -2,6 +2,7 @@
 #include <cmath>
 #include <optional>
 
+#include "backends/reference/activation.hpp"
 #include "fixture.hpp"
 
 namespace MXKernels::test {
@@ -118,6 +119,28 @@ TEST_P(Contract, TailsEndInZero) {
         EXPECT_THAT(c.values, testing::Each(0));
       });
     }
+  }
+}
+
+TEST_P(Contract, DoublesAreActivatedInDouble) {
+  constexpr DenseForm doubles{.type = ScalarType::f64};
+  const GemmForm form{
+      .kind = OperandKind::weight_only, .a = doubles, .c = doubles, .bias = doubles};
+  for (const Activation activation : all_activations) {
+    // Column j of the product is 1 + 2^-40, and the bias takes it from -8 to 8.
+    GemmCase test{.a = Table(1, 32, [](Index, Index k) { return k == 0 ? 1 + 0x1p-40 : 0; }),
+                  .b = quantize_table(Table(64, 32, 1)),
+                  .epilogue = {.activation = activation},
+                  .bias = Table(1, 64, [](Index, Index j) { return double(j * 37 % 64) / 4 - 9; })};
+    const Index step = test.epilogue.is_gated() ? 2 : 1;
+    run_gemm_kernels(test, form, [&](const KernelInfo&, const Table& c) {
+      const auto argument = [&](Index j) { return test.a(0, 0) + test.bias(0, j); };
+      for (Index j = 0; j < c.cols; ++j) {
+        const double wanted =
+            reference::activate(test.epilogue, argument(j * step), argument(j * step + step - 1));
+        EXPECT_NEAR(c(0, j), wanted, 0x1p-44 * std::abs(wanted));
+      }
+    });
   }
 }
 
