@@ -16,22 +16,24 @@
 namespace MXKernels::io {
 
 /// Returns a new Matrix or View, in the memory space that its type names. A Matrix is row-major and
-/// has the file's own bytes, so its format must be the file's. The leading extents of a tensor of
-/// higher rank are merged.
+/// has the file's own codes, so its format must be the file's. The leading extents of a tensor of
+/// higher rank are merged. Weights that need a rotated input load only if `input` has that
+/// rotation.
 template <class MatrixOrView, class Exec>
 [[nodiscard]] MatrixOrView load(const Exec& exec, const Checkpoint& checkpoint,
-                                const std::string& name) {
-  detail::instance_of(exec);
-  if constexpr (detail::is_matrix<std::remove_const_t<MatrixOrView>>) {
-    return detail::files::from_planes<MatrixOrView>(
-        exec, name,
-        detail::files::map_matrix(checkpoint, name, detail::files::format_in<MatrixOrView>));
-  } else {
-    static_assert(detail::AnyView<MatrixOrView>,
-                  "MXKernels: name the type to load, a Matrix or a View, as in "
-                  "load<Matrix<mxfp4>>(exec, checkpoint, name)");
-    return detail::files::load_view<MatrixOrView>(exec, checkpoint, name);
-  }
+                                const std::string& name, const Quantization& input = {}) {
+  return detail::files::load_any<MatrixOrView>(exec, checkpoint,
+                                               {.name = name, .hadamard = input.hadamard});
+}
+
+/// The same for a layer's separately stored experts, which it stacks in order. One * in `pattern`
+/// stands for an expert's number, as in "layers.0.mlp.experts.*.down_proj.weight".
+template <class MatrixOrView, class Exec>
+[[nodiscard]] MatrixOrView load_experts(const Exec& exec, const Checkpoint& checkpoint,
+                                        const std::string& pattern,
+                                        const Quantization& input = {}) {
+  return detail::files::load_any<MatrixOrView>(
+      exec, checkpoint, {.name = pattern, .hadamard = input.hadamard, .is_experts = true});
 }
 
 /// Gathers tensors in host memory, and saves them as one safetensors file.
@@ -43,11 +45,21 @@ class Writer {
   void add(const Exec& exec, const std::string& name, const MatrixOrView& value) {
     detail::instance_of(exec);
     if constexpr (detail::is_matrix<MatrixOrView>) {
-      draft_.add(name, detail::files::to_planes("MXKernels::io::Writer::add", exec, value));
+      add(exec, name, value, Quantization{});
     } else {
       static_assert(detail::AnyView<MatrixOrView>, "MXKernels: a Writer takes a Matrix or a View");
       detail::files::add_view(exec, draft_, name, value);
     }
+  }
+
+  /// The same for a Matrix, and records the rotation that it was quantised with.
+  template <class Exec, class AnyMatrix>
+    requires detail::is_matrix<AnyMatrix>
+  void add(const Exec& exec, const std::string& name, const AnyMatrix& matrix,
+           const Quantization& quantization) {
+    detail::instance_of(exec);
+    draft_.add(name, detail::files::to_planes("MXKernels::io::Writer::add", exec, matrix),
+               quantization.hadamard);
   }
 
   void set_metadata(const std::string& key, const std::string& value) {

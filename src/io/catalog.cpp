@@ -1,9 +1,13 @@
 #include "catalog.hpp"
 
+#include <sys/resource.h>
+
+#include <algorithm>
 #include <filesystem>
 #include <stdexcept>
 #include <utility>
 
+#include "folder.hpp"
 #include "header.hpp"
 #include "json.hpp"
 #include "messages.hpp"
@@ -39,7 +43,9 @@ class IndexReader : public JsonReader {
     if (shard.empty() || shard.size() > max_path_bytes || shard.find('\0') != shard.npos) {
       fail(path_, name, {"its shard ", quote(shard), " is not a file name"});
     }
-    const fs::path normal = fs::path(shard).lexically_normal();
+    std::string with_slashes(shard);
+    std::ranges::replace(with_slashes, '\\', '/');  // as Windows joins paths
+    const fs::path normal = fs::path(with_slashes).lexically_normal();
     if (normal.has_root_path() || *normal.begin() == "..") {
       fail(path_, name, {"its shard ", quote(shard), " leaves the folder of the index"});
     }
@@ -49,21 +55,22 @@ class IndexReader : public JsonReader {
   const std::string& path_;
 };
 
-std::string file_to_open(const std::string& path) {
+// A quarter of what the process may have open.
+Index descriptors_to_keep() {
+  rlimit limit{};
+  getrlimit(RLIMIT_NOFILE, &limit);
+  return static_cast<Index>(limit.rlim_cur / 4);
+}
+
+// Any program may keep a config.json, so one that does not speak of quantisation is not parsed.
+Json read_quantization_config(const std::string& path) {
   std::error_code error;
-  if (!fs::is_directory(path, error)) return path;
-  for (const char* suffix : {".safetensors.index.json", ".safetensors"}) {
-    std::vector<std::string> found;
-    for (const auto& entry : fs::directory_iterator(path, error)) {
-      // macOS leaves a hidden "._NAME" beside each file that it copies.
-      const std::string name = entry.path().filename();
-      if (name.ends_with(suffix) && !name.starts_with('.')) found.push_back(entry.path());
-    }
-    if (error) fail(path, {"cannot list: ", error.message()});
-    if (found.size() == 1) return found[0];
-    if (!found.empty()) fail(path, {"the folder holds several *", suffix, " files; name one"});
+  if (!fs::is_regular_file(path, error)) return {};
+  const std::string text = read_text(InputFile(path));
+  if (text.find("quantization") == text.npos && text.find("compression_config") == text.npos) {
+    return {};
   }
-  fail(path, {"the folder holds no *.safetensors file"});
+  return quantization_config_in(parse_json(path, "the configuration", text));
 }
 
 }  // namespace
@@ -77,23 +84,54 @@ std::map<std::string, std::string> parse_index(const std::string& path, std::str
   return std::move(reader.shard_of);
 }
 
+const Json& quantization_config_in(const Json& config) {
+  for (const Json* found : {&config["quantization_config"], &config["compression_config"],
+                            &config["text_config"]["quantization_config"]}) {
+    if (found->kind == Json::Kind::object) return *found;
+  }
+  return Json::null();
+}
+
 Catalog::Catalog(const std::string& path) {
-  files_.push_back(std::make_unique<InputFile>(file_to_open(path)));
-  if (files_.front()->path().ends_with(".json")) {
+  std::error_code error;
+  const bool is_folder = fs::is_directory(path, error);
+  files_.push_back(std::make_unique<InputFile>(is_folder ? checkpoint_in(path) : path));
+  if (is_index(this->path())) {
     add_shards();
+    if (is_folder) reject_second_model();
   } else {
     all_ = read_header(*files_.front());
   }
+  quantization_ = read_quantization_config(fs::path(this->path()).replace_filename("config.json"));
+  declarations_ = Declarations(quantization_, all_.metadata.value_or(Metadata{}));
+}
+
+void Catalog::reject_second_model() const {
+  const std::string rival = unsharded_path(path());
+  std::error_code error;
+  if (rival.empty() || !fs::exists(rival, error)) return;
+  if (std::ranges::any_of(files_, [&](const auto& file) { return file->is_at(rival); })) return;
+  fail(path(), {"the folder holds two models, since this index does not list ",
+                quote(fs::path(rival).filename().string()), "; name one of the two files"});
 }
 
 void Catalog::add_shards() {
-  const InputFile& index = *files_.front();
-  if (index.size() > max_json_bytes) fail(path(), {"the index is over the limit of 100 MB"});
-  reject_lookalike(index);
-  const auto shard_of = parse_index(path(), index.text(0, index.size()));
-
+  const auto shard_of = parse_index(path(), read_text(*files_.front()));
   std::map<std::string, std::string> first_tensor_of;
   for (const auto& [name, shard] : shard_of) first_tensor_of.try_emplace(shard, name);
+
+  std::vector<std::string> missing;
+  for (const auto& [shard, name] : first_tensor_of) {
+    std::error_code error;
+    if (!fs::exists(fs::path(path()).replace_filename(shard), error) && !error) {
+      missing.push_back(shard);
+    }
+  }
+  if (!missing.empty()) {
+    fail_for_shards(path(), missing, std::ssize(missing), std::ssize(first_tensor_of));
+  }
+
+  const Index kept_open = descriptors_to_keep();
   for (const auto& [shard, name] : first_tensor_of) {
     try {
       files_.push_back(std::make_unique<InputFile>(fs::path(path()).replace_filename(shard)));
@@ -101,6 +139,7 @@ void Catalog::add_shards() {
       fail(path(), name, {"its shard ", error.what()});
     }
     add_shard(shard, shard_of);
+    if (std::ssize(files_) > kept_open) files_.back()->close();
   }
   for (const auto& [name, shard] : shard_of) {
     if (find(name) == nullptr) fail(path(), name, {"it is missing from its shard ", quote(shard)});
@@ -129,6 +168,10 @@ void Catalog::add_shard(const std::string& shard,
 const Tensor* Catalog::find(const std::string& name) const {
   const auto found = all_.tensors.find(name);
   return found != all_.tensors.end() ? &found->second : nullptr;
+}
+
+std::string Catalog::contents(const Tensor& tensor) const {
+  return file_of(tensor).text(tensor.offset, tensor.bytes);
 }
 
 const Tensor& Catalog::at(const std::string& name) const {

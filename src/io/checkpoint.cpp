@@ -2,39 +2,54 @@
 
 #include <cstring>
 
+#include "MXKernels/format/block.hpp"
 #include "MXKernels/format/dense.hpp"
 #include "MXKernels/io/calls.hpp"
+#include "blocks.hpp"
 #include "catalog.hpp"
+#include "experts.hpp"
 #include "messages.hpp"
-#include "pairs.hpp"
 #include "real_dtypes.hpp"
 #include "strided.hpp"
+#include "transforms.hpp"
 
 namespace MXKernels::detail::files {
 
 struct OpenCheckpoint {
   explicit OpenCheckpoint(const std::string& path)
-      : catalog(path), metadata(catalog.metadata().value_or(Metadata{})) {
+      : catalog(path), transforms(catalog), metadata(catalog.metadata().value_or(Metadata{})) {
     for (const auto& [name, tensor] : catalog.tensors()) {
-      tensors[name] = {.dtype = tensor.dtype, .shape = tensor.shape};
+      const Transform transform = transforms.of_dense(name, tensor);
+      if (!transform.refusal.empty()) refusals[name] = transform.refusal;
+      tensors[name] = {
+          .dtype = tensor.dtype, .shape = tensor.shape, .input = {.hadamard = transform.hadamard}};
     }
-    for (const Pair& pair : find_pairs(catalog)) {
-      if (pair.verdict != Pair::Verdict::matrix) continue;
-      matrices[pair.name] = {.format = element_format(pair.format).name,
-                             .groups = pair.groups,
-                             .rows = pair.rows,
-                             .cols = pair.cols};
-    }
+    for (const Pair& pair : find_pairs(catalog)) add(pair);
   }
 
-  static const Catalog& catalog_of(const Checkpoint& checkpoint) {
-    return checkpoint.open_->catalog;
+  void add(const Pair& pair) {
+    const bool is_matrix = pair.verdict == Pair::Verdict::matrix;
+    const Transform transform =
+        is_matrix ? transforms.of(pair.name, pair.cols, true) : Transform{.refusal = pair.cause};
+    if (!transform.refusal.empty()) {
+      refusals[pair.name] = transform.refusal;
+      return;
+    }
+    matrices[pair.name] = {.format = element_format(pair.format).name,
+                           .groups = pair.groups,
+                           .rows = pair.rows,
+                           .cols = pair.cols,
+                           .input = {.hadamard = transform.hadamard}};
   }
+
+  static const OpenCheckpoint& of(const Checkpoint& checkpoint) { return *checkpoint.open_; }
 
   Catalog catalog;
+  Transforms transforms;
   Metadata metadata;
   std::map<std::string, MXKernels::io::TensorInfo> tensors;
   std::map<std::string, MXKernels::io::MatrixInfo> matrices;
+  std::map<std::string, std::string> refusals;
 };
 
 namespace {
@@ -56,32 +71,104 @@ auto converter(ScalarType from, ScalarType to) {
   });
 }
 
-}  // namespace
-
-MappedPlanes map_matrix(const Checkpoint& checkpoint, const std::string& name, Format format) {
-  const Pair pair = find_matrix(OpenCheckpoint::catalog_of(checkpoint), name, format);
-  return {.format = format,
-          .rows = pair.rows,
-          .cols = pair.cols,
-          .elements = checkpoint.bytes(pair.elements),
-          .scales = checkpoint.bytes(pair.scales)};
+std::vector<std::string> names_in(const Catalog& catalog, const Request& request) {
+  return request.is_experts ? names_of_experts(catalog, request.name) : std::vector{request.name};
 }
 
-Shape view_extents(const Checkpoint& checkpoint, const std::string& name, const char* dtype,
-                   std::size_t rank) {
-  const Catalog& catalog = OpenCheckpoint::catalog_of(checkpoint);
-  if (is_real(dtype) && checkpoint.matrices().contains(name) &&
-      (catalog.find(name) == nullptr || !is_real(catalog.at(name).dtype))) {
-    fail(catalog.path(), name, {"it is quantised; load it as a Matrix, then call dequantize"});
+// The caller must show that it knows of a rotation, or its layer would be wrong without a word.
+void check_transform(const Catalog& catalog, const std::string& name, const Transform& transform,
+                     const Request& request) {
+  if (!transform.refusal.empty()) fail(catalog.path(), name, {transform.refusal});
+  if (transform.hadamard == request.hadamard) return;
+  if (transform.hadamard == 0) fail(catalog.path(), name, {"the file gives it no rotation"});
+  fail(catalog.path(), name,
+       {"its input must be rotated with {.hadamard = ", Index{transform.hadamard},
+        "}; pass the `input` that the Checkpoint lists for it to load, and to quantized"});
+}
+
+std::vector<Pair> pairs_for(const OpenCheckpoint& open, const Request& request, Format format) {
+  std::vector<Pair> pairs;
+  for (const std::string& name : names_in(open.catalog, request)) {
+    const Pair& pair = pairs.emplace_back(find_matrix(open.catalog, name, format));
+    check_transform(open.catalog, name, open.transforms.of(pair.name, pair.cols, true), request);
+    if (pair.rows != pairs[0].rows || pair.cols != pairs[0].cols) {
+      fail(open.catalog.path(), name,
+           {"it is ", pair.rows, " x ", pair.cols, ", but the first expert is ", pairs[0].rows,
+            " x ", pairs[0].cols});
+    }
+  }
+  return pairs;
+}
+
+const Tensor& tensor_for_view(const OpenCheckpoint& open, const std::string& name,
+                              const char* dtype) {
+  const Catalog& catalog = open.catalog;
+  if (is_real(dtype) && (catalog.find(name) == nullptr || !is_real(catalog.at(name).dtype))) {
+    if (open.matrices.contains(name)) {
+      fail(catalog.path(), name, {"it is quantised; load it as a Matrix, then call dequantize"});
+    }
+    if (open.refusals.contains(name)) fail(catalog.path(), name, {open.refusals.at(name)});
   }
   const Tensor& tensor = catalog.at(name);
-  const std::string& path = catalog.file_of(tensor).path();
   if (tensor.dtype != dtype && !(is_real(tensor.dtype) && is_real(dtype))) {
-    fail(path, name, {"it is ", tensor.dtype, ", which a View of ", dtype, " cannot take"});
+    fail(catalog.file_of(tensor).path(), name,
+         {"it is ", tensor.dtype, ", which a View of ", dtype, " cannot take"});
   }
-  const Shape& shape = tensor.shape;
+  return tensor;
+}
+
+// The tensors' bytes, one after the other.
+void read_tensors(const Catalog& catalog, const std::vector<std::string>& names, std::byte* to) {
+  for (const std::string& name : names) {
+    const Tensor& tensor = catalog.at(name);
+    catalog.file_of(tensor).read(tensor.offset, tensor.bytes, to);
+    catalog.file_of(tensor).check_unchanged();
+    to += tensor.bytes;
+  }
+}
+
+}  // namespace
+
+MatrixExtents matrix_extents(const Checkpoint& checkpoint, const Request& request, Format format) {
+  const std::vector<Pair> pairs = pairs_for(OpenCheckpoint::of(checkpoint), request, format);
+  return {.rows = std::ssize(pairs) * pairs[0].rows, .cols = pairs[0].cols};
+}
+
+void read_matrix(const Checkpoint& checkpoint, const Request& request, Format format,
+                 void* elements, void* scales) {
+  const OpenCheckpoint& open = OpenCheckpoint::of(checkpoint);
+  Index done = 0;
+  for (const Pair& pair : pairs_for(open, request, format)) {
+    const Index blocks = blocks_in(pair.cols);
+    read_blocks(open.catalog, pair, {0, pair.rows, 0, blocks},
+                static_cast<std::uint8_t*>(elements) + done * bytes_per_block(format),
+                static_cast<std::uint8_t*>(scales) + done);
+    done += pair.rows * blocks;
+    for (const std::string& name :
+         {pair.elements, pair.scales.empty() ? pair.elements : pair.scales}) {
+      open.catalog.file_of(open.catalog.at(name)).check_unchanged();
+    }
+  }
+}
+
+Shape view_extents(const Checkpoint& checkpoint, const Request& request, const char* dtype,
+                   std::size_t rank) {
+  const OpenCheckpoint& open = OpenCheckpoint::of(checkpoint);
+  const std::vector<std::string> names = names_in(open.catalog, request);
+  const Tensor& first = tensor_for_view(open, names[0], dtype);
+  for (const std::string& name : names) {
+    const Tensor& tensor = tensor_for_view(open, name, dtype);
+    check_transform(open.catalog, name, open.transforms.of_dense(name, tensor), request);
+    if (tensor.dtype != first.dtype || tensor.shape != first.shape) {
+      fail(open.catalog.path(), name,
+           {"it is ", tensor.dtype, " ", tensor.shape, ", but the first expert is ", first.dtype,
+            " ", first.shape});
+    }
+  }
+  Shape shape = first.shape;
+  if (request.is_experts) shape.insert(shape.begin(), std::ssize(names));
   if (rank > shape.size() || (rank == 0 && elements_in(shape) != 1)) {
-    fail(path, name,
+    fail(open.catalog.file_of(first).path(), request.name,
          {"its shape ", shape, " does not fit a View of rank ", static_cast<Index>(rank)});
   }
   Shape extents(shape.end() - static_cast<Index>(rank), shape.end());
@@ -89,22 +176,27 @@ Shape view_extents(const Checkpoint& checkpoint, const std::string& name, const 
   return extents;
 }
 
-void read_view(const Checkpoint& checkpoint, const std::string& name, const ViewRecord& view,
+void read_view(const Checkpoint& checkpoint, const Request& request, const ViewRecord& view,
                void* data) {
-  const std::byte* const from = checkpoint.bytes(name).data();
+  const Catalog& catalog = OpenCheckpoint::of(checkpoint).catalog;
+  const std::vector<std::string> names = names_in(catalog, request);
+  const Tensor& first = catalog.at(names[0]);
   auto* const to = static_cast<std::byte*>(data);
-  const std::string& stored = checkpoint.tensors().at(name).dtype;
-  const Index from_size = bits_of(stored) / 8;
+  const bool is_as_stored = first.dtype == view.dtype;
+  if (is_as_stored && is_row_major(view)) return read_tensors(catalog, names, to);
+
+  Bytes from(first.bytes * names.size());
+  read_tensors(catalog, names, from.data());
+  const Index from_size = bits_of(first.dtype) / 8;
   const Index to_size = bits_of(view.dtype) / 8;
-  if (stored == view.dtype) {
-    for_each_run(view, [&](Index in_view, Index in_file, Index length) {
-      std::memcpy(to + in_view * to_size, from + in_file * from_size, length * to_size);
-    });
-    return;
-  }
-  const auto convert = converter(scalar_type_of(stored), scalar_type_of(view.dtype));
+  const auto convert =
+      is_as_stored ? nullptr : converter(scalar_type_of(first.dtype), scalar_type_of(view.dtype));
   for_each_run(view, [&](Index in_view, Index in_file, Index length) {
-    convert(from + in_file * from_size, to + in_view * to_size, length);
+    if (is_as_stored) {
+      std::memcpy(to + in_view * to_size, &from[in_file * from_size], length * to_size);
+    } else {
+      convert(&from[in_file * from_size], to + in_view * to_size, length);
+    }
   });
 }
 
@@ -118,6 +210,7 @@ Checkpoint::Checkpoint(const std::string& path)
 const std::map<std::string, TensorInfo>& Checkpoint::tensors() const& { return open_->tensors; }
 const std::map<std::string, MatrixInfo>& Checkpoint::matrices() const& { return open_->matrices; }
 const std::map<std::string, std::string>& Checkpoint::metadata() const& { return open_->metadata; }
+const std::map<std::string, std::string>& Checkpoint::refusals() const& { return open_->refusals; }
 
 std::span<const std::byte> Checkpoint::bytes(const std::string& name) const& {
   const detail::files::Tensor& tensor = open_->catalog.at(name);

@@ -2,12 +2,14 @@
 #include <utility>
 
 #include "MXKernels/io/calls.hpp"
+#include "conventions.hpp"
 #include "files.hpp"
 #include "header.hpp"
 #include "json.hpp"
 #include "messages.hpp"
-#include "pairs.hpp"
+#include "names.hpp"
 #include "strided.hpp"
+#include "transforms.hpp"
 
 namespace MXKernels::detail::files {
 namespace {
@@ -44,17 +46,33 @@ void Draft::add(const std::string& name, const ViewRecord& view, const void* dat
   data_[name] = std::move(bytes);
 }
 
-void Draft::add(const std::string& name, OwnedPlanes matrix) {
+void Draft::add(const std::string& name, OwnedPlanes matrix, int hadamard) {
   if (matrix_name(name) != name) {
     refuse(add_call, {quote(name), " ends as the elements of other layouts do; give the name that ",
                       "the matrix would have if it were not quantised"});
   }
-  check_name(name);
-  check_name(scales_name(name));
-  add_pair(header_, name, matrix.format, matrix.rows, matrix.cols);
-  matrices_.insert(name);
-  data_[name] = std::move(matrix.elements);
-  data_[scales_name(name)] = std::move(matrix.scales);
+  const bool is_rotated = hadamard != 0;
+  if (is_rotated && (!is_rotation_size(hadamard) || matrix.cols % hadamard != 0)) {
+    refuse(add_call, {"hadamard is ", Index{hadamard}, ", but must be 0, 32, 64 or 128, and ",
+                      "divide the ", matrix.cols, " columns of ", quote(name)});
+  }
+  const bool has_short_block = matrix.cols % block_size != 0;
+  const PairNames names = names_of_pair(name, matrix.format, Naming::own);
+  check_name(names.elements);
+  check_name(names.scales);
+  if (has_short_block) check_name(shape_name(name));
+  if (is_rotated) check_name(rotation_name(name));
+
+  const Shape shape{matrix.rows, matrix.cols};
+  if (has_short_block) add(shape_name(name), {"I64", {2}, {1}}, shape.data());
+  if (is_rotated) {
+    add(rotation_name(name), {"I8", {hadamard, hadamard}, {hadamard, 1}},
+        sylvester_bytes(hadamard).data());
+  }
+  add_pair(header_, name, matrix.format, shape);
+  matrices_[name] = hadamard;
+  data_[names.elements] = std::move(matrix.elements);
+  data_[names.scales] = std::move(matrix.scales);
 }
 
 void Draft::set_metadata(const std::string& key, const std::string& value) {
@@ -71,6 +89,14 @@ void Draft::save(const std::string& path) const {
     if (matrix != name && matrices_.contains(matrix)) {
       refuse("MXKernels::io::Writer::save",
              {quote(name), " would be taken for the elements of the matrix ", quote(matrix)});
+    }
+  }
+  for (const auto& [name, hadamard] : matrices_) {
+    const std::string module = module_of(name);
+    const std::string twin = module == name ? name + ".weight" : module;
+    if (hadamard != 0 && data_.contains(twin)) {
+      refuse("MXKernels::io::Writer::save",
+             {"the rotation of ", quote(name), " would be taken for that of ", quote(twin)});
     }
   }
   Header header = header_;

@@ -8,6 +8,8 @@
 #include <climits>
 #include <cstdio>
 #include <cstdlib>
+#include <cstring>
+#include <memory>
 #include <utility>
 
 #include "messages.hpp"
@@ -16,6 +18,8 @@ namespace MXKernels::detail::files {
 namespace {
 
 constexpr const char* changed = "the file changed while it was being read";
+// Without O_NONBLOCK, opening a pipe would wait for a writer.
+constexpr int reading = O_RDONLY | O_CLOEXEC | O_NONBLOCK;
 constexpr mode_t new_file_mode = 0666;  // less the umask
 
 // Repeats pread or pwrite until all is moved. False if the file ends first.
@@ -44,18 +48,16 @@ void Descriptor::reset(int number) {
 }
 
 InputFile::InputFile(std::string path) : path_(std::move(path)) {
-  // Without O_NONBLOCK, opening a pipe would wait for a writer.
-  descriptor_.reset(open(path_.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+  descriptor_.reset(open(path_.c_str(), reading));
   if (descriptor_.get() < 0 || fstat(descriptor_.get(), &status_) != 0) {
     fail_with_errno(path_, "cannot open");
   }
   if (!S_ISREG(status_.st_mode)) fail(path_, {"this is not a regular file"});
-  if (size() == 0) fail(path_, {"the file is empty"});
-  mapping_ = mmap(nullptr, size(), PROT_READ, MAP_PRIVATE, descriptor_.get(), 0);
-  if (mapping_ == MAP_FAILED) fail_with_errno(path_, "cannot map");
 }
 
-InputFile::~InputFile() { munmap(mapping_, size()); }
+InputFile::~InputFile() {
+  if (mapping_ != nullptr) munmap(mapping_, size());
+}
 
 bool InputFile::is_at(const std::string& path) const {
   struct stat other{};
@@ -63,9 +65,27 @@ bool InputFile::is_at(const std::string& path) const {
          other.st_ino == status_.st_ino;
 }
 
+void InputFile::close() {
+  absolute_path_ = with_links_followed(path_);
+  descriptor_.reset(-1);
+}
+
+int InputFile::borrow(Descriptor& spare) const {
+  if (descriptor_.get() >= 0) return descriptor_.get();
+  spare.reset(open(absolute_path_.c_str(), reading));
+  if (spare.get() < 0) fail_with_errno(path_, "cannot open");
+  check_unchanged(spare.get());
+  return spare.get();
+}
+
 void InputFile::check_unchanged() const {
+  Descriptor spare;
+  check_unchanged(borrow(spare));
+}
+
+void InputFile::check_unchanged(int descriptor) const {
   struct stat now{};
-  if (fstat(descriptor_.get(), &now) != 0) fail_with_errno(path_, "cannot read");
+  if (fstat(descriptor, &now) != 0) fail_with_errno(path_, "cannot read");
   if (now.st_size != size() || now.st_mtim.tv_sec != status_.st_mtim.tv_sec ||
       now.st_mtim.tv_nsec != status_.st_mtim.tv_nsec) {
     fail(path_, {changed});
@@ -73,14 +93,51 @@ void InputFile::check_unchanged() const {
 }
 
 std::span<const std::byte> InputFile::mapped(Index offset, Index bytes) const {
-  check_unchanged();
+  Descriptor spare;
+  const int descriptor = borrow(spare);
+  check_unchanged(descriptor);
+  const std::scoped_lock lock(mapping_mutex_);
+  if (mapping_ == nullptr) {
+    void* const mapping = mmap(nullptr, size(), PROT_READ, MAP_PRIVATE, descriptor, 0);
+    if (mapping == MAP_FAILED) fail_with_errno(path_, "cannot map");
+    mapping_ = mapping;
+  }
   return {static_cast<const std::byte*>(mapping_) + offset, static_cast<std::size_t>(bytes)};
 }
 
-void InputFile::read(Index offset, Index bytes, void* to) const {
-  if (!move_all(path_, "cannot read", pread, descriptor_.get(), static_cast<char*>(to), bytes,
-                offset)) {
+void InputFile::read(int descriptor, Index offset, Index bytes, void* to) const {
+  if (!move_all(path_, "cannot read", pread, descriptor, static_cast<char*>(to), bytes, offset)) {
     fail(path_, {changed});
+  }
+}
+
+void InputFile::read(Index offset, Index bytes, void* to) const {
+  Descriptor spare;
+  read(borrow(spare), offset, bytes, to);
+}
+
+void InputFile::read(const Runs& runs, void* to) const {
+  const auto [offset, pitch, count, width] = runs;
+  if (width == 0) return;
+  Descriptor spare;
+  const int descriptor = borrow(spare);
+  auto* const out = static_cast<char*>(to);
+  // Copying a gap this short costs less than one more system call.
+  constexpr Index short_gap = 4096;
+  constexpr Index span_bytes = Index{64} << 10;
+  if (pitch == width) {
+    read(descriptor, offset, count * width, out);
+  } else if (pitch - width > short_gap || pitch > span_bytes / 2) {
+    for (Index i = 0; i < count; ++i) read(descriptor, offset + i * pitch, width, out + i * width);
+  } else {
+    const auto span = std::make_unique<char[]>(smaller(span_bytes, count * pitch));
+    for (Index first = 0; first < count; first += span_bytes / pitch) {
+      const Index some = smaller(span_bytes / pitch, count - first);
+      read(descriptor, offset + first * pitch, (some - 1) * pitch + width, span.get());
+      for (Index i = 0; i < some; ++i) {
+        std::memcpy(out + (first + i) * width, &span[i * pitch], width);
+      }
+    }
   }
 }
 
@@ -163,6 +220,14 @@ void OutputFile::write(Index offset, Index bytes, const void* from) const {
   // The disk starts now, so that little is left for flush to wait for.
   if (bytes >= 1 << 20) sync_file_range(descriptor_.get(), offset, bytes, SYNC_FILE_RANGE_WRITE);
 #endif
+}
+
+void OutputFile::write(const Runs& runs, const void* from) const {
+  const auto [offset, pitch, count, width] = runs;
+  if (pitch == width) return write(offset, count * width, from);
+  for (Index i = 0; i < count; ++i) {
+    write(offset + i * pitch, width, static_cast<const char*>(from) + i * width);
+  }
 }
 
 void OutputFile::flush() const {

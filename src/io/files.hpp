@@ -5,6 +5,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <mutex>
 #include <span>
 #include <string>
 
@@ -26,7 +27,15 @@ class Descriptor {
   int number_ = -1;
 };
 
-// A regular file, open and mapped. Several threads may read it at once.
+// Runs of `width` bytes in a file, each `pitch` bytes after the last. In memory they are adjacent.
+struct Runs {
+  Index offset;
+  Index pitch;
+  Index count;
+  Index width;
+};
+
+// A regular file. Several threads may read it at once.
 class InputFile {
  public:
   explicit InputFile(std::string path);
@@ -38,18 +47,29 @@ class InputFile {
   bool is_at(const std::string& path) const;
   // Throws if the file was written to since it was opened.
   void check_unchanged() const;
+  // Gives up the descriptor, of which a process has few. Each later use opens the file anew.
+  void close();
 
-  // Touching the part of a mapping that a file has lost raises SIGBUS, so this checks first.
+  // The file is mapped on the first call. Touching the part of a mapping that a file has lost
+  // raises SIGBUS, so this checks first.
   std::span<const std::byte> mapped(Index offset, Index bytes) const;
   // `read` and `text` copy without the mapping, and so merely throw if the file shrinks under them.
   void read(Index offset, Index bytes, void* to) const;
+  void read(const Runs& runs, void* to) const;
   std::string text(Index offset, Index bytes) const;
 
  private:
+  // The file's own descriptor, or else a new one in `spare`.
+  int borrow(Descriptor& spare) const;
+  void check_unchanged(int descriptor) const;
+  void read(int descriptor, Index offset, Index bytes, void* to) const;
+
   std::string path_;
+  std::string absolute_path_;  // once it is closed
   Descriptor descriptor_;
   struct stat status_{};
-  void* mapping_ = nullptr;
+  mutable std::mutex mapping_mutex_;
+  mutable void* mapping_ = nullptr;
 };
 
 // A new file that takes the place of `path` whole, or not at all. Several threads may write to it.
@@ -63,6 +83,7 @@ class OutputFile {
   ~OutputFile();
 
   void write(Index offset, Index bytes, const void* from) const;
+  void write(const Runs& runs, const void* from) const;
   // Waits for the disk.
   void flush() const;
   // Flushes, and puts the file in its place.

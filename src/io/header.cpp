@@ -191,6 +191,7 @@ void reject_lookalike(const InputFile& file) {
 
 Header read_header(const InputFile& file) {
   const std::string& path = file.path();
+  if (file.size() == 0) fail(path, {"the file is empty"});
   if (file.size() < length_bytes) {
     fail(path, {"the file is truncated: it has ", file.size(), " bytes, too few for a header"});
   }

@@ -1,6 +1,7 @@
 // The one file that includes nlohmann-json.
 #include "json.hpp"
 
+#include <cmath>
 #include <limits>
 #include <nlohmann/json.hpp>
 #include <vector>
@@ -15,15 +16,19 @@ class Events {
   Events(const std::string& path, const char* what, JsonReader& reader)
       : path_(path), what_(what), reader_(reader) {}
 
-  bool null() { return emit({.kind = Kind::null}); }
-  bool boolean(bool /*value*/) { return emit({}); }
-  bool number_integer(std::int64_t /*negative*/) { return emit({}); }
-  bool number_float(double /*value*/, const std::string& /*text*/) { return emit({}); }
+  bool null() { return emit({.kind = Kind::null, .text = "null"}); }
+  bool boolean(bool value) { return emit({.text = value ? "true" : "false"}); }
+  bool number_integer(std::int64_t negative) { return emit({.text = std::to_string(negative)}); }
   bool binary(const nlohmann::json::binary_t& /*value*/) { return emit({}); }
   bool string(const std::string& text) { return emit({.kind = Kind::string, .text = text}); }
+  bool number_float(double value, const std::string& text) {
+    const bool is_whole = value >= 0 && value < 0x1p53 && value == std::floor(value);
+    return emit({.count = is_whole ? static_cast<Index>(value) : 0, .text = text});
+  }
   bool number_unsigned(std::uint64_t value) {
-    if (value > std::numeric_limits<Index>::max()) return emit({});
-    return emit({.kind = Kind::count, .count = static_cast<Index>(value)});
+    const std::string text = std::to_string(value);
+    if (value > std::numeric_limits<Index>::max()) return emit({.text = text});
+    return emit({.kind = Kind::count, .count = static_cast<Index>(value), .text = text});
   }
 
   bool start_object(std::size_t /*size*/) { return enter(Kind::object); }
@@ -81,7 +86,7 @@ void check_control_characters(const std::string& path, const char* what, std::st
   constexpr Index max_run_blocks = 1 << 20;
   Index run = 0;
   for (const char c : text) {
-    if (c == '\0') fail(path, {what, " holds a NUL byte; it must be JSON in UTF-8, not UTF-16"});
+    if (c == '\0') fail(path, {what, " holds a NUL byte, so it is not JSON in UTF-8"});
     run = c == '"' ? 0 : run + (static_cast<unsigned char>(c) < ' ' ? 1 : 0);
     if (run > max_run_blocks)
       fail(path, {what, " holds over a million control characters in a row"});

@@ -19,8 +19,8 @@ struct JsonValue {
   enum class Kind : std::uint8_t { null, count, string, array, object, other };
 
   Kind kind = Kind::other;
-  Index count = 0;
-  std::string_view text = {};
+  Index count = 0;             // also for a whole number that is spelled as 32.0
+  std::string_view text = {};  // a string's contents, or any other scalar's spelling
 };
 
 // The keys that lead to a value. An array's elements have an empty one.

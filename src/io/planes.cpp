@@ -17,21 +17,22 @@ void transpose(std::byte a, std::byte b, std::byte& lows, std::byte& highs) {
 }
 
 Index count_blocks(const char* call, Index rows, Index cols) {
-  if (cols % block_size != 0) {
-    refuse(call, {"cols is ", cols, ", but a file holds only whole blocks of ", Index{block_size},
-                  "; pad the rows with zeros"});
-  }
   constexpr Index max_elements = Index{1} << 59;
-  if (rows < 0 || cols < 0 || rows > max_elements / larger<Index>(cols, 1)) {
+  if (rows < 0 || cols < 0 || cols > max_elements || rows > max_elements / larger<Index>(cols, 1)) {
     refuse(call, {"no matrix has ", rows, " rows and ", cols, " cols"});
   }
-  return rows * (cols / block_size);
+  return rows * blocks_in(cols);
 }
 
-void require_gguf_format(const char* call, Format format) {
-  if (format == Format::mxfp4) return;
-  refuse(call, {"GGUF has blocks for mxfp4, but none for ", element_format(format).name,
-                "; use a safetensors file"});
+void require_gguf_blocks(const char* call, Format format, Index cols) {
+  if (format != Format::mxfp4) {
+    refuse(call, {"GGUF has blocks for mxfp4, but none for ", element_format(format).name,
+                  "; use a safetensors file"});
+  }
+  if (cols % block_size != 0) {
+    refuse(call, {"cols is ", cols, ", but GGUF holds only whole blocks of ", Index{block_size},
+                  "; pad the rows with zeros"});
+  }
 }
 
 }  // namespace
@@ -48,7 +49,7 @@ OwnedPlanes allocate_planes(const char* call, Format format, Index rows, Index c
 OwnedPlanes split_gguf_blocks(std::span<const std::byte> blocks, Format format, Index rows,
                               Index cols) {
   constexpr const char* call = "MXKernels::io::from_gguf";
-  require_gguf_format(call, format);
+  require_gguf_blocks(call, format, cols);
   const Index count = count_blocks(call, rows, cols);
   if (std::ssize(blocks) != count * gguf_block_bytes) {
     refuse(call, {"blocks has ", std::ssize(blocks), " bytes, but ", rows, " x ", cols,
@@ -65,7 +66,7 @@ OwnedPlanes split_gguf_blocks(std::span<const std::byte> blocks, Format format, 
 }
 
 Bytes join_gguf_blocks(const OwnedPlanes& matrix) {
-  require_gguf_format("MXKernels::io::to_gguf", matrix.format);
+  require_gguf_blocks("MXKernels::io::to_gguf", matrix.format, matrix.cols);
   Bytes blocks(matrix.scales.size() * gguf_block_bytes);
   for (Index i = 0; i < std::ssize(matrix.scales); ++i) {
     const std::byte* from = &matrix.elements[i * block_bytes];

@@ -5,6 +5,14 @@
 
 namespace MXKernels::detail::files {
 
+inline bool is_row_major(const ViewRecord& view) {
+  Index run = 1;
+  for (std::size_t d = view.extents.size(); d-- > 0; run *= view.extents[d]) {
+    if (view.strides[d] != run && view.extents[d] != 1) return false;
+  }
+  return true;
+}
+
 // Calls copy(offset in the View, offset in the file, length), in elements, for each run that is
 // contiguous in both.
 template <class Copy>

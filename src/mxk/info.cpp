@@ -1,6 +1,7 @@
 #include <cstdio>
 
 #include "commands.hpp"
+#include "io/conventions.hpp"
 #include "io/pairs.hpp"
 #include "terminal.hpp"
 
@@ -13,6 +14,7 @@ int info_command(const std::string& path) {
   std::map<Format, Index> matrices = {{Format::mxfp4, 0}};
   for (const files::Pair& pair : files::find_pairs(catalog)) {
     if (pair.verdict != files::Pair::Verdict::matrix) {
+      if (pair.verdict == files::Pair::Verdict::foreign) continue;
       complaints.push_back(files::complaint(catalog, pair));
       continue;
     }

@@ -7,6 +7,7 @@
 
 #include "MXKernels/records/quantization.hpp"
 #include "commands.hpp"
+#include "io/conventions.hpp"
 #include "io/messages.hpp"
 #include "io/pairs.hpp"
 #include "version.hpp"

@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "MXKernels/format/block.hpp"
+#include "io/conventions.hpp"
 #include "io/pairs.hpp"
 #include "io/real_dtypes.hpp"
 
@@ -92,7 +93,7 @@ class Worker {
     }
     const Index first = piece.begin / unit;
     write(step.name, first * bytes, blocks * bytes, written_.data());
-    write(files::scales_name(step.name), first, blocks, scales_.data());
+    write(step.name + "_scale", first, blocks, scales_.data());
   }
 
   const files::Catalog& input_;

@@ -6,6 +6,7 @@
 
 #include "MXKernels/format/block.hpp"
 #include "encoder.hpp"
+#include "io/conventions.hpp"
 #include "io/messages.hpp"
 #include "io/pairs.hpp"
 
@@ -28,8 +29,8 @@ std::string obstacle(const files::Catalog& input, const std::string& name,
   if (tensor.shape[1] % block_size != 0) {
     return files::join({"K = ", tensor.shape[1], " is not a multiple of ", Index{block_size}});
   }
-  if (input.find(files::scales_name(name)) != nullptr) {
-    return files::join({"the name ", files::quote(files::scales_name(name)), " is taken"});
+  if (input.find(name + "_scale") != nullptr) {
+    return files::join({"the name ", files::quote(name + "_scale"), " is taken"});
   }
   return "";
 }
@@ -58,7 +59,8 @@ Plan make_plan(const files::Catalog& input, Format format,
       }
     } else if (pair.verdict == files::Pair::Verdict::unscaled) {
       why_copied.emplace(pair.elements, files::join({"U8, and ", pair.cause}));
-    } else if (!why_copied.contains(pair.elements)) {
+    } else if (pair.verdict == files::Pair::Verdict::faulty &&
+               !why_copied.contains(pair.elements)) {
       throw std::runtime_error(files::complaint(input, pair) + " (--exclude copies it as it is)");
     }
   }
@@ -71,7 +73,7 @@ Plan make_plan(const files::Catalog& input, Format format,
          .from = &tensor,
          .why_copied = known != why_copied.end() ? known->second : obstacle(input, name, tensor)});
     if (plan.steps.back().quantizes()) {
-      files::add_pair(plan.output, name, format, tensor.shape[0], tensor.shape[1]);
+      files::add_pair(plan.output, name, format, tensor.shape);
     } else {
       plan.output.tensors[name] = tensor;
     }

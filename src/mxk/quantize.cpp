@@ -4,6 +4,7 @@
 #include <cstdio>
 
 #include "commands.hpp"
+#include "io/conventions.hpp"
 #include "io/header.hpp"
 #include "io/pairs.hpp"
 #include "pieces.hpp"
@@ -89,8 +90,7 @@ void print_tensors(const Plan& plan, const std::vector<Loss>& losses) {
     if (!step.quantizes()) continue;
     const double error = losses[i].signal > 0 ? std::sqrt(losses[i].error / losses[i].signal) : 0;
     const auto& written = plan.output.tensors;
-    const Index after =
-        written.at(step.name).bytes + written.at(files::scales_name(step.name)).bytes;
+    const Index after = written.at(step.name).bytes + written.at(step.name + "_scale").bytes;
     std::printf("%s  %6.2f%% %10s %10s  %s\n", heading, 100 * error,
                 size_text(step.from->bytes).c_str(), size_text(after).c_str(),
                 files::printable(step.name).c_str());

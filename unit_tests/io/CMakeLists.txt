@@ -2,7 +2,8 @@ mxkernels_add_test_library(mxkernels_io_cases OBJECT fixture.cpp)
 
 # What needs no Kokkos is the same in every build, so GPU builds leave it out.
 if(NOT Kokkos_ENABLE_CUDA AND NOT Kokkos_ENABLE_HIP AND LINUX)
-  target_sources(mxkernels_io_cases PRIVATE bad_files_test.cpp fuzz_target.cpp good_files_test.cpp)
+  target_sources(mxkernels_io_cases PRIVATE bad_files_test.cpp folders_test.cpp fuzz_target.cpp
+    good_files_test.cpp publishers_test.cpp transforms_test.cpp)
   target_compile_definitions(mxkernels_io_cases PRIVATE
     MXKERNELS_FUZZ_SEEDS="${CMAKE_CURRENT_SOURCE_DIR}/seeds")
   if(TARGET mxk)

@@ -142,23 +142,23 @@ TEST_F(BadFile, Indexes) {
   put("in/s", with_shape("[4]"));
   put("in/both", safetensors({{"t", "U8", "[0]", ""}, {"u", "U8", "[0]", ""}}));
   put("in/also", safetensors({{"v", "U8", "[0]", ""}, {"u", "U8", "[0]", ""}}));
-  expect_errors(
-      "in/i.json",
-      {{in_shard("gone"), "'t': its shard " + path("in/gone") + ": cannot open: No such file"},
-       {in_shard("../outside"), "'t': its shard '../outside' leaves the folder"},
-       {in_shard("./x/../../outside"), "leaves the folder"},
-       {in_shard(outside), "leaves the folder"},
-       {in_shard("s\\u0000x"), "is not a file name"},
-       {in_shard(""), "is not a file name"},
-       {in_shard("."), "not a regular file"},
-       {R"({"weight_map":{"t":"s","u":"s"}})", "'u': it is missing from its shard 's'"},
-       {R"({"weight_map":{"t":"s","t":"both"}})", "'t': the index lists it twice"},
-       {R"({"weight_map":{"t":"both","v":"also"}})", "'u': two shards hold it"},
-       {R"({"weight_map":{"t":{"s":"s"}}})", "'t': its shard is not a string"},
-       {R"({"weight_map":["s"]})", "weight_map is not a JSON object"},
-       {R"({"hidden_size":384})", "not the index of a checkpoint"},
-       {"\xFF\xFE{\0\"\0"s, "not UTF-16"},
-       {lfs_pointer, "Git LFS pointer"}});
+  expect_errors("in/i.json",
+                {{in_shard("gone"), "1 of 1 shards is missing: 'gone'"},
+                 {in_shard("../outside"), "'t': its shard '../outside' leaves the folder"},
+                 {in_shard("./x/../../outside"), "leaves the folder"},
+                 {in_shard(outside), "leaves the folder"},
+                 {in_shard("s\\u0000x"), "is not a file name"},
+                 {in_shard(""), "is not a file name"},
+                 {in_shard("."), "not a regular file"},
+                 {R"({"weight_map":{"t":"s","u":"s"}})", "'u': it is missing from its shard 's'"},
+                 {R"({"weight_map":{"t":"s","t":"both"}})", "'t': the index lists it twice"},
+                 {R"({"weight_map":{"t":"both","v":"also"}})", "'u': two shards hold it"},
+                 {R"({"weight_map":{"t":{"s":"s"}}})", "'t': its shard is not a string"},
+                 {R"({"weight_map":["s"]})", "weight_map is not a JSON object"},
+                 {R"({"hidden_size":384})", "not the index of a checkpoint"},
+                 {"{\0\"\0"s, "not JSON in UTF-8"},
+                 {"\xFF\xFE{\0\0\xDC}\0"s, "not valid UTF-16"},
+                 {lfs_pointer, "Git LFS pointer"}});
 
   put("in/i.json", in_shard("s"));
   put("in/s", lfs_pointer);
@@ -173,6 +173,9 @@ TEST_F(BadFile, MatricesFailOnlyWhenLoaded) {
     return safetensors({elements, {"x.weight_scale", dtype, shape, counting(bytes)}});
   };
   const Case cases[] = {
+      {safetensors(
+           {{"x.weight", "U8", "[2,24]", counting(48)}, {"x.weight_scale", "U8", "[2,1]", "ab"}}),
+       "no config.json beside it says whether they are E2M3 or E3M2"},
       {safetensors({elements}), "'x.weight': its scale tensor 'x.weight_scale' is missing"},
       {safetensors({{"x.weight_packed", "U8", "[2,16]", counting(32)}}),
        "'x.weight_scale' is miss"},
@@ -199,9 +202,7 @@ TEST_F(BadFile, MatricesFailOnlyWhenLoaded) {
   for (const auto& [bytes, cause] : cases) {
     const io::Checkpoint checkpoint(put("m", bytes));
     EXPECT_TRUE(checkpoint.matrices().empty()) << cause;
-    expect_mentions(runtime_error_of([&] {
-                      detail::files::map_matrix(checkpoint, "x.weight", detail::Format::mxfp4);
-                    }),
+    expect_mentions(runtime_error_of([&] { planes_of(checkpoint, {"x.weight"}); }),
                     {path("m") + ": ", cause});
   }
 }

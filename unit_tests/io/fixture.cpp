@@ -47,6 +47,21 @@ std::string counting(std::size_t size, int first) {
   return bytes;
 }
 
+Stored zeros(const std::string& name, const std::string& dtype, const detail::files::Shape& shape) {
+  std::string extents;
+  for (const auto extent : shape) extents += (extents.empty() ? "" : ",") + std::to_string(extent);
+  const auto bytes = detail::files::elements_in(shape) * detail::files::bits_of(dtype) / 8;
+  return {name, dtype, "[" + extents + "]", std::string(bytes, '\0')};
+}
+
+detail::files::OwnedPlanes planes_of(const io::Checkpoint& checkpoint,
+                                     const detail::files::Request& request, detail::Format format) {
+  const auto [rows, cols] = matrix_extents(checkpoint, request, format);
+  auto planes = detail::files::allocate_planes("planes_of", format, rows, cols);
+  read_matrix(checkpoint, request, format, planes.elements.data(), planes.scales.data());
+  return planes;
+}
+
 std::string runtime_error_of(const std::function<void()>& call) {
   return message_of<std::runtime_error>(call);
 }

@@ -9,6 +9,8 @@
 #include <string>
 #include <vector>
 
+#include "MXKernels/io/calls.hpp"
+
 namespace MXKernels::test {
 
 struct Stored {
@@ -34,6 +36,14 @@ std::string bytes_of(const std::vector<T>& values) {
 inline std::string bytes_of(std::span<const std::byte> bytes) {
   return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
 }
+
+// A tensor of zeros.
+Stored zeros(const std::string& name, const std::string& dtype, const detail::files::Shape& shape);
+
+// What `load` would put in a Matrix.
+detail::files::OwnedPlanes planes_of(const io::Checkpoint& checkpoint,
+                                     const detail::files::Request& request,
+                                     detail::Format format = detail::Format::mxfp4);
 
 // The message of the exception that the call throws.
 std::string runtime_error_of(const std::function<void()>& call);

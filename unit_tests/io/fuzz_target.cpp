@@ -1,18 +1,21 @@
-// For libFuzzer. An input is tried as an index, as a whole file, and as a header on its first line
-// with the data after it, which spares the fuzzer from keeping the header's length right.
-#include <sys/mman.h>
+// For libFuzzer. An input is tried as an index, as a config.json, as a whole file, and as a header
+// on its first line with the data after it, which spares the fuzzer from keeping the header's
+// length right. If the first line starts with #, the rest of it is the config.json beside that
+// file.
+#include <fcntl.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <cstdio>
 #include <cstdlib>
+#include <filesystem>
 #include <stdexcept>
 
 #include "MXKernels/io/calls.hpp"
 #include "io/catalog.hpp"
+#include "io/conventions.hpp"
 #include "io/header.hpp"
 #include "io/messages.hpp"
-#include "io/pairs.hpp"
 
 namespace MXKernels::detail::files {
 namespace {
@@ -36,35 +39,73 @@ bool succeeds(const Call& call) {
   }
 }
 
-// Returns the path of the same file in memory each time.
-std::string as_file(std::string_view bytes) {
-  static const int descriptor = memfd_create("input", 0);
-  require(ftruncate(descriptor, 0) == 0 &&
-              pwrite(descriptor, bytes.data(), bytes.size(), 0) == std::ssize(bytes),
-          "the input can be written");
-  return join({"/proc/self/fd/", Index{descriptor}});
+class Scratch {
+ public:
+  Scratch() { require(mkdtemp(folder_.data()) != nullptr, "a folder can be made"); }
+  Scratch(const Scratch&) = delete;
+  Scratch& operator=(const Scratch&) = delete;
+  ~Scratch() {
+    std::error_code error;
+    std::filesystem::remove_all(folder_, error);
+  }
+
+  std::string put(const char* name, std::string_view bytes) const {
+    std::string path = folder_ + "/" + name;
+    Descriptor file;
+    file.reset(open(path.c_str(), O_WRONLY | O_CREAT, 0600));
+    require(write(file.get(), bytes.data(), bytes.size()) == std::ssize(bytes) &&
+                ftruncate(file.get(), std::ssize(bytes)) == 0,
+            "the input can be written");
+    return path;
+  }
+
+ private:
+  std::string folder_ = std::filesystem::temp_directory_path() / "mxkernels-XXXXXX";
+};
+
+// Returns the path.
+std::string as_file(std::string_view bytes, const char* name = "model.safetensors") {
+  static const Scratch scratch;
+  return scratch.put(name, bytes);
+}
+
+// Into buffers of the exact size, so that ASan sees any byte beyond them.
+void read_blocks_of(const Checkpoint& file, const Request& request, Format format) {
+  const auto [rows, cols] = matrix_extents(file, request, format);
+  if (rows == 0 || cols == 0) return;
+  OwnedPlanes planes = allocate_planes("fuzz", format, rows, cols);
+  read_matrix(file, request, format, planes.elements.data(), planes.scales.data());
+}
+
+void read_values_of(const Checkpoint& file, const Request& request) {
+  const Shape extents = view_extents(file, request, "F32", 2);
+  std::vector<float> values(elements_in(extents));
+  read_view(file, request, {"F32", extents, {1, extents[0]}}, values.data());
 }
 
 void read_all(const Checkpoint& file) {
+  const auto formats = formats_by_name();
   for (const auto& [name, tensor] : file.tensors()) {
     const Bytes bytes(file.bytes(name).begin(), file.bytes(name).end());
     require(8 * std::ssize(bytes) == elements_in(tensor.shape) * bits_of(tensor.dtype),
             "a tensor's bytes fit its shape");
-    succeeds([&] {
-      const Shape extents = view_extents(file, name, "F32", 2);
-      std::vector<float> values(elements_in(extents));
-      read_view(file, name, {"F32", extents, {1, extents[0]}}, values.data());
-    });
-    for (const auto& entry : formats_by_name()) {
-      const Format format = entry.second;
-      succeeds([&] {
-        const MappedPlanes matrix = map_matrix(file, name, format);
-        require(
-            std::ssize(matrix.scales) * bytes_per_block(format) == std::ssize(matrix.elements) &&
-                matrix.rows * matrix.cols == 32 * std::ssize(matrix.scales),
-            "a matrix's bytes fit its shape");
-      });
-    }
+    succeeds([&] { read_values_of(file, {name, tensor.input.hadamard}); });
+    for (const auto& entry : formats) succeeds([&] { read_blocks_of(file, {name}, entry.second); });
+
+    const std::size_t number = name.find('0');
+    if (number == name.npos || name.find('*') != name.npos) continue;
+    const Request experts{.name = std::string(name).replace(number, 1, "*"), .is_experts = true};
+    succeeds([&] { read_values_of(file, experts); });
+    succeeds([&] { read_blocks_of(file, experts, Format::mxfp4); });
+  }
+  for (const auto& [name, matrix] : file.matrices()) {
+    const int size = matrix.input.hadamard;
+    require(size == 0 || (size >= 32 && size <= 128 && matrix.cols % size == 0),
+            "quantized takes a matrix's rotation");
+    succeeds([&] { read_blocks_of(file, {name, size}, formats.at(matrix.format)); });
+  }
+  for (const auto& [name, reason] : file.refusals()) {
+    require(!reason.empty() && printable(reason, 8192) == reason, "a refusal gives its reason");
   }
 }
 
@@ -85,8 +126,19 @@ void try_as_file(std::string_view bytes) {
   const std::string path = as_file(bytes);
   Header header;
   if (!succeeds([&] { header = read_header(InputFile(path)); })) return;
-  read_all(Checkpoint(path));
+  std::optional<Checkpoint> file;
+  if (!succeeds([&] { file.emplace(path); })) return;  // for its config.json
+  read_all(*file);
+  file.reset();
   write_and_read_again(header);
+}
+
+void try_as_config(std::string_view bytes) {
+  const std::string path = as_file(bytes, "config.json");
+  std::string printed;
+  if (succeeds([&] { printed = print_json(parse_json("", "", read_text(InputFile(path)))); })) {
+    require(print_json(parse_json("", "", printed)) == printed, "a config reads as it was printed");
+  }
 }
 
 void try_as_index(std::string_view text) {
@@ -101,8 +153,15 @@ void try_as_index(std::string_view text) {
 }  // namespace
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
-  const std::string_view input(reinterpret_cast<const char*>(data), size);
+  std::string_view input(reinterpret_cast<const char*>(data), size);
   try_as_index(input);
+  try_as_config(input);
+  std::string_view config;
+  if (input.starts_with('#') && input.find('\n') != input.npos) {
+    config = input.substr(1, input.find('\n'));
+    input.remove_prefix(1 + config.size());
+  }
+  try_as_config(config);
   try_as_file(input);
   const std::uint64_t length = input.find('\n');
   if (length != std::string_view::npos) {

@@ -78,7 +78,7 @@ TEST_F(GoodFile, EveryConventionGivesTheSameMatrix) {
     ASSERT_EQ(file.matrices().size(), 1U);
     const io::MatrixInfo& info = file.matrices().at("x.weight");
     EXPECT_EQ(info.format, "mxfp4");
-    const auto planes = detail::files::map_matrix(file, "x.weight", detail::Format::mxfp4);
+    const auto planes = planes_of(file, {"x.weight"});
     EXPECT_TRUE((Shape{info.groups, info.rows, info.cols, planes.rows, planes.cols}) ==
                 (Shape{groups, 6, 64, 6, 64}));
     EXPECT_EQ(bytes_of(planes.elements), codes);
@@ -105,8 +105,7 @@ TEST_F(GoodFile, ShardsThroughTheirIndexOrFolder) {
     for (const std::string& name :
          {put("m/model.safetensors.index.json", mark + index), path("m")}) {
       const io::Checkpoint file(name);
-      EXPECT_EQ(bytes_of(detail::files::map_matrix(file, "x.weight", detail::Format::mxfp4).scales),
-                "s");
+      EXPECT_EQ(bytes_of(planes_of(file, {"x.weight"}).scales), "s");
       EXPECT_EQ(bytes_of(file.bytes("b")) + bytes_of(file.bytes("c")), "1c");
       EXPECT_TRUE(file.metadata() == (detail::files::Metadata{{"a", "1"}, {"b", "2"}}));
     }

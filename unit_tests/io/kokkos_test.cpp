@@ -219,6 +219,83 @@ TEST_F(WithKokkos, EveryFormatHasItsOwnStoredForm) {
                   {"it is MXFP4, not MXINT8"});
 }
 
+TEST_F(WithKokkos, KeepsAKThatIsNoMultipleOf32) {
+  const Exec exec;
+  std::vector<float> values(16 * 30);
+  for (std::size_t i = 0; i < values.size(); ++i) values[i] = static_cast<float>(i % 5) - 2;
+  const io::Checkpoint in(put("in", safetensors({{"w", "F32", "[16,30]", floats(values)}})));
+  const auto dense = io::load<View<float**>>(exec, in, "w");
+  const Weights weights(exec, "w", 16, 30);
+  quantize(exec, dense, weights);
+  io::Writer writer;
+  writer.add(exec, "w", pack(exec, weights));
+  writer.save(path("out"));
+
+  const io::Checkpoint out(path("out"));
+  EXPECT_EQ(out.matrices().at("w").cols, 30);
+  const View<float**> again("again", 16, 30);
+  dequantize(exec, io::load<Weights>(exec, out, "w"), again);
+  EXPECT_EQ(memory_of(again), floats(values));
+  expect_mentions(invalid_argument_of([&] { (void)io::to_gguf(exec, weights); }), {"cols is 30"});
+}
+
+TEST_F(WithKokkos, ARotationTravelsWithItsMatrix) {
+  const Exec exec;
+  // The weights are one row of Sylvester's matrix, so the product is exact if both are rotated.
+  std::vector<float> row(64, 0.5F);
+  for (std::size_t i = 1; i < row.size(); i += 2) row[i] = -0.5F;
+  const io::Checkpoint in(put("in", safetensors({{"x", "F32", "[1,64]", floats(row)}})));
+  const auto x = io::load<View<float**>>(exec, in, "x");
+  const Weights weights(exec, "w", 1, 64);
+  quantize(exec, x, weights, {.hadamard = 64});
+  io::Writer writer;
+  writer.add(exec, "a.weight", weights, {.hadamard = 64});
+  writer.add(exec, "b.weight", weights);
+  for (const int size : {16, 128}) {
+    expect_mentions(
+        invalid_argument_of([&] { writer.add(exec, "c", weights, {.hadamard = size}); }),
+        {"divide the 64 columns of 'c'"});
+  }
+  writer.save(path("out"));
+
+  const io::Checkpoint out(path("out"));
+  const Quantization input = out.matrices().at("a.weight").input;
+  const View<float**> y("y", 1, 1);
+  gemm(exec, quantized<mxfp4>(x, input), io::load<Weights>(exec, out, "a.weight", input), y);
+  EXPECT_EQ(memory_of(y), floats({16}));
+  expect_mentions(runtime_error_of([&] { (void)io::load<Weights>(exec, out, "a.weight"); }),
+                  {"'a.weight'", "{.hadamard = 64}"});
+  expect_mentions(runtime_error_of([&] { (void)io::load<Weights>(exec, out, "b.weight", input); }),
+                  {"'b.weight'", "no rotation"});
+
+  writer.add(exec, "a", weights);
+  expect_mentions(invalid_argument_of([&] { writer.save(path("out")); }), {"that of 'a'"});
+}
+
+TEST_F(WithKokkos, StacksExpertsInTheOrderOfTheirNumbers) {
+  std::vector<Stored> tensors;
+  std::string elements;
+  std::string scales;
+  std::vector<float> biases;
+  for (int e = 0; e < 11; ++e) {
+    const std::string expert = "mlp.experts." + std::to_string(e) + ".up.";
+    const std::vector bias{static_cast<float>(e), 0.5F};
+    tensors.push_back({expert + "weight_packed", "U8", "[2,16]", counting(32, e)});
+    tensors.push_back({expert + "weight_scale", "U8", "[2,1]", counting(2, 100 + e)});
+    tensors.push_back({expert + "bias", "F32", "[2]", floats(bias)});
+    elements += counting(32, e);
+    scales += counting(2, 100 + e);
+    biases.insert(biases.end(), bias.begin(), bias.end());
+  }
+  const io::Checkpoint file(put("m", safetensors(tensors)));
+  const auto up = io::load_experts<Weights>(Exec{}, file, "mlp.experts.*.up.weight");
+  EXPECT_TRUE(up.rows() == 22 && up.cols() == 32);
+  EXPECT_EQ(memory_of(up.elements()) + memory_of(up.scales()), elements + scales);
+  EXPECT_EQ(memory_of(io::load_experts<View<const float*>>(Exec{}, file, "mlp.experts.*.up.bias")),
+            floats(biases));
+  EXPECT_EQ(io::load_experts<View<float**>>(Exec{}, file, "mlp.experts.*.up.bias").extent(0), 11U);
+}
+
 TEST_F(WithKokkos, WriterReadsNoFurtherThanASubviewReaches) {
   const Exec exec;
   const View<float**, Kokkos::LayoutRight> whole("whole", 10, 10);
@@ -249,7 +326,6 @@ TEST_F(WithKokkos, WriterRefusesWhatCouldNotBeReadBack) {
   };
   expect_mentions(error_for("w", 32), {"'w_scale' already"});
   expect_mentions(error_for("w_scale", 32), {"'w_scale' already"});
-  expect_mentions(error_for("x", 30), {"cols is 30"});
   expect_mentions(error_for("x_blocks", 32), {"'x_blocks' ends as"});
   for (const char* name : {"__metadata__", "\xFF"}) {
     expect_mentions(invalid_argument_of([&] { writer.add(exec, name, View<float**>()); }),

@@ -8,6 +8,7 @@
 
 #include "MXKernels/io/checkpoint.hpp"
 #include "backends/reference/codec.hpp"
+#include "io/conventions.hpp"
 #include "io/pairs.hpp"
 #include "tool_run.hpp"
 

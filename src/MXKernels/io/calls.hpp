@@ -3,7 +3,6 @@
 
 #include <cstddef>
 #include <map>
-#include <set>
 #include <span>
 #include <string>
 #include <vector>
@@ -24,28 +23,38 @@ struct ViewRecord {
   Shape strides;
 };
 
-// A row-major matrix of whole blocks, without padding.
-template <class Storage>
-struct Planes {
+// A row-major matrix, without padding between its rows.
+struct OwnedPlanes {
   Format format;
   Index rows;
   Index cols;
-  Storage elements;
-  Storage scales;
+  Bytes elements;
+  Bytes scales;
 };
 
-using MappedPlanes = Planes<std::span<const std::byte>>;
-using OwnedPlanes = Planes<Bytes>;
-
-// Throws std::invalid_argument unless the matrix is whole blocks, as every file's is.
 OwnedPlanes allocate_planes(const char* call, Format format, Index rows, Index cols);
 
-// Throws unless the matrix has that format.
-MappedPlanes map_matrix(const Checkpoint& checkpoint, const std::string& name, Format format);
-// Throws unless the tensor fits a View of that type and rank.
-Shape view_extents(const Checkpoint& checkpoint, const std::string& name, const char* dtype,
+// What a caller asks to load.
+struct Request {
+  std::string name;
+  int hadamard = 0;         // the rotation that the caller will apply to the layer's input
+  bool is_experts = false;  // then a * in the name stands for each expert's number
+};
+
+struct MatrixExtents {
+  Index rows;
+  Index cols;
+};
+
+// These two throw unless the matrix has that format, and needs the request's rotation and no more.
+MatrixExtents matrix_extents(const Checkpoint& checkpoint, const Request& request, Format format);
+void read_matrix(const Checkpoint& checkpoint, const Request& request, Format format,
+                 void* elements, void* scales);
+// Throws unless the tensor fits a View of that type and rank, and likewise for its rotation.
+Shape view_extents(const Checkpoint& checkpoint, const Request& request, const char* dtype,
                    std::size_t rank);
-void read_view(const Checkpoint& checkpoint, const std::string& name, const ViewRecord& view,
+// The View has those extents.
+void read_view(const Checkpoint& checkpoint, const Request& request, const ViewRecord& view,
                void* data);
 
 // Counts from a View's first byte to its last, which span() may overshoot. Throws if it is null.
@@ -55,7 +64,7 @@ Index bytes_to_add(const std::string& name, const ViewRecord& view, const void* 
 class Draft {
  public:
   void add(const std::string& name, const ViewRecord& view, const void* data);
-  void add(const std::string& name, OwnedPlanes matrix);
+  void add(const std::string& name, OwnedPlanes matrix, int hadamard = 0);
   void set_metadata(const std::string& key, const std::string& value);
   void save(const std::string& path) const;
 
@@ -64,10 +73,10 @@ class Draft {
 
   Header header_;
   std::map<std::string, Bytes> data_;
-  std::set<std::string> matrices_;
+  std::map<std::string, int> matrices_;  // each with the size of its rotation
 };
 
-// These throw std::invalid_argument for any format but mxfp4.
+// These throw std::invalid_argument for any format but mxfp4, or a short last block.
 OwnedPlanes split_gguf_blocks(std::span<const std::byte> blocks, Format format, Index rows,
                               Index cols);
 Bytes join_gguf_blocks(const OwnedPlanes& matrix);

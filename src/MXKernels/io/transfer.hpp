@@ -8,6 +8,7 @@
 
 #include "MXKernels/convert.hpp"
 #include "MXKernels/copy.hpp"
+#include "MXKernels/format/block.hpp"
 #include "MXKernels/io/calls.hpp"
 
 namespace MXKernels::detail::files {
@@ -60,7 +61,7 @@ View allocate_view(const std::string& label, [[maybe_unused]] const Shape& exten
 }
 
 template <class View, class Exec>
-View load_view(const Exec& exec, const Checkpoint& checkpoint, const std::string& name) {
+View load_view(const Exec& exec, const Checkpoint& checkpoint, const Request& request) {
   using Layout = typename View::array_layout;
   using Space = typename View::memory_space;
   using Value = typename View::non_const_value_type;
@@ -71,14 +72,14 @@ View load_view(const Exec& exec, const Checkpoint& checkpoint, const std::string
            std::is_same_v<Layout, Kokkos::LayoutLeft>),
       "MXKernels: load allocates the View, so it must be managed, have only run-time extents, and "
       "be LayoutRight or LayoutLeft");
-  const Shape extents = view_extents(checkpoint, name, dtype_of<Value>(), View::traits::rank);
+  const Shape extents = view_extents(checkpoint, request, dtype_of<Value>(), View::traits::rank);
   const auto view = allocate_view<typename View::non_const_type>(
-      name, extents, std::make_index_sequence<View::traits::rank>{});
+      request.name, extents, std::make_index_sequence<View::traits::rank>{});
   if constexpr (host_can_access<Space>) {
-    read_view(checkpoint, name, view_record(view), view.data());
+    read_view(checkpoint, request, view_record(view), view.data());
   } else {
     Bytes staged(view.span() * sizeof(Value));
-    read_view(checkpoint, name, view_record(view), staged.data());
+    read_view(checkpoint, request, view_record(view), staged.data());
     copy_bytes<Space, Kokkos::HostSpace>(exec, view.data(), staged.data(), staged.size());
   }
   return view;
@@ -107,7 +108,7 @@ HostMatrix wrap_planes(AnyPlanes& planes) {
   using FormatType = typename HostMatrix::format;
   using Elements = typename HostMatrix::elements_type;
   using Scales = typename HostMatrix::scales_type;
-  const Index blocks = planes.cols / FormatType::block_size;
+  const Index blocks = blocks_in(planes.cols);
   return {Elements(reinterpret_cast<typename Elements::pointer_type>(planes.elements.data()),
                    planes.rows, blocks * FormatType::bytes_per_block),
           Scales(reinterpret_cast<typename Scales::pointer_type>(planes.scales.data()), planes.rows,
@@ -115,8 +116,8 @@ HostMatrix wrap_planes(AnyPlanes& planes) {
           planes.rows, planes.cols};
 }
 
-template <class AnyMatrix, class Exec, class AnyPlanes>
-AnyMatrix from_planes(const Exec& exec, const std::string& label, const AnyPlanes& planes) {
+template <class AnyMatrix, class Exec>
+AnyMatrix from_planes(const Exec& exec, const std::string& label, const OwnedPlanes& planes) {
   using FormatType = typename AnyMatrix::format;
   const Matrix<FormatType, typename AnyMatrix::memory_space> matrix(exec, label, planes.rows,
                                                                     planes.cols);
@@ -124,6 +125,36 @@ AnyMatrix from_planes(const Exec& exec, const std::string& label, const AnyPlane
                        wrap_planes<ConstMatrix<FormatType, Kokkos::HostSpace>>(planes));
   exec.fence();
   return matrix;
+}
+
+template <class AnyMatrix, class Exec>
+AnyMatrix load_matrix(const Exec& exec, const Checkpoint& checkpoint, const Request& request) {
+  using Space = typename AnyMatrix::memory_space;
+  constexpr Format format = format_in<AnyMatrix>;
+  const auto [rows, cols] = matrix_extents(checkpoint, request, format);
+  if constexpr (host_can_access<Space>) {
+    const Matrix<typename AnyMatrix::format, Space> matrix(exec, request.name, rows, cols);
+    exec.fence();  // for its zeros
+    read_matrix(checkpoint, request, format, matrix.elements().data(), matrix.scales().data());
+    return matrix;
+  } else {
+    OwnedPlanes staged = allocate_planes("MXKernels::io::load", format, rows, cols);
+    read_matrix(checkpoint, request, format, staged.elements.data(), staged.scales.data());
+    return from_planes<AnyMatrix>(exec, request.name, staged);
+  }
+}
+
+template <class MatrixOrView, class Exec>
+MatrixOrView load_any(const Exec& exec, const Checkpoint& checkpoint, const Request& request) {
+  instance_of(exec);
+  if constexpr (is_matrix<std::remove_const_t<MatrixOrView>>) {
+    return load_matrix<MatrixOrView>(exec, checkpoint, request);
+  } else {
+    static_assert(AnyView<MatrixOrView>,
+                  "MXKernels: name the type to load, a Matrix or a View, as in "
+                  "load<Matrix<mxfp4>>(exec, checkpoint, name)");
+    return load_view<MatrixOrView>(exec, checkpoint, request);
+  }
 }
 
 template <class Exec, class AnyMatrix>
