@@ -1,5 +1,6 @@
 mxkernels_add_example(main_job EXPECT "C\\(0, 0\\) = 768")
 mxkernels_add_example(expert_layer EXPECT "matches the reference")
+mxkernels_add_example(forces EXPECT "they match finite differences")
 # Two more bits of mantissa take three quarters off the error.
 mxkernels_add_example(format_errors EXPECT "mxfp4 +1[0-2]\\..%.*mxfp6 +[23]\\..%.*mxint8 +0\\.[6-9]%[^\n]*")
 if(MXKernels_ENABLE_IO)
