@@ -39,5 +39,6 @@ void add_read(Bench& bench, const Shape& shape, std::int64_t rows);
 // The suites of layers.cpp.
 void add_epilogues(Bench& bench, const Shape& shape);
 void add_experts(Bench& bench, const Shape& shape, int experts);
+void add_expert_layer(Bench& bench, const Shape& shape, int experts);
 
 }  // namespace MXKernels::perf

@@ -209,6 +209,7 @@ int main(int argc, char** argv) {
   std::vector<char*> arguments = {argv[0], interleave.data()};
   Suite suite = add_gemm;
   static constexpr std::string_view experts_flag = "--experts=";
+  static constexpr std::string_view layer_flag = "--layer=";
   static constexpr std::string_view l2_flag = "--l2_multiple=";
   // With fewer copies, weights that are loaded with an evict-first hint stay partly in L2.
   std::string_view l2_argument = "--l2_multiple=18";
@@ -225,6 +226,10 @@ int main(int argc, char** argv) {
       suite = [argument](Bench& bench, const Shape& shape) {
         add_experts(bench, shape, positive_number(experts_flag, argument));
       };
+    } else if (argument.starts_with(layer_flag)) {
+      suite = [argument](Bench& bench, const Shape& shape) {
+        add_expert_layer(bench, shape, positive_number(layer_flag, argument));
+      };
     } else if (argument.starts_with(l2_flag)) {
       l2_argument = argument;
     } else {
@@ -237,6 +242,7 @@ int main(int argc, char** argv) {
              "With --quantize, times quantize of N x K beside a copy of as many bytes.\n"
              "With --epilogues, times a bias and activations beside the plain product.\n"
              "With --experts=E, times grouped_gemm of M rows spread over E weights of N x K.\n"
+             "With --layer=E, times expert_layer of M tokens, K wide, in 4 of E experts N wide.\n"
              "With --l2_multiple=X, the copies of the weights hold X times the L2, not 18 times.\n";
     }
   }
