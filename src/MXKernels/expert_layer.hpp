@@ -47,10 +47,10 @@ auto choices_record(const View& experts) {
 
 }  // namespace detail
 
-/// y[t] = the sum over c of weights(t, c) * down_e * activation(up_e * x[t]), with e = experts(t,
-/// c), asynchronously on `exec`. A choice outside 0 to E - 1 is dropped, and only `exec` reads
-/// them. `up` and `down` are stacked as for grouped_gemm, and E is down.rows() over y's width. x is
-/// a View or quantized(view); the hidden values have its type, and are quantised as it is.
+/// y[t] = the sum over c of weights(t, c) * down_e * activation(up_e * x[t]), asynchronously on
+/// `exec`, with e = experts(t, c). Only `exec` reads the choices, and it drops one outside 0..E-1.
+/// `up` and `down` are stacked as for grouped_gemm, and E is down.rows() over y's width. x is a
+/// View or quantized(view); the hidden values have its type, and are quantised as it is.
 template <class Exec, class X, class Experts, class Weights, class Up, class Down, class Y>
 void expert_layer(const Exec& exec, const X& x, const Experts& experts, const Weights& weights,
                   const Up& up, const Down& down, const Y& y,
