@@ -14,7 +14,7 @@ from tempfile import TemporaryDirectory
 
 ROOT = Path(__file__).resolve().parent.parent
 DEPS = Path(os.environ.get("MXKERNELS_DEPS_DIR", ROOT / "build/deps"))
-BUILDS = ("host", "hip", "cuda")
+BUILDS = ("host", "hip", "cuda", "python-host")
 SOURCE_SUFFIXES = (".cpp", ".hip", ".cu")
 # nvcc's other flags mean nothing to clang.
 SHARED_PREFIXES = ("-I", "-D", "-isystem")
