@@ -1,7 +1,4 @@
 // What a bias and each activation cost, as their time over the plain product's.
-#include <iomanip>
-#include <iostream>
-
 #include "layer_check.hpp"
 #include "paired_timing.hpp"
 
@@ -13,7 +10,6 @@ constexpr std::pair<const char*, Activation> activations[] = {
     {"gelu", Activation::gelu},       {"silu", Activation::silu},
     {"tanh", Activation::tanh},       {"sigmoid", Activation::sigmoid},
     {"swiglu", Activation::swiglu},   {"swiglu_gpt_oss", Activation::swiglu_gpt_oss}};
-constexpr int column_width = 15;
 
 void multiply(const Workload& workload, const RowMajor<bfloat16>& c, const GemmOptions& options) {
   with_a(workload, [&](const auto& a) { gemm(Exec{}, a, workload.mxfp4_b(), c, options); });
@@ -28,29 +24,19 @@ double cost_of(const Workload& workload, const GemmOptions& plain, const GemmOpt
   return cost;
 }
 
-void print_costs(const Shape& shape, const Options& options) {
+Ratios measure_costs(const Shape& shape, const Options& options) {
   const Workspace workspace(Exec{});
   const Workload workload(shape, options);
   const GemmOptions plain{.workspace = workspace,
                           .kernel = workload.kernels(options.kernel, workspace).front()};
   GemmOptions layer = plain;
   layer.bias = random_bias(shape.n);
-  std::cout << std::setw(column_width) << shape.name();
+  Ratios costs;
   for (const auto& [name, activation] : activations) {
     layer.activation = activation;
-    const double cost = cost_of(workload, plain, layer);
-    std::cout << std::setw(column_width) << cost;
+    costs.emplace_back(name, cost_of(workload, plain, layer));
   }
-  std::cout << "  " << plain.kernel << '\n';
-}
-
-int print_table(const Options& options) {
-  const Kokkos::ScopeGuard kokkos;
-  std::cout << std::fixed << std::setprecision(3) << std::setw(column_width) << "shape";
-  for (const auto& [name, activation] : activations) std::cout << std::setw(column_width) << name;
-  std::cout << '\n';
-  for (const Shape& shape : options.shapes) print_costs(shape, options);
-  return 0;
+  return costs;
 }
 
 }  // namespace
@@ -58,5 +44,5 @@ int print_table(const Options& options) {
 
 int main(int argc, char** argv) {
   namespace perf = MXKernels::perf;
-  return perf::run_main(argc, argv, {.layout = perf::native_layout}, perf::print_table);
+  return perf::print_ratios(argc, argv, {.layout = perf::native_layout}, perf::measure_costs);
 }

@@ -37,13 +37,15 @@ void add_entries(Summary& summary, const Shape& shape, const Options& options) {
     add_call(summary, {.shape = shape.name(), .kernel = kernel, .flop = shape.flop()},
              [=] { workload.multiply(Exec{}, call); });
   }
+  const bool is_mxfp4 = options.b_format == detail::Format::mxfp4;
 #ifdef MXKERNELS_HAS_GGML
-  add_ggml_baseline(summary, shape, workload);
+  if (is_mxfp4) add_ggml_baseline(summary, shape, workload);
 #endif
 #ifdef KOKKOS_ENABLE_SERIAL
-  if (kernels.size() == 1) add_one_thread(summary, shape, workload, kernels.front());
+  if (is_mxfp4 && kernels.size() == 1) add_one_thread(summary, shape, workload, kernels.front());
 #endif
-  if (shape.m <= max_memory_bound_rows) add_read_of_b(summary, shape.name(), workload.mxfp4_b());
+  if (is_mxfp4 && shape.m <= max_memory_bound_rows)
+    add_read_of_b(summary, shape.name(), workload.mxfp4_b());
   add_blas_baseline(summary, shape.name(), workload);
 }
 

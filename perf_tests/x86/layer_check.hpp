@@ -24,6 +24,22 @@ void with_rows_of_a(const Workload& workload, std::pair<std::int64_t, std::int64
   function(a);
 }
 
+// Throws unless a row of `c` is the one row of `expected`, within that share of its norm.
+template <class T, class Expected>
+void check_near(const RowMajor<T>& c, std::int64_t row, const RowMajor<Expected>& expected,
+                double tolerance) {
+  double error = 0;
+  double norm = 0;
+  for (std::size_t j = 0; j < expected.size(); ++j) {
+    const double value = expected(0, j);
+    error = std::hypot(error, c(row, j) - value);
+    norm = std::hypot(norm, value);
+  }
+  if (!(error <= tolerance * norm)) {
+    throw std::runtime_error("C is wrong in row " + std::to_string(row));
+  }
+}
+
 // Throws unless a row of `c` is what `reference` makes of that row of A, `b` and the epilogue.
 inline void check_row(const Workload& workload, std::int64_t row, const Matrix<mxfp4>& b,
                       const RowMajor<bfloat16>& c, GemmOptions options) {
@@ -31,15 +47,7 @@ inline void check_row(const Workload& workload, std::int64_t row, const Matrix<m
   options.kernel = "reference";
   with_rows_of_a(workload, {row, row + 1},
                  [&](const auto& a) { gemm(Exec{}, a, b, expected, options); });
-  double error = 0;
-  double norm = 0;
-  for (std::size_t j = 0; j < expected.size(); ++j) {
-    error = std::hypot(error, c(row, j) - expected(0, j));
-    norm = std::hypot(norm, expected(0, j));
-  }
-  // Twice the rounding to bfloat16.
-  if (!(error <= 0x1p-7 * norm))
-    throw std::runtime_error("C is wrong in row " + std::to_string(row));
+  check_near(c, row, expected, 0x1p-7);  // twice the rounding to bfloat16
 }
 
 }  // namespace MXKernels::perf

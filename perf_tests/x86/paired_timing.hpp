@@ -3,7 +3,13 @@
 
 #include <algorithm>
 #include <chrono>
+#include <iomanip>
+#include <iostream>
+#include <string>
+#include <utility>
 #include <vector>
+
+#include "common/workload.hpp"
 
 namespace MXKernels::perf {
 
@@ -26,6 +32,31 @@ double median_time_ratio(const Call& call, const Baseline& baseline) {
   }
   std::ranges::sort(ratios);
   return ratios[ratios.size() / 2];
+}
+
+// One shape's figures, each with the name of its column.
+using Ratios = std::vector<std::pair<std::string, double>>;
+
+// A benchmark's main: prints a table with a row of measure(shape, options) for each shape.
+inline int print_ratios(int argc, char** argv, const Options& defaults,
+                        Ratios (*measure)(const Shape&, const Options&)) {
+  return run_main(argc, argv, defaults, [=](const Options& options) {
+    const Kokkos::ScopeGuard kokkos;
+    const auto print = [](const auto& cell) { std::cout << std::setw(16) << cell; };
+    std::cout << std::fixed << std::setprecision(3);
+    for (const Shape& shape : options.shapes) {
+      const Ratios ratios = measure(shape, options);
+      if (&shape == &options.shapes.front()) {
+        print("shape");
+        for (const auto& [name, ratio] : ratios) print(name);
+        std::cout << '\n';
+      }
+      print(shape.name());
+      for (const auto& [name, ratio] : ratios) print(ratio);
+      std::cout << '\n' << std::flush;
+    }
+    return 0;
+  });
 }
 
 }  // namespace MXKernels::perf

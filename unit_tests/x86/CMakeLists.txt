@@ -9,7 +9,8 @@ mxkernels_add_test_library(mxkernels_x86_cases OBJECT
   groups_test.cpp
   job.cpp
   schedule_test.cpp
-  values_test.cpp)
+  values_test.cpp
+  weight_only_test.cpp)
 mxkernels_add_test(x86_test host_instance.cpp)
 target_link_libraries(x86_test PRIVATE mxkernels_x86_cases)
 

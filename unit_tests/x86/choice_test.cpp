@@ -13,6 +13,7 @@ namespace {
 using namespace detail;
 using testing::ElementsAre;
 using testing::IsEmpty;
+using testing::StartsWith;
 
 constexpr std::size_t default_workspace = std::size_t{64} << 20;
 
@@ -54,7 +55,39 @@ TEST(X86Choice, NeedsNoWorkspace) {
   GemmProblem problem = main_problem(64, 7168, 2048);
   EXPECT_THAT(kernels_for(problem, Architecture::x86_avx2, 0), ElementsAre("avx2_int8_gemm_stack"));
   problem.a.kind = OperandKind::weight_only;
-  EXPECT_THAT(kernels_for(problem, Architecture::x86_avx2, 0), ElementsAre("avx2_f32_gemm_stack"));
+  EXPECT_THAT(kernels_for(problem, Architecture::x86_avx2, 0),
+              ElementsAre("avx2_f32_gemm_stack", "avx2_int16_gemm_stack"));
+}
+
+TEST(X86Choice, AFewRowsOfBfloat16AreMultipliedAsIntegers) {
+  for (const Index m : {1, 4}) {
+    GemmProblem problem = main_problem(m, 7168, 2048);
+    problem.a.kind = OperandKind::weight_only;
+    EXPECT_THAT(kernels_for(problem, Architecture::x86_avx2).at(0), StartsWith("avx2_int16_gemm"));
+  }
+}
+
+TEST(X86Choice, EveryBHasAPlanForEveryA) {
+  GemmProblem problem = main_problem(64, 2048, 2048);
+  problem.b.elements.packing = problem.b.scales.packing = Packing::row_major;
+  for (const auto& [format, is_transposed] : {std::pair{Format::mxfp4, true},
+                                              {Format::mxfp6, false},
+                                              {Format::mxfp6_e3m2, true},
+                                              {Format::mxfp8, false},
+                                              {Format::mxfp8_e5m2, true},
+                                              {Format::mxint8, false}}) {
+    problem.b.format = format;
+    problem.is_b_transposed = is_transposed;
+    const auto chosen = [&](OperandKind kind, ScalarType type) {
+      problem.a.kind = kind;
+      problem.a.dense.type = type;
+      return kernels_for(problem, Architecture::x86_avx2).at(0);
+    };
+    EXPECT_THAT(chosen(OperandKind::weight_only, ScalarType::f16), StartsWith("avx2_f32_gemm"));
+    EXPECT_THAT(chosen(OperandKind::weight_only, ScalarType::f64), StartsWith("avx2_f64_gemm"));
+    EXPECT_THAT(chosen(OperandKind::quantized, ScalarType::f64),
+                StartsWith("quantize+to_bf16+avx2_f32_gemm"));
+  }
 }
 
 TEST(X86Choice, Float16NeedsNoPass) {
@@ -95,11 +128,6 @@ TEST(X86Choice, TheDefaultWorkspaceServesAnyNumberOfRows) {
 }
 
 TEST(X86Choice, DeclinesWhatItWouldGetWrong) {
-  GemmProblem doubles = main_problem(4, 64, 64);
-  doubles.a.kind = OperandKind::weight_only;
-  doubles.a.dense.type = ScalarType::f64;
-  EXPECT_THAT(kernels_for(doubles, Architecture::x86_avx512_vnni), IsEmpty());
-
   GemmProblem foreign = main_problem(4, 64, 64);
   foreign.b.scales.packing = Packing::hopper;
   EXPECT_THAT(kernels_for(foreign, Architecture::x86_avx512_vnni), IsEmpty());
@@ -115,7 +143,7 @@ TEST(X86Choice, TakesGroupsOfAnyWidthWithoutReadingTheirOffsets) {
 
 TEST(X86Schedule, OneRowOccupies128Cores) {
   constexpr int cores = 128;
-  constexpr x86::MicrokernelCosts costs{sizeof(x86::IntegerBlock), 4, 31, 25};
+  constexpr auto costs = x86::costs_of<x86::IntegerBlock>(4, 31, 25);
   for (const auto& [n, k] : {std::pair{16384, 8192}, {4096, 14336}, {256, 1 << 20}}) {
     const x86::Shape shape{.rows = 1, .panels = n / x86::panel_width, .blocks = k / block_size};
     const x86::Schedule schedule = make_schedule(shape, costs, x86::Staging::workspace, cores);
@@ -126,7 +154,7 @@ TEST(X86Schedule, OneRowOccupies128Cores) {
 }
 
 TEST(X86Schedule, ATinyProductWakesNoThread) {
-  constexpr x86::MicrokernelCosts costs{sizeof(x86::IntegerBlock), 4, 31, 25};
+  constexpr auto costs = x86::costs_of<x86::IntegerBlock>(4, 31, 25);
   const x86::Schedule schedule =
       make_schedule({.rows = 2, .panels = 2, .blocks = 4}, costs, x86::Staging::workspace, 128);
   EXPECT_EQ(schedule.staging.tasks, 1);

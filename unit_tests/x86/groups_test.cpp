@@ -57,6 +57,27 @@ TEST_F(X86, ThePassesDoNotDependOnTheNumberOfGroups) {
   }
 }
 
+// Otherwise the time would grow with the number of groups times the number of slabs.
+TEST(X86Groups, ASlabWalksOnlyItsOwnGroups) {
+  constexpr Index groups = 1000;
+  constexpr Index height = 7;
+  std::vector<Index> offsets;
+  for (Index i = 0; i <= groups; ++i) offsets.push_back(3 * i);
+  const GemmOperands operands(layer_case(offsets.back(), 1, 32, offsets), main_job);
+  const HostDense c = operands.fresh_c();
+  const GemmProblem problem = operands.problem(c);
+  Index next_row = 0;
+  x86::for_each_slab(problem, height, [&](const x86::SlabRows& slab) {
+    EXPECT_LE(std::abs(slab.first_group - next_row / 3), 1);
+    x86::for_each_group(problem, slab, [&](const x86::Band& band) {
+      EXPECT_EQ(band.rows.begin, next_row);
+      EXPECT_EQ(band.place, next_row % height);
+      next_row = band.rows.end;
+    });
+  });
+  EXPECT_EQ(next_row, offsets.back());
+}
+
 TEST_F(X86, ThreadsGetEqualWorkFromUnevenGroups) {
   if (real_threads() < 2) GTEST_SKIP() << "needs two threads";
   static std::mutex mutex;
@@ -72,10 +93,13 @@ TEST_F(X86, ThreadsGetEqualWorkFromUnevenGroups) {
   constexpr int panels = 8;
   const Job job(layer_case(60, panels * x86::panel_width, 32, {0, 55, 55, 56, 57, 58, 59, 60}),
                 main_job);
-  job.expect_right_by_schedule(
-      context_with(2),
-      {.slab_rows = 60, .band_rows = 64, .chunk_a_blocks = 64, .multiplying = {.tasks = 2}},
-      counting);
+  job.expect_right_by_schedule(context_with(2),
+                               {.slab_rows = 60,
+                                .band_rows = 64,
+                                .tile_accumulator_rows = 256,
+                                .chunk_a_blocks = 64,
+                                .multiplying = {.tasks = 2}},
+                               {counting});
   ASSERT_EQ(rows_by_thread.size(), 2);
   for (const auto& [thread, rows] : rows_by_thread) EXPECT_NEAR(rows, 30 * panels, 55);
 }

@@ -11,7 +11,8 @@ Job::Job(GemmCase test, const GemmForm& form, Product expected)
 void Job::expect_right(
     Context context, std::size_t workspace_bytes,
     const std::function<void(const GemmProblem&, const Context&)>& launch) const {
-  const Index bytes = round_up(static_cast<Index>(workspace_bytes), alignof(x86::AccumulatorRow));
+  const Index bytes =
+      round_up(static_cast<Index>(workspace_bytes), alignof(x86::AccumulatorRow<float>));
   const Buffer workspace({.data = nullptr, .run_bytes = bytes, .inner = {}, .outer = {}}, 0);
   context.scratch = {reinterpret_cast<std::byte*>(workspace.data()), workspace_bytes};
   const HostDense c = operands_.fresh_c();
@@ -43,10 +44,10 @@ void Job::expect_right_by_schedule(const Context& context, x86::Schedule schedul
   const Index panels = x86::panels_per_group(operands_.problem(operands_.fresh_c()));
   schedule.reduction_buffer_offset =
       round_up(schedule.slab_rows * blocks_in(test_.a.cols) * sizeof(x86::IntegerBlock),
-               alignof(x86::AccumulatorRow));
-  schedule.workspace_bytes = schedule.reduction_buffer_offset + schedule.slab_rows *
-                                                                    schedule.k_slices * panels *
-                                                                    sizeof(x86::AccumulatorRow);
+               alignof(x86::AccumulatorRow<float>));
+  schedule.workspace_bytes =
+      schedule.reduction_buffer_offset +
+      schedule.slab_rows * schedule.k_slices * panels * sizeof(x86::AccumulatorRow<float>);
   expect_right(context, schedule.workspace_bytes,
                [&](const GemmProblem& problem, const Context& with_scratch) {
                  x86::run_schedule(schedule, multiply, problem, with_scratch);

@@ -23,9 +23,9 @@ class Job {
       const Context& context, const Watcher& watch = [](const auto& launch) { launch(); }) const;
 
   // Runs a schedule on a quantised A. The schedule's workspace is filled in here.
-  void expect_right_by_schedule(
-      const Context& context, x86::Schedule schedule,
-      x86::Multiply<x86::IntegerBlock> multiply = x86::multiply_avx2) const;
+  void expect_right_by_schedule(const Context& context, x86::Schedule schedule,
+                                x86::Multiply<x86::IntegerBlock> multiply = {
+                                    x86::multiply_avx2}) const;
 
  private:
   // The workspace starts as NaN, and has an inaccessible page behind it.

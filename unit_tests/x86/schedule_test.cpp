@@ -116,6 +116,13 @@ TEST_F(X86, NoKernelTakesMoreThan80KiBOfStack) {
                   float_c_form(kind, Packing::aiter));
     job.expect_every_kernel_right(context_with(1), watch);
   }
+  GemmForm doubles = float_c_form(OperandKind::weight_only, Packing::aiter);
+  doubles.a.type = ScalarType::f64;
+  for (const Format format : {Format::mxfp4, Format::mxfp8}) {
+    GemmCase test = layer_case(9, 70, 100);
+    test.b = quantize_table(normal_table(70, 100, 2), ScaleRule::even, format);
+    Job(test, doubles).expect_every_kernel_right(context_with(1), watch);
+  }
   GemmCase rotating = layer_case(9, 70, 128);
   rotating.hadamard = 128;
   rotating.a_format = Format::mxint8;

@@ -17,7 +17,7 @@ TEST_F(X86, ActivationsAreAccurateAtEveryFiniteBfloat16) {
     const Index index = i * x86::panel_width + j;
     return float{bfloat16::from_bits(index / 2 + index % 2 * 0x8000)};
   });
-  std::vector<x86::AccumulatorRow> accumulators(arguments.rows);
+  std::vector<x86::AccumulatorRow<float>> accumulators(arguments.rows);
   for (Index i = 0; i < arguments.rows; ++i) {
     for (Index j = 0; j < arguments.cols; ++j)
       accumulators[i].values[j] = static_cast<float>(arguments(i, j));
@@ -49,7 +49,7 @@ TEST_F(X86, ADoubleCKeepsEveryBitOfItselfAndOfTheBias) {
   const GemmOperands operands(test,
                               {.c = {.type = ScalarType::f64}, .bias = {.type = ScalarType::f64}});
   const HostDense c = operands.fresh_c();
-  const x86::AccumulatorRow zeros{};
+  const x86::AccumulatorRow<float> zeros{};
   x86::apply_epilogue(operands.problem(c).epilogue, &zeros, 1, c.output());
   EXPECT_TRUE(same_values(c.table(), Table(1, 32, 2 + 0x1p-40 + 0x1p-45), ScalarType::f64));
 }

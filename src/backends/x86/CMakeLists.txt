@@ -8,7 +8,8 @@ mxkernels_add_part(mxkernels_x86
   packed_access.cpp
   schedule.cpp
   sharing.cpp
-  tile.cpp)
+  tile.cpp
+  weight_tiles.cpp)
 
 # Only these files may hold instructions that some x86-64 processor lacks.
 mxkernels_add_part(mxkernels_x86_simd
@@ -18,6 +19,7 @@ mxkernels_add_part(mxkernels_x86_simd
   simd/encode_wide.cpp
   simd/epilogue.cpp
   simd/float_blocks.cpp
+  simd/int16_blocks.cpp
   simd/integer_blocks.cpp
   simd/multiply_avx2.cpp
   simd/multiply_avx512.cpp

@@ -22,6 +22,8 @@ constexpr Set<ScalarType> scalar_types{ScalarType::bf16, ScalarType::f16, Scalar
                                        ScalarType::f64};
 // The types that a float holds exactly.
 constexpr Set<ScalarType> narrow_types{ScalarType::bf16, ScalarType::f16, ScalarType::f32};
+constexpr Set<Format> formats{Format::mxfp4, Format::mxfp6,      Format::mxfp6_e3m2,
+                              Format::mxfp8, Format::mxfp8_e5m2, Format::mxint8};
 
 constexpr GemmSignature integer_signature(Set<Architecture> architectures, Set<Format> a_formats) {
   return {.architectures = architectures,
@@ -34,10 +36,18 @@ constexpr GemmSignature integer_signature(Set<Architecture> architectures, Set<F
           .features = {Feature::beta, Feature::groups, Feature::hadamard}};
 }
 
-constexpr GemmSignature float_signature(Set<Architecture> architectures) {
+constexpr GemmSignature real_signature(Set<Architecture> architectures, Set<ScalarType> a_types) {
   GemmSignature signature = integer_signature(architectures, {});
   signature.a_kinds = {OperandKind::weight_only};
-  signature.a_types = narrow_types;
+  signature.a_types = a_types;
+  signature.b_formats = formats;
+  signature.features = {Feature::beta, Feature::groups, Feature::transposed_b};
+  return signature;
+}
+
+constexpr GemmSignature int16_signature(Set<Architecture> architectures) {
+  GemmSignature signature = real_signature(architectures, {ScalarType::bf16});
+  signature.b_formats = {Format::mxfp4};
   signature.features = {Feature::beta, Feature::groups};
   return signature;
 }
@@ -45,30 +55,50 @@ constexpr GemmSignature float_signature(Set<Architecture> architectures) {
 // Cycles are counts of vector operations over the ports that take them: three, or two at 512 bits.
 constexpr Microkernel<IntegerBlock> avx2_int8{
     .takes = integer_signature(with_avx2, {Format::mxfp4, Format::mxfp6}),
-    .multiply = multiply_avx2,
-    .costs = {sizeof(IntegerBlock), /*rows_at_once=*/4, /*decode_cycles=*/31, /*row_cycles=*/25}};
+    .multiply = {multiply_avx2},
+    .costs = costs_of<IntegerBlock>(/*rows_at_once=*/4, /*decode_cycles=*/31, /*row_cycles=*/25)};
 constexpr Microkernel<IntegerBlock> avx512_int8{
     .takes = integer_signature(with_avx512, {Format::mxfp4, Format::mxfp6}),
-    .multiply = multiply_avx512,
-    .costs = {sizeof(IntegerBlock), /*rows_at_once=*/4, /*decode_cycles=*/23, /*row_cycles=*/10}};
+    .multiply = {multiply_avx512},
+    .costs = costs_of<IntegerBlock>(/*rows_at_once=*/4, /*decode_cycles=*/23, /*row_cycles=*/10)};
 constexpr Microkernel<WideIntegerBlock> avx2_mxint8{
     .takes = integer_signature(with_avx2, {Format::mxint8}),
-    .multiply = multiply_avx2,
-    .costs = {sizeof(WideIntegerBlock), /*rows_at_once=*/4, /*decode_cycles=*/31,
-              /*row_cycles=*/27}};
+    .multiply = {multiply_avx2},
+    .costs =
+        costs_of<WideIntegerBlock>(/*rows_at_once=*/4, /*decode_cycles=*/31, /*row_cycles=*/27)};
 constexpr Microkernel<WideIntegerBlock> avx512_mxint8{
     .takes = integer_signature(with_avx512, {Format::mxint8}),
-    .multiply = multiply_avx512,
-    .costs = {sizeof(WideIntegerBlock), /*rows_at_once=*/4, /*decode_cycles=*/23,
-              /*row_cycles=*/10}};
+    .multiply = {multiply_avx512},
+    .costs =
+        costs_of<WideIntegerBlock>(/*rows_at_once=*/4, /*decode_cycles=*/23, /*row_cycles=*/10)};
+// These count two strays in each block, and a row's share of decoding B again.
+constexpr Microkernel<Int16Block> avx2_int16{
+    .takes = int16_signature(with_avx2),
+    .multiply = {multiply_avx2},
+    .costs = costs_of<Int16Block>(/*rows_at_once=*/4, /*decode_cycles=*/40, /*row_cycles=*/80)};
+constexpr Microkernel<Int16Block> avx512_int16{
+    .takes = int16_signature(with_avx512),
+    .multiply = {multiply_avx512},
+    .costs = costs_of<Int16Block>(/*rows_at_once=*/4, /*decode_cycles=*/30, /*row_cycles=*/42)};
 constexpr Microkernel<FloatBlock> avx2_f32{
-    .takes = float_signature(with_avx2),
-    .multiply = multiply_avx2,
-    .costs = {sizeof(FloatBlock), /*rows_at_once=*/6, /*decode_cycles=*/213, /*row_cycles=*/64}};
+    .takes = real_signature(with_avx2, narrow_types),
+    .multiply = {multiply_avx2, multiply_avx2},
+    .costs = costs_of<FloatBlock>(/*rows_at_once=*/6, /*decode_cycles=*/155, /*row_cycles=*/64)};
 constexpr Microkernel<FloatBlock> avx512_f32{
-    .takes = float_signature(with_avx512),
-    .multiply = multiply_avx512,
-    .costs = {sizeof(FloatBlock), /*rows_at_once=*/12, /*decode_cycles=*/96, /*row_cycles=*/32}};
+    .takes = real_signature(with_avx512, narrow_types),
+    .multiply = {multiply_avx512, multiply_avx512},
+    .costs = costs_of<FloatBlock>(/*rows_at_once=*/12, /*decode_cycles=*/96, /*row_cycles=*/32)};
+constexpr Microkernel<DoubleBlock> avx2_f64{
+    .takes = real_signature(with_avx2, {ScalarType::f64}),
+    .multiply = {multiply_avx2, multiply_avx2},
+    .costs = costs_of<DoubleBlock>(/*rows_at_once=*/6, /*decode_cycles=*/310, /*row_cycles=*/128)};
+constexpr Microkernel<DoubleBlock> avx512_f64{
+    .takes = real_signature(with_avx512, {ScalarType::f64}),
+    .multiply = {multiply_avx512, multiply_avx512},
+    .costs = costs_of<DoubleBlock>(/*rows_at_once=*/12, /*decode_cycles=*/192, /*row_cycles=*/64)};
+
+// For each byte of a WeightTile that the codec decodes.
+constexpr double weight_tile_byte_cycles = 0.12;
 
 template <const auto& microkernel, Staging staging>
 std::optional<KernelPlan> plan(const GemmProblem& problem, const Device& device) {
@@ -78,7 +108,12 @@ std::optional<KernelPlan> plan(const GemmProblem& problem, const Device& device)
                     .panels = panels_per_group(problem),
                     .blocks = blocks_in(problem.k()),
                     .groups = problem.groups.matrices()};
-  const Schedule schedule = make_schedule(shape, microkernel.costs, staging, device.processors);
+  MicrokernelCosts costs = microkernel.costs;
+  if (needs_weight_tiles(problem)) {
+    costs.decode_cycles =
+        weight_tile_byte_cycles * block_size * static_cast<double>(costs.accumulator_row_bytes);
+  }
+  const Schedule schedule = make_schedule(shape, costs, staging, device.processors);
   return KernelPlan({.cost = schedule.cycles, .workspace_bytes = schedule.workspace_bytes},
                     schedule);
 }
@@ -98,14 +133,22 @@ constexpr GemmKernel gemm_kernels[] = {
     gemm_kernel<avx512_int8, Staging::stack>("avx512_int8_gemm_stack"),
     gemm_kernel<avx512_mxint8, Staging::workspace>("avx512_mxint8_gemm"),
     gemm_kernel<avx512_mxint8, Staging::stack>("avx512_mxint8_gemm_stack"),
+    gemm_kernel<avx512_int16, Staging::workspace>("avx512_int16_gemm"),
+    gemm_kernel<avx512_int16, Staging::stack>("avx512_int16_gemm_stack"),
     gemm_kernel<avx512_f32, Staging::workspace>("avx512_f32_gemm"),
     gemm_kernel<avx512_f32, Staging::stack>("avx512_f32_gemm_stack"),
+    gemm_kernel<avx512_f64, Staging::workspace>("avx512_f64_gemm"),
+    gemm_kernel<avx512_f64, Staging::stack>("avx512_f64_gemm_stack"),
     gemm_kernel<avx2_int8, Staging::workspace>("avx2_int8_gemm"),
     gemm_kernel<avx2_int8, Staging::stack>("avx2_int8_gemm_stack"),
     gemm_kernel<avx2_mxint8, Staging::workspace>("avx2_mxint8_gemm"),
     gemm_kernel<avx2_mxint8, Staging::stack>("avx2_mxint8_gemm_stack"),
+    gemm_kernel<avx2_int16, Staging::workspace>("avx2_int16_gemm"),
+    gemm_kernel<avx2_int16, Staging::stack>("avx2_int16_gemm_stack"),
     gemm_kernel<avx2_f32, Staging::workspace>("avx2_f32_gemm"),
     gemm_kernel<avx2_f32, Staging::stack>("avx2_f32_gemm_stack"),
+    gemm_kernel<avx2_f64, Staging::workspace>("avx2_f64_gemm"),
+    gemm_kernel<avx2_f64, Staging::stack>("avx2_f64_gemm_stack"),
 };
 
 using x86::is_accessible;
@@ -123,8 +166,7 @@ std::optional<double> conversion_cost(const Problem& problem, const Device& /*de
 
 constexpr PassSignature conversions{.architectures = with_avx2,
                                     .types = scalar_types,
-                                    .formats = {Format::mxfp4, Format::mxfp6, Format::mxfp6_e3m2,
-                                                Format::mxfp8, Format::mxfp8_e5m2, Format::mxint8},
+                                    .formats = formats,
                                     .features = {Feature::hadamard}};
 constexpr PassSignature repacks{.architectures = with_avx2, .formats = {Format::mxfp4}};
 constexpr PassSignature copies{

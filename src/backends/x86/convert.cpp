@@ -10,16 +10,19 @@ namespace {
 
 constexpr double block_cycles = 16;
 
-// Shares the matrix among the threads, as patches that each lie in one panel. A cell is `step`
-// blocks.
+// Shares the matrix among the threads, as patches that each lie in one panel. A cell is the
+// blocks of one rotation.
 template <class Visit>
-void share_patches(const Context& context, Index rows, Index cols, Index step, const Visit& visit) {
+void share_patches(const Context& context, Index rows, Index cols, int hadamard,
+                   const Visit& visit) {
+  const Index step = blocks_per_rotation(hadamard);
   const Index cells = blocks_in(cols) / step;
   const Index panels = ceil_div(rows, panel_width);
   const double cell_cycles = block_cycles * static_cast<double>(step * ceil_div(rows, panels));
   const Sharing sharing =
       choose_sharing(panels * cells, cell_cycles, context.device.processors, max_run_blocks / step);
   share_grids(context, sharing, [&](const auto& take) {
+    const auto arithmetic = arithmetic_for(hadamard);
     take(Grid{.lines = panels, .line_length = cells}, [&](Index panel, Interval part) {
       visit(Patch{.rows = rows_of_panel(panel, rows),
                   .blocks = {part.begin * step, part.end * step}});
@@ -45,11 +48,10 @@ void share_dense(const Context& context, const Dense<Void>& dense, int hadamard,
                  const Visit& visit) {
   // One long stream is fastest, unless neighbouring rows share their cache lines.
   const Index rows_at_once = dense.col_stride == 1 ? 1 : panel_width;
-  share_patches(
-      context, dense.rows, dense.cols, blocks_per_rotation(hadamard), [&](const Patch& patch) {
-        for_each_piece(patch.rows, rows_at_once,
-                       [&](Interval rows) { visit(Patch{.rows = rows, .blocks = patch.blocks}); });
-      });
+  share_patches(context, dense.rows, dense.cols, hadamard, [&](const Patch& patch) {
+    for_each_piece(patch.rows, rows_at_once,
+                   [&](Interval rows) { visit(Patch{.rows = rows, .blocks = patch.blocks}); });
+  });
 }
 
 // Shares an input among the threads, with calls of visit(row, blocks, a type, their values).
@@ -100,7 +102,7 @@ void convert(const CopyProblem& problem, const Context& context) {
 }
 
 void convert(const RepackProblem& problem, const Context& context) {
-  share_patches(context, problem.to.rows, problem.to.cols, 1, [&](const Patch& patch) {
+  share_patches(context, problem.to.rows, problem.to.cols, /*hadamard=*/0, [&](const Patch& patch) {
     const Index panel = patch.rows.begin / panel_width;
     PanelReader reader;
     for_each_piece(patch.blocks, PanelReader::max_blocks, [&](Interval blocks) {

@@ -2,7 +2,6 @@
 #include "gemm.hpp"
 
 #include <algorithm>
-#include <limits>
 
 namespace MXKernels::detail::x86 {
 namespace {
@@ -11,9 +10,11 @@ namespace {
 // each group's first.
 template <class ABlock>
 class Slab {
+  using Accumulators = AccumulatorsOf<ABlock>;
+
  public:
   Slab(const Schedule& schedule, Multiply<ABlock> multiply, const GemmProblem& problem,
-       const Context& context, Interval rows)
+       const Context& context, const SlabRows& rows)
       : schedule_(schedule),
         multiply_(multiply),
         problem_(problem),
@@ -56,9 +57,9 @@ class Slab {
            blocks.begin * band.rows.size();
   }
 
-  AccumulatorRow* reduction_buffer(const Band& band, Index slice, Interval panels) const {
-    return reinterpret_cast<AccumulatorRow*>(context_.scratch.data +
-                                             schedule_.reduction_buffer_offset) +
+  Accumulators* reduction_buffer(const Band& band, Index slice, Interval panels) const {
+    return reinterpret_cast<Accumulators*>(context_.scratch.data +
+                                           schedule_.reduction_buffer_offset) +
            band.place * schedule_.k_slices * panels_ +
            (slice * panels_ + panels.begin) * band.rows.size();
   }
@@ -76,32 +77,30 @@ class Slab {
   }
 
   void compute(const Band& band, Interval blocks, Interval panels,
-               AccumulatorRow* accumulators) const {
-    std::fill_n(accumulators, band.rows.size() * panels.size(), AccumulatorRow{});
+               Accumulators* accumulators) const {
+    std::fill_n(accumulators, band.rows.size() * panels.size(), Accumulators{});
     for_each_piece(blocks, schedule_.chunk_a_blocks / band.rows.size(), [&](Interval chunk) {
-      const Patch patch{.rows = band.rows, .blocks = chunk};
-      if (schedule_.workspace_bytes > 0) {
-        accumulate(multiply_, staged(band, chunk), patch, problem_.b, band.panels(panels),
-                   accumulators);
-      } else {
-        alignas(64) ABlock a[stack_a_bytes / sizeof(ABlock)];
-        stage_a(problem_, patch, a);
-        accumulate(multiply_, a, patch, problem_.b, band.panels(panels), accumulators);
-      }
+      const auto accumulate_from = [&](const ABlock* a) {
+        accumulate(multiply_, problem_, band, a, chunk, band.panels(panels), accumulators);
+      };
+      if (schedule_.workspace_bytes > 0) return accumulate_from(staged(band, chunk));
+      alignas(64) ABlock a[stack_a_bytes / sizeof(ABlock)];
+      stage_a(problem_, {.rows = band.rows, .blocks = chunk}, a);
+      accumulate_from(a);
     });
   }
 
   void finish_tile(const Band& band, Interval panels) const {
-    AccumulatorRow accumulators[stack_accumulator_rows];
+    Accumulators accumulators[stack_accumulator_bytes / sizeof(Accumulators)];
     compute(band, {.begin = 0, .end = blocks_}, panels, accumulators);
     store_tile(problem_, band, band.panels(panels), accumulators);
   }
 
   void reduce_slices(const Band& band, Interval panels) const {
     const Index count = band.rows.size() * panels.size();
-    AccumulatorRow* total = reduction_buffer(band, 0, panels);
+    Accumulators* total = reduction_buffer(band, 0, panels);
     for (Index slice = 1; slice < schedule_.k_slices; ++slice) {
-      const AccumulatorRow* part = reduction_buffer(band, slice, panels);
+      const Accumulators* part = reduction_buffer(band, slice, panels);
       for (Index i = 0; i < count; ++i) {
         for (int j = 0; j < panel_width; ++j) total[i].values[j] += part[i].values[j];
       }
@@ -113,34 +112,30 @@ class Slab {
   Multiply<ABlock> multiply_;
   const GemmProblem& problem_;
   const Context& context_;
-  Interval rows_;
+  SlabRows rows_;
   Index panels_ = panels_per_group(problem_);
   Index blocks_ = blocks_in(problem_.k());
 };
-
-Index rows_in_groups(const GemmProblem& problem, const Context& context) {
-  Index rows = 0;
-  // A single task runs on this thread, but only after earlier work, which may write the offsets.
-  for_each_task(context, 1, [&](Index /*task*/) {
-    for_each_group(problem, {.begin = 0, .end = std::numeric_limits<Index>::max()},
-                   [&](const Band& group) { rows += group.rows.size(); });
-  });
-  return rows;
-}
 
 }  // namespace
 
 template <class ABlock>
 void run_schedule(const Schedule& schedule, Multiply<ABlock> multiply, const GemmProblem& problem,
                   const Context& context) {
-  for_each_piece(
-      {.begin = 0, .end = rows_in_groups(problem, context)}, schedule.slab_rows,
-      [&](Interval rows) { Slab<ABlock>(schedule, multiply, problem, context, rows).run(); });
+  // A single task runs on this thread, but only after earlier work, which may write the offsets.
+  for_each_task(context, 1, [](Index /*task*/) {});
+  for_each_slab(problem, schedule.slab_rows, [&](const SlabRows& rows) {
+    Slab<ABlock>(schedule, multiply, problem, context, rows).run();
+  });
 }
 
 template void run_schedule(const Schedule&, Multiply<IntegerBlock>, const GemmProblem&,
                            const Context&);
 template void run_schedule(const Schedule&, Multiply<WideIntegerBlock>, const GemmProblem&,
+                           const Context&);
+template void run_schedule(const Schedule&, Multiply<Int16Block>, const GemmProblem&,
+                           const Context&);
+template void run_schedule(const Schedule&, Multiply<DoubleBlock>, const GemmProblem&,
                            const Context&);
 template void run_schedule(const Schedule&, Multiply<FloatBlock>, const GemmProblem&,
                            const Context&);

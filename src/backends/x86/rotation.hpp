@@ -1,9 +1,10 @@
 // Shows a dense matrix to the vector code after its Hadamard rotation, if it has one.
 #pragma once
 
-#include <xmmintrin.h>
+#include <optional>
 
 #include "MXKernels/format/hadamard.hpp"
+#include "backends/default_arithmetic.hpp"
 #include "dense_access.hpp"
 
 namespace MXKernels::detail::x86 {
@@ -11,26 +12,15 @@ namespace MXKernels::detail::x86 {
 // The blocks that one rotation mixes, or 1 without any.
 constexpr Index blocks_per_rotation(int hadamard) { return std::max(hadamard / block_size, 1); }
 
-// Holds the thread to IEEE arithmetic, since a program that is linked with -ffast-math flushes
-// subnormals.
-class IeeeScope {
- public:
-  IeeeScope() {
-    if (modes_ != 0) _mm_setcsr(_mm_getcsr() & ~mode_bits);
-  }
-  ~IeeeScope() {
-    if (modes_ != 0) _mm_setcsr(_mm_getcsr() | modes_);
-  }
-  IeeeScope(const IeeeScope&) = delete;
-  IeeeScope& operator=(const IeeeScope&) = delete;
-
- private:
-  static constexpr unsigned mode_bits = 0xE040;  // flush-to-zero, rounding, denormals-are-zero
-  unsigned modes_ = _mm_getcsr() & mode_bits;
-};
+// What a thread must hold while it rotates. It is too dear to take for each row.
+inline std::optional<DefaultArithmetic> arithmetic_for(int hadamard) {
+  if (hadamard == 0) return std::nullopt;
+  return std::optional<DefaultArithmetic>(std::in_place);
+}
 
 // Covers the patch with calls of visit(row, at most max_run_blocks blocks, a type, their values).
-// A patch that begins or ends inside a rotation reads all of that rotation.
+// A patch that begins or ends inside a rotation reads all of that rotation. The caller holds
+// arithmetic_for(hadamard).
 template <class Visit>
 void for_each_rotated_run(const DenseInput& matrix, int hadamard, const Patch& patch,
                           const Visit& visit) {
@@ -40,7 +30,6 @@ void for_each_rotated_run(const DenseInput& matrix, int hadamard, const Patch& p
     });
     return;
   }
-  const IeeeScope ieee;
   alignas(64) FloatBlock floats[max_run_blocks];
   const auto rotate = [&](Interval rows, Interval blocks) {
     const auto place = [&](Index row, Index block) {

@@ -5,8 +5,9 @@
 namespace MXKernels::detail::x86 {
 namespace {
 
-// One panel's accumulators for this many rows take half of a small first-level cache.
-constexpr Index max_band_rows = 128;
+// For one panel: half of a small first-level cache, and half of a tile, so that two panels share
+// each chunk of A.
+constexpr Index band_accumulator_bytes = stack_accumulator_bytes / 2;
 // On the stack, fewer rows leave room for more panels, which share the cost of staging A.
 constexpr Index max_stack_band_rows = 32;
 // Half of a small second-level cache.
@@ -36,6 +37,7 @@ Schedule complete(Schedule schedule, const Shape& shape, const MicrokernelCosts&
   const Bands bands = bands_of(schedule, shape);
   const Index cells = bands.count * schedule.k_slices * shape.panels;
   const auto rows = static_cast<double>(bands.rows);
+  schedule.tile_accumulator_rows = stack_accumulator_bytes / costs.accumulator_row_bytes;
   const Index tile_panels = schedule.tile_accumulator_rows / bands.rows;
   const Index a_bytes = staging == Staging::stack ? stack_a_bytes : chunk_bytes;
   schedule.chunk_a_blocks = a_bytes / costs.a_block_bytes;
@@ -48,8 +50,8 @@ Schedule complete(Schedule schedule, const Shape& shape, const MicrokernelCosts&
   } else {
     schedule.staging = choose_sharing(bands.count * shape.blocks, rows * stage_block_cycles,
                                       threads, max_run_blocks);
-    schedule.workspace_bytes =
-        round_up(schedule.slab_rows * shape.blocks * costs.a_block_bytes, alignof(AccumulatorRow));
+    schedule.workspace_bytes = round_up(schedule.slab_rows * shape.blocks * costs.a_block_bytes,
+                                        alignof(AccumulatorRow<double>));
   }
 
   const auto slice_blocks = static_cast<double>(ceil_div(shape.blocks, schedule.k_slices));
@@ -63,7 +65,7 @@ Schedule complete(Schedule schedule, const Shape& shape, const MicrokernelCosts&
                        rows * store_row_cycles * static_cast<double>(schedule.k_slices), threads);
     schedule.reduction_buffer_offset = schedule.workspace_bytes;
     schedule.workspace_bytes +=
-        schedule.slab_rows * schedule.k_slices * shape.panels * sizeof(AccumulatorRow);
+        schedule.slab_rows * schedule.k_slices * shape.panels * costs.accumulator_row_bytes;
   }
   schedule.cycles =
       (schedule.staging.cycles + schedule.multiplying.cycles + schedule.reducing.cycles) *
@@ -81,6 +83,7 @@ Schedule make_schedule(const Shape& shape, const MicrokernelCosts& costs, Stagin
   const Index rows_that_fit = std::max(slab_bytes / (shape.blocks * costs.a_block_bytes), step);
   const Index slab_rows = on_stack ? shape.rows : even_piece(shape.rows, rows_that_fit, step);
   const Index max_k_slices = on_stack ? 1 : std::max<Index>(shape.blocks / min_slice_blocks, 1);
+  const Index max_band_rows = band_accumulator_bytes / costs.accumulator_row_bytes;
   const Index enough_cells = 8 * Index{threads};
 
   Schedule best;

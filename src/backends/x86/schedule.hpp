@@ -21,7 +21,7 @@
 namespace MXKernels::detail::x86 {
 
 // What a task keeps on its stack.
-inline constexpr int stack_accumulator_rows = 256;
+inline constexpr int stack_accumulator_bytes = 32 << 10;
 inline constexpr int stack_a_bytes = 16 << 10;
 
 // Where A lies in the form that the microkernels read.
@@ -33,10 +33,16 @@ enum class Staging : std::uint8_t {
 // What scheduling needs to know of a microkernel. Cycles are for one block of one panel.
 struct MicrokernelCosts {
   Index a_block_bytes;
+  Index accumulator_row_bytes;
   int rows_at_once;
   double decode_cycles;
   double row_cycles;
 };
+
+template <class ABlock>
+constexpr MicrokernelCosts costs_of(int rows_at_once, double decode_cycles, double row_cycles) {
+  return {sizeof(ABlock), sizeof(AccumulatorsOf<ABlock>), rows_at_once, decode_cycles, row_cycles};
+}
 
 struct Shape {
   Index rows;
@@ -53,7 +59,7 @@ struct Schedule {
   Index k_slices = 1;     // split-K: if several, a pass of its own sums the reduction buffer
   // A task holds a tile of accumulators, for as many of a band's panels as fit. It takes a chunk of
   // the band's blocks over all of them, and then the next chunk along K.
-  Index tile_accumulator_rows = stack_accumulator_rows;
+  Index tile_accumulator_rows = 0;
   Index chunk_a_blocks = 0;
   Sharing staging = {};
   Sharing multiplying = {};

@@ -1,7 +1,6 @@
 #include "tile.hpp"
 
 #include "codec.hpp"
-#include "packed_access.hpp"
 #include "rotation.hpp"
 
 namespace MXKernels::detail::x86 {
@@ -13,7 +12,8 @@ Index place_in(const Patch& patch, Index row, Index block) {
 
 // Stores at most one panel, into a C of any strides. `c` and the bias stand for its lanes from
 // `first_lane` on.
-void store_through_buffers(Epilogue epilogue, const AccumulatorRow* accumulators, float unit,
+template <class Real>
+void store_through_buffers(Epilogue epilogue, const AccumulatorRow<Real>* accumulators, float unit,
                            const DenseOutput& c, Index first_lane) {
   static_assert(panel_width == block_size, "a panel of C or of the bias fits a BlockBuffer");
   BlockBuffer bias;
@@ -52,6 +52,7 @@ void stage_a(const GemmProblem& problem, const Patch& patch, ABlock* to) {
     alignas(64) std::uint8_t codes[max_run_blocks * block_size];
     const Index part = part_bytes(format);
     const Index step = bytes_per_block(format);
+    const auto arithmetic = arithmetic_for(a.hadamard);
     for_each_rotated_run(a.dense, a.hadamard, patch,
                          [&](Index row, Interval blocks, ScalarType type, const void* values) {
                            encode_blocks(type, values, blocks.size(), a.rule,
@@ -71,6 +72,13 @@ void stage_a(const GemmProblem& problem, const Patch& patch, ABlock* to) {
 template void stage_a(const GemmProblem&, const Patch&, IntegerBlock*);
 template void stage_a(const GemmProblem&, const Patch&, WideIntegerBlock*);
 
+void stage_a(const GemmProblem& problem, const Patch& patch, Int16Block* to) {
+  for_each_run(problem.a.dense, patch, [&](Index row, Interval blocks, const void* values) {
+    split_blocks(static_cast<const bfloat16*>(values), blocks.size(),
+                 to + place_in(patch, row, blocks.begin), patch.rows.size());
+  });
+}
+
 void stage_a(const GemmProblem& problem, const Patch& patch, FloatBlock* to) {
   for_each_run(problem.a.dense, patch, [&](Index row, Interval blocks, const void* values) {
     widen_blocks(problem.a.dense.type, values, blocks.size(),
@@ -78,63 +86,49 @@ void stage_a(const GemmProblem& problem, const Patch& patch, FloatBlock* to) {
   });
 }
 
-template <class ABlock>
-void accumulate(Multiply<ABlock> multiply, const ABlock* a, const Patch& patch,
-                const PackedInput& b, Interval panels, AccumulatorRow* accumulators) {
-  const Index rows = patch.rows.size();
-  const Index last_panel = (b.rows - 1) / panel_width;
-  PanelReader reader;
-  for (Index panel = panels.begin; panel < panels.end; ++panel, accumulators += rows) {
-    for_each_piece(patch.blocks, PanelReader::max_blocks, [&](Interval blocks) {
-      const Prefetch next =
-          blocks.end < patch.blocks.end
-              ? prefetch_from(b, panel, blocks.end)
-              : prefetch_from(b, std::min(panel + 1, last_panel), patch.blocks.begin);
-      multiply({.a = a + place_in(patch, patch.rows.begin, blocks.begin),
-                .rows = static_cast<int>(rows),
-                .blocks = static_cast<int>(blocks.size()),
-                .b = reader.read(b, panel, blocks),
-                .next = next,
-                .accumulators = accumulators});
-    });
-  }
+void stage_a(const GemmProblem& problem, const Patch& patch, DoubleBlock* to) {
+  for_each_run(problem.a.dense, patch, [&](Index row, Interval blocks, const void* values) {
+    const auto* from = static_cast<const double*>(values);
+    for (Index block = blocks.begin; block < blocks.end; ++block, from += block_size) {
+      std::copy_n(from, block_size, to[place_in(patch, row, block)].values);
+    }
+  });
 }
 
-template void accumulate(Multiply<IntegerBlock>, const IntegerBlock*, const Patch&,
-                         const PackedInput&, Interval, AccumulatorRow*);
-template void accumulate(Multiply<WideIntegerBlock>, const WideIntegerBlock*, const Patch&,
-                         const PackedInput&, Interval, AccumulatorRow*);
-template void accumulate(Multiply<FloatBlock>, const FloatBlock*, const Patch&, const PackedInput&,
-                         Interval, AccumulatorRow*);
-
+template <class Real>
 void store_tile(const GemmProblem& problem, const Band& band, Interval panels,
-                const AccumulatorRow* accumulators) {
+                const AccumulatorRow<Real>* accumulators) {
   const float unit = accumulator_unit(problem.a);
   const DenseInput& bias = problem.epilogue.bias;
   const bool is_contiguous =
       problem.c.col_stride == 1 && (!problem.epilogue.has_bias() || bias.col_stride == 1);
   const Index lanes_per_column = problem.epilogue.is_gated() ? 2 : 1;
-  const Interval whole = overlap(panels, {.begin = ceil_div(band.b_rows.begin, panel_width),
-                                          .end = band.b_rows.end / panel_width});
+  const Interval whole = overlap(panels, {.begin = ceil_div(band.lanes.begin, panel_width),
+                                          .end = band.lanes.end / panel_width});
 
   // Whole panels go straight to C, all at once. Any other goes alone, through buffers.
   for (Index panel = panels.begin; panel < panels.end;) {
     const bool is_direct = is_contiguous && panel == whole.begin && whole.size() > 0;
     const Index next = is_direct ? whole.end : panel + 1;
-    const Interval b_rows = overlap({panel * panel_width, next * panel_width}, band.b_rows);
-    const auto [begin, end] = b_rows - band.b_rows.begin;
+    const Interval lanes = overlap({panel * panel_width, next * panel_width}, band.lanes);
+    const auto [begin, end] = lanes - band.lanes.begin;
     const DenseOutput c =
         part_of(problem.c, band.rows, {begin / lanes_per_column, end / lanes_per_column});
     Epilogue epilogue = problem.epilogue;
-    if (epilogue.has_bias()) epilogue.bias = part_of(bias, {0, 1}, b_rows);
+    if (epilogue.has_bias()) {
+      epilogue.bias = part_of(bias, {0, 1}, Interval{begin, end} + band.group * problem.n());
+    }
     if (is_direct) {
       apply_epilogue(epilogue, accumulators, unit, c);
     } else {
-      store_through_buffers(epilogue, accumulators, unit, c, b_rows.begin % panel_width);
+      store_through_buffers(epilogue, accumulators, unit, c, lanes.begin % panel_width);
     }
     accumulators += (next - panel) * band.rows.size();
     panel = next;
   }
 }
+
+template void store_tile(const GemmProblem&, const Band&, Interval, const AccumulatorRow<float>*);
+template void store_tile(const GemmProblem&, const Band&, Interval, const AccumulatorRow<double>*);
 
 }  // namespace MXKernels::detail::x86

@@ -4,15 +4,15 @@
 //   alpha * accumulators + beta * C + bias = | g0 u0 g1 u1 ... g15 u15 | -> | c0 c1 ... c15 |
 //
 // A double C gets its linear part and ReLU in double, so that beta * C and the bias lose nothing.
+// With double accumulators everything is in double, and is rounded once.
 #include "activate.hpp"
+#include "backends/activation_f64.hpp"
 #include "backends/linear_part.hpp"
 #include "kernels.hpp"
 #include "scalars.hpp"
 
 namespace MXKernels::detail::x86 {
 namespace {
-
-using Doubles [[gnu::vector_size(32)]] = double;
 
 template <class Vector>
 struct Row {
@@ -58,6 +58,14 @@ template <class Stored>
 void write(const Floats* from, Stored* to) {
   store_sixteen(to, from[0], from[1]);
 }
+template <class Stored>
+void write(const Doubles* from, Stored* to) {
+  constexpr int lanes = Row<Doubles>::lanes;
+  for (int i = 0; i < 2 * lanes; ++i) to[i] = round_to<Stored>(from[i / lanes][i % lanes]);
+}
+void write(const Doubles* from, float* to) {
+  store(to, _mm256_set_m128(_mm256_cvtpd_ps(from[1]), _mm256_cvtpd_ps(from[0])));
+}
 void write(const Doubles* from, double* to) {
   store(to, from[0]);
   store(to + Row<Doubles>::lanes, from[1]);
@@ -90,9 +98,21 @@ Row<Floats> as_floats(const Row<Doubles>& row) {
   }
 }
 
+// A product in double is activated in double, an entry at a time.
+[[gnu::noinline]] void activate(const Epilogue& epilogue, Row<Doubles>& row) {
+  double values[panel_width];
+  write_row(row, panel_width, values);
+  const int step = epilogue.is_gated() ? 2 : 1;
+  for (int j = 0; j < panel_width; j += step) {
+    values[j / step] = activate_f64(epilogue, values[j], values[j + step - 1]);
+  }
+  row = read_row<Doubles>(values);
+}
+
 // The records are copies, since the compiler must suppose that a store to C changes any other.
-template <class Vector, class Stored>
-void update(Epilogue epilogue, const AccumulatorRow* accumulators, float unit, DenseOutput c) {
+template <class Vector, class Stored, class Real>
+void update(Epilogue epilogue, const AccumulatorRow<Real>* accumulators, float unit,
+            DenseOutput c) {
   const int width = epilogue.is_gated() ? panel_width / 2 : panel_width;
   for (Index panel = 0; panel * width < c.cols; ++panel) {
     const Row<Vector> bias = read_bias<Vector>(epilogue.bias, panel * panel_width);
@@ -111,9 +131,14 @@ void update(Epilogue epilogue, const AccumulatorRow* accumulators, float unit, D
       if (epilogue.activation == Activation::relu) {
         for (Vector& part : row.parts) part = relu(part);
       } else if (epilogue.activation != Activation::none) {
-        Row<Floats> results = as_floats(row);
-        activate(epilogue.activation, width < panel_width, swiglu_limit(epilogue), results);
-        write_row(results, width, to);
+        if constexpr (std::is_same_v<Real, double>) {
+          activate(epilogue, row);
+          write_row(row, width, to);
+        } else {
+          Row<Floats> results = as_floats(row);
+          activate(epilogue.activation, width < panel_width, swiglu_limit(epilogue), results);
+          write_row(results, width, to);
+        }
         continue;
       }
       write_row(row, panel_width, to);
@@ -123,12 +148,18 @@ void update(Epilogue epilogue, const AccumulatorRow* accumulators, float unit, D
 
 }  // namespace
 
-void apply_epilogue(const Epilogue& epilogue, const AccumulatorRow* accumulators, float unit,
+void apply_epilogue(const Epilogue& epilogue, const AccumulatorRow<float>* accumulators, float unit,
                     const DenseOutput& c) {
   with_scalar_type(c.type, [&]<class T>(Tag<T>) {
     using Vector = std::conditional_t<std::is_same_v<T, double>, Doubles, Floats>;
     update<Vector, T>(epilogue, accumulators, unit, c);
   });
+}
+
+void apply_epilogue(const Epilogue& epilogue, const AccumulatorRow<double>* accumulators,
+                    float unit, const DenseOutput& c) {
+  with_scalar_type(c.type,
+                   [&]<class T>(Tag<T>) { update<Doubles, T>(epilogue, accumulators, unit, c); });
 }
 
 }  // namespace MXKernels::detail::x86

@@ -38,7 +38,7 @@ class IntegerStrip {
   }
 
   template <int Rows, class ABlock>
-  [[gnu::always_inline]] void add_products(const ABlock* a, AccumulatorRow* accumulators,
+  [[gnu::always_inline]] void add_products(const ABlock* a, AccumulatorRow<float>* accumulators,
                                            int column) const {
     Words dots[Rows][strip_vectors];
 #pragma GCC unroll 4

@@ -26,13 +26,21 @@ struct Panel {
 };
 
 // One row of C's accumulators under a panel.
+template <class Real>
 struct alignas(64) AccumulatorRow {
-  float values[panel_width];
+  Real values[panel_width];
+};
+
+// 32 steps along k of a panel's weights, decoded.
+template <class Real>
+struct alignas(64) WeightTile {
+  Real values[block_size][panel_width];
 };
 
 // A quantised block of A, as integer_strip.hpp wants it. Its elements count the smallest step of
 // their format: up to 12 halves in MXFP4, and 60 eighths in MXFP6.
 struct IntegerBlock {
+  using Real = float;  // of the accumulators
   // B's elements, as halves, get this added to make them unsigned.
   static constexpr int weight_offset = 12;
 
@@ -48,9 +56,28 @@ struct WideIntegerBlock : IntegerBlock {
 };
 
 // A block of a weight-only A.
-struct FloatBlock {
-  float values[block_size];
+template <class Value>
+struct RealBlock {
+  using Real = Value;
+  Real values[block_size];
 };
+
+using FloatBlock = RealBlock<float>;
+using DoubleBlock = RealBlock<double>;
+
+// A block of a weight-only A, as int16_strip.hpp wants it. The unit is 2^-14 of the largest
+// element's leading bit, so it divides every bfloat16 down to 2^-7 of that bit. An element that it
+// does not divide is a stray. Each eight elements lie in the order 0 4 2 6 1 5 3 7.
+struct Int16Block {
+  using Real = float;
+  std::int16_t elements[block_size];  // in units, or 0 for a stray
+  float unit;
+  std::uint32_t strays;  // a bit for each element
+  bfloat16 values[block_size];
+};
+
+template <class ABlock>
+using AccumulatorsOf = AccumulatorRow<typename ABlock::Real>;
 
 // The part of B that will be wanted next, to be prefetched a little with each block: the hardware's
 // prefetchers stop at the end of each page, and idle while a gathered copy is multiplied.
@@ -70,20 +97,40 @@ struct PanelProduct {
   int blocks;
   Panel b;
   Prefetch next;
-  AccumulatorRow* accumulators;
+  AccumulatorsOf<ABlock>* accumulators;
+};
+
+// The same for one block, with weights that are decoded already.
+template <class ABlock>
+struct TileProduct {
+  const ABlock* a;
+  int rows;
+  const WeightTile<typename ABlock::Real>* b;
+  AccumulatorsOf<ABlock>* accumulators;
 };
 
 void multiply_avx2(const PanelProduct<IntegerBlock>& product);
 void multiply_avx2(const PanelProduct<WideIntegerBlock>& product);
+void multiply_avx2(const PanelProduct<Int16Block>& product);
 void multiply_avx2(const PanelProduct<FloatBlock>& product);
+void multiply_avx2(const PanelProduct<DoubleBlock>& product);
+void multiply_avx2(const TileProduct<FloatBlock>& product);
+void multiply_avx2(const TileProduct<DoubleBlock>& product);
+
 void multiply_avx512(const PanelProduct<IntegerBlock>& product);
 void multiply_avx512(const PanelProduct<WideIntegerBlock>& product);
+void multiply_avx512(const PanelProduct<Int16Block>& product);
 void multiply_avx512(const PanelProduct<FloatBlock>& product);
+void multiply_avx512(const PanelProduct<DoubleBlock>& product);
+void multiply_avx512(const TileProduct<FloatBlock>& product);
+void multiply_avx512(const TileProduct<DoubleBlock>& product);
 
 // C = epilogue(unit * accumulators), from all rows of one panel and then of the next. The bias and
 // the rows of `c` are contiguous, and span whole panels: in a gated `c`, 16 columns for each.
-void apply_epilogue(const Epilogue& epilogue, const AccumulatorRow* accumulators, float unit,
+void apply_epilogue(const Epilogue& epilogue, const AccumulatorRow<float>* accumulators, float unit,
                     const DenseOutput& c);
+void apply_epilogue(const Epilogue& epilogue, const AccumulatorRow<double>* accumulators,
+                    float unit, const DenseOutput& c);
 
 // The codes of consecutive blocks of one row. A block lies in parts: four words in MXFP4, and in a
 // wider format 16 bytes and then the rest. Part p of block b is at first + b * block_step + p *
@@ -127,6 +174,7 @@ void expand_blocks(RowCodes<const std::uint8_t> codes, const std::uint8_t* scale
 void expand_blocks(RowCodes<const std::uint8_t> codes, const std::uint8_t* scales, int count,
                    WideIntegerBlock* to, Index stride);
 void widen_blocks(ScalarType type, const void* values, int count, FloatBlock* to, Index stride);
+void split_blocks(const bfloat16* values, int count, Int16Block* to, Index stride);
 
 // Each value becomes a float, and is then rounded to nearest.
 void copy_blocks(ScalarType from_type, const void* from, int count, ScalarType to_type, void* to);
@@ -144,6 +192,9 @@ struct StridedBlocks {
 void gather_elements(const StridedBlocks<const std::uint8_t>& from, int blocks,
                      std::uint8_t* panel);
 void scatter_elements(const std::uint8_t* panel, int blocks, const StridedBlocks<std::uint8_t>& to);
+
+void transpose_tile(const WeightTile<float>& from, WeightTile<float>& to);
+void transpose_tile(const WeightTile<double>& from, WeightTile<double>& to);
 
 // These fetch a whole panel's scales for this many blocks: one tile of aiter's layout.
 inline constexpr int scale_tile_blocks = 8;

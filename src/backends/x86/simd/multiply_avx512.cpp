@@ -7,6 +7,7 @@
 #endif
 
 #include "float_strip.hpp"
+#include "int16_strip.hpp"
 #include "integer_strip.hpp"
 
 namespace MXKernels::detail::x86 {
@@ -14,6 +15,7 @@ namespace {
 
 struct Avx512 {
   using Floats [[gnu::vector_size(64)]] = float;
+  using Doubles [[gnu::vector_size(64)]] = double;
   using Words [[gnu::vector_size(64)]] = std::uint32_t;
   static constexpr int lanes = 16;
   static constexpr int float_rows = 12;
@@ -21,6 +23,11 @@ struct Avx512 {
   static constexpr __mmask16 every_lane = 0xFFFF;
 
   static Floats fma(Floats a, Floats b, Floats c) { return _mm512_fmadd_ps(a, b, c); }
+  static Doubles fma(Doubles a, Doubles b, Doubles c) { return _mm512_fmadd_pd(a, b, c); }
+
+  static Floats to_floats(Words integers) {
+    return _mm512_maskz_cvtepi32_ps(every_lane, __m512i(integers));
+  }
 
   static Words widen_bytes(const std::uint8_t* bytes) {
     return Words(_mm512_maskz_cvtepu8_epi32(every_lane, load<__m128i>(bytes)));
@@ -40,9 +47,31 @@ struct Avx512 {
 
   static Words end_dot(Words dot, std::uint32_t /*rest*/) { return dot; }
 
-  static Floats decode_lowest_nibble(Words codes) {
+  // These give signed 16-bit integers.
+  static Words widen_even_bytes(Words bytes) {
+    return Words(_mm512_maddubs_epi16(_mm512_set1_epi16(1), __m512i(bytes)));
+  }
+  static Words widen_odd_bytes(Words bytes) { return Words(_mm512_srai_epi16(__m512i(bytes), 8)); }
+
+  static Words dot_of_pairs(Words a, Words b) {
+    return Words(_mm512_madd_epi16(__m512i(a), __m512i(b)));
+  }
+  static Words add_pairs_to_dot(Words dot, Words a, Words b) {
+    return Words(_mm512_dpwssd_epi32(__m512i(dot), __m512i(a), __m512i(b)));
+  }
+
+  static Floats scaled_nibble(Words word, int index, Floats scale) {
     const Floats table = {0, 0.5, 1, 1.5, 2, 3, 4, 6, -0.0, -0.5, -1, -1.5, -2, -3, -4, -6};
-    return _mm512_maskz_permutexvar_ps(every_lane, __m512i(codes), table);
+    return _mm512_maskz_permutexvar_ps(every_lane, __m512i(word >> (4 * index)), table) * scale;
+  }
+
+  static __m512i widen_words(const std::uint8_t* words) {
+    return _mm512_maskz_cvtepu32_epi64(0xFF, load<__m256i>(words));
+  }
+
+  static Doubles scaled_nibble(__m512i word, int index, Doubles scale) {
+    const Doubles table = {0, 0.5, 1, 1.5, 2, 3, 4, 6};
+    return _mm512_permutex2var_pd(table, __m512i(Words(word) >> (4 * index)), -table) * scale;
   }
 };
 
@@ -56,8 +85,20 @@ void multiply_avx512(const PanelProduct<WideIntegerBlock>& product) {
   walk_panel<Avx512, IntegerStrip<Avx512>>(product);
 }
 
-void multiply_avx512(const PanelProduct<FloatBlock>& product) {
-  walk_panel<Avx512, FloatStrip<Avx512>>(product);
+void multiply_avx512(const PanelProduct<Int16Block>& product) {
+  multiply_in_int16<Avx512>(product);
 }
+
+void multiply_avx512(const PanelProduct<FloatBlock>& product) {
+  multiply_in_floats<Avx512>(product);
+}
+
+void multiply_avx512(const PanelProduct<DoubleBlock>& product) {
+  multiply_in_floats<Avx512>(product);
+}
+
+void multiply_avx512(const TileProduct<FloatBlock>& product) { multiply_tile<Avx512>(product); }
+
+void multiply_avx512(const TileProduct<DoubleBlock>& product) { multiply_tile<Avx512>(product); }
 
 }  // namespace MXKernels::detail::x86

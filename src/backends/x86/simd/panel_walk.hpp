@@ -1,4 +1,4 @@
-// What the integer and the float microkernel have in common. B stands still and A moves: a strip of
+// What the microkernels have in common. B stands still and A moves: a strip of
 // a panel's block is decoded once, and every row of A then passes over it. So B is never unpacked
 // to more than one block, and one loop serves every M. The accumulators stay in the first-level
 // cache.
@@ -34,6 +34,10 @@ struct EncodedStrip {
   const std::uint8_t* elements;
   const std::uint8_t* scales;
 
+  static EncodedStrip at(const Panel& block, int column) {
+    return {.elements = block.elements + word_bytes * column, .scales = block.scales + column};
+  }
+
   Words word(int index, int vector) const {
     return load<Words>(elements + word_bytes * (index * panel_width + vector * Isa::lanes));
   }
@@ -46,18 +50,19 @@ struct EncodedStrip {
 };
 
 // Takes rows Rows at a time, and what is left in ever smaller powers of two.
-template <int Rows, class Strip, class ABlock>
+template <int Rows, class Strip, class ABlock, class... Column>
 [[gnu::always_inline]] static inline void pass_rows(const Strip& strip, const ABlock* a, int rows,
-                                                    AccumulatorRow* accumulators, int column) {
+                                                    AccumulatorsOf<ABlock>* accumulators,
+                                                    Column... column) {
   for (; rows >= Rows; rows -= Rows, a += Rows, accumulators += Rows) {
     for (std::size_t line = 0; line < Rows * sizeof(ABlock); line += 64) {
       __builtin_prefetch(reinterpret_cast<const char*>(a) + a_prefetch_bytes + line);
     }
-    strip.template add_products<Rows>(a, accumulators, column);
+    strip.template add_products<Rows>(a, accumulators, column...);
   }
   if constexpr (Rows > 1) {
     constexpr int fewer = Rows > 8 ? 8 : Rows > 4 ? 4 : Rows / 2;
-    if (rows > 0) pass_rows<fewer>(strip, a, rows, accumulators, column);
+    if (rows > 0) pass_rows<fewer>(strip, a, rows, accumulators, column...);
   }
 }
 
@@ -72,20 +77,30 @@ static inline void prefetch_step(Prefetch& next) {
   next.scales += panel_width;
 }
 
-template <class Isa, class Strip, class ABlock>
-static void walk_panel(const PanelProduct<ABlock>& product) {
+// Calls visit(a block of all rows of A, that block of the panel).
+template <class ABlock, class Visit>
+[[gnu::always_inline]] static inline void for_each_block(const PanelProduct<ABlock>& product,
+                                                         const Visit& visit) {
   auto [a, rows, blocks, b, next, accumulators] = product;
   for (int block = 0; block < blocks; ++block) {
     prefetch_step(next);
-    for (int column = 0; column < panel_width; column += strip_vectors * Isa::lanes) {
-      const Strip strip(
-          {.elements = b.elements + word_bytes * column, .scales = b.scales + column});
-      pass_rows<Strip::rows_at_once>(strip, a, rows, accumulators, column);
-    }
+    visit(a, b);
     a += rows;
     b.elements += panel_block_bytes;
     b.scales += panel_width;
   }
+}
+
+template <class Isa, class Strip, class ABlock>
+static void walk_panel(const PanelProduct<ABlock>& product) {
+  const int rows = product.rows;
+  AccumulatorsOf<ABlock>* const accumulators = product.accumulators;
+  for_each_block(product, [=](const ABlock* a, const Panel& b) MXKERNELS_INLINE_LAMBDA {
+    for (int column = 0; column < panel_width; column += strip_vectors * Isa::lanes) {
+      const Strip strip(EncodedStrip<Isa>::at(b, column));
+      pass_rows<Strip::rows_at_once>(strip, a, rows, accumulators, column);
+    }
+  });
 }
 
 }  // namespace MXKernels::detail::x86

@@ -71,6 +71,34 @@ void scatter_elements(const std::uint8_t* panel, int blocks,
   });
 }
 
+void transpose_tile(const WeightTile<float>& from, WeightTile<float>& to) {
+  for (int row = 0; row < block_size; row += 8) {
+    for (int column = 0; column < panel_width; column += 4) {
+      __m256i v[4];
+      for (int i = 0; i < 4; ++i) {
+        v[i] = _mm256_set_m128i(load<__m128i>(from.values[row + i + 4] + column),
+                                load<__m128i>(from.values[row + i] + column));
+      }
+      transpose_words(v);
+      for (int i = 0; i < 4; ++i) store(to.values[column + i] + row, v[i]);
+    }
+  }
+}
+
+void transpose_tile(const WeightTile<double>& from, WeightTile<double>& to) {
+  for (int row = 0; row < block_size; row += 4) {
+    for (int column = 0; column < panel_width; column += 2) {
+      __m256d v[2];
+      for (int i = 0; i < 2; ++i) {
+        v[i] = _mm256_set_m128d(load<__m128d>(from.values[row + i + 2] + column),
+                                load<__m128d>(from.values[row + i] + column));
+      }
+      store(to.values[column] + row, _mm256_unpacklo_pd(v[0], v[1]));
+      store(to.values[column + 1] + row, _mm256_unpackhi_pd(v[0], v[1]));
+    }
+  }
+}
+
 // Each 64 bytes hold blocks g and g + 4; in them, a word holds rows r and r + 16 of both.
 void gather_aiter_scales(const std::uint8_t* tile, std::uint8_t* panel) {
   const __m256i by_byte = _mm256_broadcastsi128_si256(

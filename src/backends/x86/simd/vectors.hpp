@@ -10,6 +10,7 @@
 namespace MXKernels::detail::x86 {
 
 using Floats [[gnu::vector_size(32)]] = float;
+using Doubles [[gnu::vector_size(32)]] = double;
 using Words [[gnu::vector_size(32)]] = std::uint32_t;
 using Int8s [[gnu::vector_size(32)]] = std::int8_t;
 
