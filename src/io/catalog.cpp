@@ -1,7 +1,5 @@
 #include "catalog.hpp"
 
-#include <sys/resource.h>
-
 #include <algorithm>
 #include <filesystem>
 #include <stdexcept>
@@ -55,11 +53,12 @@ class IndexReader : public JsonReader {
   const std::string& path_;
 };
 
-// A quarter of what the process may have open.
-Index descriptors_to_keep() {
-  rlimit limit{};
-  getrlimit(RLIMIT_NOFILE, &limit);
-  return static_cast<Index>(limit.rlim_cur / 4);
+const Json& quantization_config_in(const Json& config) {
+  for (const Json* found : {&config["quantization_config"], &config["compression_config"],
+                            &config["text_config"]["quantization_config"]}) {
+    if (found->kind == Json::Kind::object) return *found;
+  }
+  return Json::null();
 }
 
 // Any program may keep a config.json, so one that does not speak of quantisation is not parsed.
@@ -84,12 +83,8 @@ std::map<std::string, std::string> parse_index(const std::string& path, std::str
   return std::move(reader.shard_of);
 }
 
-const Json& quantization_config_in(const Json& config) {
-  for (const Json* found : {&config["quantization_config"], &config["compression_config"],
-                            &config["text_config"]["quantization_config"]}) {
-    if (found->kind == Json::Kind::object) return *found;
-  }
-  return Json::null();
+Json read_config(const std::string& path) {
+  return parse_json(path, "the configuration", read_text(InputFile(path)));
 }
 
 Catalog::Catalog(const std::string& path) {
@@ -102,7 +97,7 @@ Catalog::Catalog(const std::string& path) {
   } else {
     all_ = read_header(*files_.front());
   }
-  quantization_ = read_quantization_config(fs::path(this->path()).replace_filename("config.json"));
+  quantization_ = read_quantization_config(config_path(this->path()));
   declarations_ = Declarations(quantization_, all_.metadata.value_or(Metadata{}));
 }
 

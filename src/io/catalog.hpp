@@ -17,8 +17,7 @@ namespace MXKernels::detail::files {
 // Each tensor's shard, as a path that stays inside the folder of the index.
 std::map<std::string, std::string> parse_index(const std::string& path, std::string_view text);
 
-// The part of a model's config.json that says how it is quantised, or null.
-const Json& quantization_config_in(const Json& config);
+Json read_config(const std::string& path);
 
 class Catalog {
  public:

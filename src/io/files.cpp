@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -41,6 +42,12 @@ std::string with_links_followed(const std::string& path) {
 }
 
 }  // namespace
+
+Index descriptors_to_keep() {
+  rlimit limit{};
+  getrlimit(RLIMIT_NOFILE, &limit);
+  return static_cast<Index>(limit.rlim_cur / 4);
+}
 
 void Descriptor::reset(int number) {
   if (number_ >= 0) close(number_);
@@ -196,7 +203,7 @@ OutputFile::~OutputFile() { discard(); }
 void OutputFile::prepare([[maybe_unused]] Index bytes) const {
 #ifdef __linux__
   // Where space cannot be reserved, a later write reports the lack of it.
-  if (fallocate(descriptor_.get(), 0, 0, bytes) != 0 &&
+  if (bytes > 0 && fallocate(descriptor_.get(), 0, 0, bytes) != 0 &&
       (errno == ENOSPC || errno == EDQUOT || errno == EFBIG)) {
     fail_with_errno(path_, "cannot write");
   }

@@ -13,6 +13,9 @@
 
 namespace MXKernels::detail::files {
 
+// How many files one checkpoint may keep open: a quarter of the limit of the process.
+Index descriptors_to_keep();
+
 class Descriptor {
  public:
   Descriptor() = default;

@@ -93,6 +93,10 @@ std::string checkpoint_in(const std::string& folder) {
   fail(folder, {"the folder holds several *.safetensors files, and no index; name one"});
 }
 
+std::string config_path(const std::string& file) {
+  return std::filesystem::path(file).replace_filename("config.json");
+}
+
 bool is_index(const std::string& path) { return lower_case(path).ends_with(".json"); }
 
 bool is_one_of_several_shards(const std::string& path) {

@@ -11,6 +11,9 @@ namespace MXKernels::detail::files {
 // The path of a folder's index, or else of its only safetensors file.
 std::string checkpoint_in(const std::string& folder);
 
+// The path of the config.json beside a file.
+std::string config_path(const std::string& file);
+
 bool is_index(const std::string& path);
 
 // Whether the path is named as one of several shards, as model-00001-of-00003.safetensors is.

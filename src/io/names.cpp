@@ -3,17 +3,13 @@
 #include <fnmatch.h>
 
 #include <algorithm>
-#include <initializer_list>
 
 namespace MXKernels::detail::files {
-namespace {
 
 bool matches_any(const std::string& part, std::initializer_list<const char*> patterns) {
   return std::ranges::any_of(
       patterns, [&](const char* pattern) { return fnmatch(pattern, part.c_str(), 0) == 0; });
 }
-
-}  // namespace
 
 std::string lower_case(std::string text) {
   for (char& c : text) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <initializer_list>
 #include <string>
 #include <string_view>
 
@@ -17,6 +18,8 @@ std::string module_of(const std::string& name);
 std::string parent_of(const std::string& name);
 std::string last_part(const std::string& name);
 
+// The patterns are the shell's.
+bool matches_any(const std::string& part, std::initializer_list<const char*> patterns);
 // Whether any part matches the shell pattern.
 bool has_part(const std::string& name, const char* pattern);
 

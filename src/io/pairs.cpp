@@ -234,7 +234,8 @@ class Examiner {
   }
 
   void accept(const Shape& blocks) {
-    if (!declared_.refusal.empty()) return judge(Verdict::foreign, {declared_.refusal});
+    pair_.is_declared_foreign = !declared_.refusal.empty();
+    if (pair_.is_declared_foreign) return judge(Verdict::foreign, {declared_.refusal});
     pair_.groups = product(blocks, blocks.size() - 2);
     pair_.rows = product(blocks, blocks.size() - 1);
     pair_.cols = blocks.back() * block_size;

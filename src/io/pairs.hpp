@@ -31,6 +31,7 @@ struct Pair {
   Format format = Format::mxfp4;
   Packing packing = Packing::stream;
   bool has_swizzled_scales = false;  // in cuBLAS's tiles of 128 rows by 4 blocks
+  bool is_declared_foreign = false;  // so its tensors may not mean what they seem to
   const char* convention = "";
   std::string cause;  // the reason for any verdict but `matrix`
   std::string name;   // the name that the matrix would have if it were not quantised

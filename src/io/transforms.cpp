@@ -292,6 +292,10 @@ Transform Transforms::of_dense(const std::string& name, const Tensor& tensor) co
   return of(name, tensor.shape.back(), false);
 }
 
+bool Transforms::is_shared_by_config(const std::string& name) const {
+  return !rules_.empty() && std::ranges::binary_search(shared_, name);
+}
+
 std::string rotation_name(const std::string& matrix) {
   return module_of(matrix) + ".input_rotation";
 }

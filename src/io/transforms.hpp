@@ -29,6 +29,8 @@ class Transforms {
   Transform of_dense(const std::string& name, const Tensor& tensor) const;
   // Whether the tensor holds a transform, and so is no layer's weights.
   bool is_stored_in(const std::string& name) const { return tensors_.contains(name); }
+  // Whether it holds one for many layers, and so means nothing without config.json's list of them.
+  bool is_shared_by_config(const std::string& name) const;
 
  private:
   // A transform that config.json gives to some modules.

@@ -3,12 +3,21 @@ find_package(Threads REQUIRED)
 
 # An archive, from which the linker takes only the objects that are called.
 add_library(mxkernels_tool_parts STATIC
+  convert.cpp
+  convert_plan.cpp
   encoder.cpp
   info.cpp
+  model.cpp
+  output_config.cpp
+  output_folder.cpp
   pieces.cpp
   plan.cpp
   quantize.cpp
+  report.cpp
+  side_files.cpp
+  source.cpp
   terminal.cpp
+  tile_reader.cpp
   $<TARGET_OBJECTS:mxkernels_core>
   $<TARGET_OBJECTS:mxkernels_io_objects>)
 mxkernels_configure_host_target(mxkernels_tool_parts)

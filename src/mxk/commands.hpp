@@ -1,25 +1,31 @@
 // The commands of mxk. Each returns the exit status, or throws.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
-#include "encoder.hpp"
+#include "io/conventions.hpp"
+#include "pieces.hpp"
 
 namespace MXKernels::detail::mxk {
 
 struct QuantizeOptions {
-  // Each thread takes under 4 MiB.
-  static constexpr int max_threads = 64;
-
   std::string in;
   std::string out;
-  Encoding encoding;
+  Work work;
   std::vector<std::string> exclude;
-  int threads = 0;  // 0 leaves the choice to the command
+};
+
+struct ConvertOptions : QuantizeOptions {
+  bool dequantizes = false;  // then the encoding does not count
+  std::optional<files::Naming> naming;
+  std::vector<std::string> include;
+  bool is_dry_run = false;
 };
 
 int quantize_command(const QuantizeOptions& options);
+int convert_command(const ConvertOptions& options);
 int info_command(const std::string& path);
 
 }  // namespace MXKernels::detail::mxk

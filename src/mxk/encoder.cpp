@@ -135,4 +135,21 @@ Loss encode(ScalarType type, const void* values, Index blocks, Encoding encoding
   });
 }
 
+void decode(Format format, const std::uint8_t* elements, const std::uint8_t* scales, Index blocks,
+            float* values) {
+  const Index cols = blocks * block_size;
+  run_pass(
+      DequantizeProblem{{.elements = {.data = elements, .pitch = blocks * bytes_per_block(format)},
+                         .scales = {.data = scales, .pitch = blocks},
+                         .rows = 1,
+                         .cols = cols,
+                         .format = format},
+                        {values, ScalarType::f32, 1, cols, cols}},
+      host_platform());
+}
+
+void convert(const DenseInput& from, const DenseOutput& to, int hadamard) {
+  run_pass(CopyProblem{from, to, hadamard}, host_platform());
+}
+
 }  // namespace MXKernels::detail::mxk

@@ -1,8 +1,10 @@
 #include <cstdio>
+#include <optional>
 
 #include "commands.hpp"
 #include "io/conventions.hpp"
 #include "io/pairs.hpp"
+#include "io/transforms.hpp"
 #include "terminal.hpp"
 
 namespace MXKernels::detail::mxk {
@@ -11,19 +13,38 @@ int info_command(const std::string& path) {
   const files::Catalog catalog(path);
   std::map<std::string, std::string> notes;
   std::vector<std::string> complaints;
+  const files::Transforms transforms(catalog);
+  // Nothing, and a complaint, for a transform that we cannot apply.
+  const auto describe_input = [&](const std::string& name,
+                                  const files::Transform& transform) -> std::optional<std::string> {
+    if (!transform.refusal.empty()) {
+      complaints.push_back(files::about(catalog.path(), name, {transform.refusal}));
+      return {};
+    }
+    if (transform.hadamard == 0) return "";
+    return files::join({"its input needs a Hadamard rotation of ", Index{transform.hadamard}});
+  };
   std::map<Format, Index> matrices = {{Format::mxfp4, 0}};
   for (const files::Pair& pair : files::find_pairs(catalog)) {
-    if (pair.verdict != files::Pair::Verdict::matrix) {
-      if (pair.verdict == files::Pair::Verdict::foreign) continue;
+    using Verdict = files::Pair::Verdict;
+    if (pair.verdict == Verdict::faulty) {
       complaints.push_back(files::complaint(catalog, pair));
-      continue;
+    } else if (pair.verdict != Verdict::matrix) {
+      notes[pair.elements] = files::join({"  (not loadable: ", pair.cause, ")"});
+    } else if (const auto input =
+                   describe_input(pair.name, transforms.of(pair.name, pair.cols, true))) {
+      ++matrices[pair.format];
+      const std::string stack = pair.groups > 1 ? files::join({pair.groups, " x "}) : "";
+      notes[pair.elements] =
+          files::join({"  (", files::title_of(pair.format), ", ", stack,
+                       pair.rows / larger<Index>(pair.groups, 1), " x ", pair.cols, ", ",
+                       pair.convention, input->empty() ? "" : ", ", *input, ")"});
+      if (!pair.scales.empty()) notes[pair.scales] = "  (scales)";
     }
-    ++matrices[pair.format];
-    const std::string stack = pair.groups > 1 ? files::join({pair.groups, " x "}) : "";
-    notes[pair.elements] = files::join({"  (", files::title_of(pair.format), ", ", stack,
-                                        pair.rows / larger<Index>(pair.groups, 1), " x ", pair.cols,
-                                        ", ", pair.convention, ")"});
-    notes[pair.scales] = "  (scales)";
+  }
+  for (const auto& [name, tensor] : catalog.tensors()) {
+    const auto input = describe_input(name, transforms.of_dense(name, tensor));
+    if (input && !input->empty()) notes[name] = files::join({"  (", *input, ")"});
   }
 
   for (const auto& [key, value] : catalog.metadata().value_or(files::Metadata{})) {
@@ -38,7 +59,7 @@ int info_command(const std::string& path) {
     bytes += tensor.bytes;
     std::printf(row, tensor.dtype.c_str(), files::join({tensor.shape}).c_str(),
                 size_text(tensor.bytes).c_str(), files::printable(name).c_str(),
-                notes[name].c_str());
+                notes.contains(name) ? notes.at(name).c_str() : "");
   }
   std::string total =
       files::join({"Tensors: ", std::ssize(catalog.tensors()), ", in ", size_text(bytes), "."});

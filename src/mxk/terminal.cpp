@@ -26,12 +26,13 @@ Progress::Progress(Index total_bytes)
 
 Progress::~Progress() { show(""); }
 
-void Progress::show_done(Index bytes) {
+void Progress::add_done(Index bytes) {
+  done_bytes_ += bytes;
   const auto now = std::chrono::steady_clock::now();
   if (now < next_update_) return;
   next_update_ = now + std::chrono::milliseconds(100);
-  show(files::join({100 * bytes / larger<Index>(total_bytes_, 1), "% (", size_text(bytes), " of ",
-                    size_text(total_bytes_), ")"}));
+  show(files::join({100 * done_bytes_ / larger<Index>(total_bytes_, 1), "% (",
+                    size_text(done_bytes_), " of ", size_text(total_bytes_), ")"}));
 }
 
 void Progress::show(const std::string& text) const {

@@ -22,11 +22,12 @@ class Progress {
   Progress& operator=(const Progress&) = delete;
   ~Progress();
 
-  void show_done(Index bytes);
+  void add_done(Index bytes);
   void show(const std::string& text) const;
 
  private:
   Index total_bytes_;
+  Index done_bytes_ = 0;
   bool on_terminal_;
   std::chrono::steady_clock::time_point next_update_;
 };

@@ -7,7 +7,8 @@ if(NOT Kokkos_ENABLE_CUDA AND NOT Kokkos_ENABLE_HIP AND LINUX)
   target_compile_definitions(mxkernels_io_cases PRIVATE
     MXKERNELS_FUZZ_SEEDS="${CMAKE_CURRENT_SOURCE_DIR}/seeds")
   if(TARGET mxk)
-    target_sources(mxkernels_io_cases PRIVATE tool_run.cpp tool_test.cpp)
+    target_sources(mxkernels_io_cases PRIVATE convert_folder_test.cpp convert_test.cpp
+      limits_test.cpp model_fixture.cpp reference_blocks.cpp tool_run.cpp tool_test.cpp)
     target_compile_definitions(mxkernels_io_cases PRIVATE
       MXKERNELS_MXK="$<TARGET_FILE:mxk>" MXKERNELS_VERSION_TEXT="${PROJECT_VERSION}")
     add_dependencies(mxkernels_io_cases mxk)
@@ -20,6 +21,8 @@ mxkernels_skip_optimisation(mxkernels_io_cases)
 mxkernels_skip_optimisation(io_test)
 
 if(TARGET mxk)
+  # For the fuzzer's plans. It comes last, so that the libraries supply what it has copies of.
+  target_link_libraries(io_test PRIVATE MXKernels::MXKernels mxkernels_tool_parts)
   add_test(NAME mxk.runs_without_a_device COMMAND mxk --version)
   add_test(NAME mxk.needs_no_gpu_runtime COMMAND ${CMAKE_READELF} --dynamic --sections $<TARGET_FILE:mxk>)
   set_tests_properties(mxk.runs_without_a_device mxk.needs_no_gpu_runtime PROPERTIES LABELS unit)

@@ -92,9 +92,9 @@ std::string InFolder::contents(const std::string& name) const {
   return text.str();
 }
 
-std::string InFolder::listing() const {
+std::string InFolder::listing(const std::string& folder) const {
   std::set<std::string> names;
-  for (const auto& entry : std::filesystem::directory_iterator(folder_)) {
+  for (const auto& entry : std::filesystem::directory_iterator(path(folder))) {
     names.insert(entry.path().filename());
   }
   std::string text;

@@ -62,7 +62,7 @@ class InFolder : public testing::Test {
   std::string put(const std::string& name, const std::string& contents) const;
   std::string contents(const std::string& name) const;
   // Sorted, with a space after each.
-  std::string listing() const;
+  std::string listing(const std::string& folder = "") const;
 
  private:
   std::string folder_;

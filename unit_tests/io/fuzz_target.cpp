@@ -14,8 +14,14 @@
 #include "MXKernels/io/calls.hpp"
 #include "io/catalog.hpp"
 #include "io/conventions.hpp"
+#include "io/folder.hpp"
 #include "io/header.hpp"
 #include "io/messages.hpp"
+
+#ifdef MXKERNELS_MXK
+#include "MXKernels/format/block.hpp"
+#include "mxk/convert_plan.hpp"
+#endif
 
 namespace MXKernels::detail::files {
 namespace {
@@ -122,14 +128,65 @@ void write_and_read_again(Header header) {
           "a header that was written reads the same");
 }
 
+#ifdef MXKERNELS_MXK
+Index bytes_written_by(const mxk::Plan& plan, Format format) {
+  Index bytes = 0;
+  for (const auto& [name, literal] : plan.literals) bytes += std::ssize(literal);
+  for (const mxk::Step& step : plan.steps) {
+    for (const mxk::Move& move : step.moves) {
+      if (step.action == mxk::Action::copy) {
+        bytes += step.source.tensor->bytes;
+      } else if (step.action == mxk::Action::decode) {
+        bytes += move.rows * step.cols() * Index{sizeof(bfloat16)};
+      } else {
+        bytes += move.rows * blocks_in(step.cols()) * (bytes_per_block(format) + 1);
+      }
+    }
+  }
+  return bytes;
+}
+
+void plan_conversion(const std::string& path, const mxk::ConvertOptions& options) {
+  const Catalog input(path);
+  const Json config = read_config(config_path(path));
+  const mxk::Model model(input, config);
+  const mxk::Planner planner(input, model, options);
+  mxk::Findings findings = planner.first_findings();
+  for (std::size_t shard = 0; shard < planner.shards(); ++shard) {
+    mxk::Plan plan = planner.plan(shard, findings);
+    const Outline outline = lay_out("output", plan.output);
+    require(bytes_written_by(plan, options.work.encoding.format) ==
+                outline.file_bytes - std::ssize(outline.head),
+            "a plan writes as many bytes as its shard has");
+  }
+  print_json(output_config(config, findings.modules, planner.naming(), options.work.encoding));
+}
+
+void try_to_convert(const std::string& path) {
+  mxk::ConvertOptions options;
+  succeeds([&] { plan_conversion(path, options); });
+  options.naming = Naming::quark;
+  options.work.encoding.format = Format::mxfp6;
+  options.include = {"*"};
+  succeeds([&] { plan_conversion(path, options); });
+  options = {};
+  options.dequantizes = true;
+  succeeds([&] { plan_conversion(path, options); });
+}
+#endif
+
 void try_as_file(std::string_view bytes) {
   const std::string path = as_file(bytes);
   Header header;
   if (!succeeds([&] { header = read_header(InputFile(path)); })) return;
   std::optional<Checkpoint> file;
-  if (!succeeds([&] { file.emplace(path); })) return;  // for its config.json
+  succeeds([&] { file.emplace(path); });
+  if (!file) return;  // its config.json is broken
   read_all(*file);
   file.reset();
+#ifdef MXKERNELS_MXK
+  try_to_convert(path);
+#endif
   write_and_read_again(header);
 }
 

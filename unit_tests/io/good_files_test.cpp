@@ -138,7 +138,7 @@ TEST(Fuzzer, PassesItsSeeds) {
     LLVMFuzzerTestOneInput(reinterpret_cast<const std::uint8_t*>(text.data()), text.size());
     ++count;
   }
-  EXPECT_GE(count, 4);
+  EXPECT_GE(count, 13);
 }
 
 }  // namespace

@@ -53,10 +53,16 @@ Outcome Tool::mxk(std::vector<std::string> arguments, const Conditions& conditio
 
   const pid_t child = fork();
   if (child == 0) {
-    const rlimit limit{conditions.file_size_limit, conditions.file_size_limit};
-    if (limit.rlim_cur != RLIM_INFINITY) setrlimit(RLIMIT_FSIZE, &limit);
+    for (const auto& [resource, value] : conditions.limits) {
+      const rlimit limit{value, value};
+      setrlimit(resource, &limit);
+    }
     std::signal(SIGINT, SIG_DFL);  // a shell has its background jobs ignore it
     dup2(out, STDOUT_FILENO);
+    if (int ends[2]; conditions.has_closed_pipe && pipe(ends) == 0) {
+      dup2(ends[1], STDOUT_FILENO);
+      close(ends[0]);
+    }
     dup2(child_err, STDERR_FILENO);
     if (chdir(folder.c_str()) == 0) execv(pointers[0], pointers.data());
     _exit(127);
@@ -76,6 +82,25 @@ Outcome Tool::mxk(std::vector<std::string> arguments, const Conditions& conditio
           .out = drain(out),
           .err = drain(err),
           .peak_kib = usage.ru_maxrss};
+}
+
+void Tool::put_zeros(const std::string& name, long rows) const {
+  const long bytes = rows * 8192;
+  const std::string head =
+      safetensors(R"({"x.weight":{"dtype":"F32","shape":[)" + std::to_string(rows) +
+                      R"(,2048],"data_offsets":[0,)" + std::to_string(bytes) + "]}}",
+                  "");
+  std::filesystem::resize_file(put(name, head), head.size() + bytes);
+}
+
+void expect_outcome(const Outcome& outcome, int status, const std::vector<std::string>& in_out,
+                    const std::vector<std::string>& in_err) {
+  EXPECT_EQ(outcome.status, status) << outcome.err;
+  expect_mentions(outcome.out, in_out);
+  expect_mentions(outcome.err, in_err);
+  if (in_err.empty()) {
+    EXPECT_EQ(outcome.err, "");
+  }
 }
 
 }  // namespace MXKernels::test

@@ -3,6 +3,8 @@
 
 #include <sys/resource.h>
 
+#include <map>
+
 #include "fixture.hpp"
 
 namespace MXKernels::test {
@@ -15,7 +17,8 @@ struct Outcome {
 };
 
 struct Conditions {
-  rlim_t file_size_limit = RLIM_INFINITY;
+  std::map<decltype(RLIMIT_AS), rlim_t> limits = {};
+  bool has_closed_pipe = false;  // as its standard output, which `head` leaves so
   // If set, standard error is a terminal that is stopped, so that mxk waits at its first report of
   // progress. This is called with its process id once it has OUT open, and then the terminal
   // starts.
@@ -25,6 +28,12 @@ struct Conditions {
 class Tool : public InFolder {
  protected:
   Outcome mxk(std::vector<std::string> arguments, const Conditions& conditions = {}) const;
+  // A file whose one tensor is a hole, with rows of 8 KiB.
+  void put_zeros(const std::string& name, long rows) const;
 };
+
+// Standard error is empty unless `in_err` is given.
+void expect_outcome(const Outcome& outcome, int status, const std::vector<std::string>& in_out,
+                    const std::vector<std::string>& in_err = {});
 
 }  // namespace MXKernels::test

@@ -4,18 +4,17 @@
 
 #include <cmath>
 #include <csignal>
+#include <cstring>
 #include <random>
 
 #include "MXKernels/io/checkpoint.hpp"
-#include "backends/reference/codec.hpp"
 #include "io/conventions.hpp"
 #include "io/pairs.hpp"
+#include "reference_blocks.hpp"
 #include "tool_run.hpp"
 
 namespace MXKernels::test {
 namespace {
-
-namespace reference = detail::reference;
 
 // One row.
 struct Weights {
@@ -48,28 +47,8 @@ Weights random_weights(const std::string& dtype, int blocks, unsigned least, uns
 void expect_quantized(const io::Checkpoint& file, const std::string& report,
                       const std::string& name, const Weights& weights, ScaleRule rule,
                       detail::Format format = detail::Format::mxfp4) {
-  std::string elements;
-  std::string scales;
-  double signal = 0;
-  double error = 0;
-  for (auto first = weights.values.begin(); first != weights.values.end(); first += 32) {
-    reference::Values values;
-    std::copy_n(first, 32, values.begin());
-    const detail::UnpackedBlock block = reference::encode(values, rule, format);
-    const int bits = element_format(format).bits;
-    std::string stream(4 * bits, '\0');
-    for (int bit = 0; bit < 32 * bits; ++bit) {
-      stream[bit / 8] = static_cast<char>(
-          stream[bit / 8] | (block.codes.code(bit / bits) >> bit % bits & 1) << bit % 8);
-    }
-    elements += stream;
-    scales += static_cast<char>(block.scale);
-    const reference::Values decoded = reference::decode(block, format);
-    for (int j = 0; j < 32 && block.scale != 255; ++j) {
-      signal += values[j] * values[j];
-      error += (values[j] - decoded[j]) * (values[j] - decoded[j]);
-    }
-  }
+  const auto [elements, scales, decoded, signal, error] =
+      reference_blocks(weights.values, std::ssize(weights.values), format, rule);
   EXPECT_TRUE(bytes_of(file.bytes(name)) == elements) << name;
   EXPECT_TRUE(bytes_of(file.bytes(name + "_scale")) == scales) << name;
   const std::size_t line = report.rfind('\n', report.find("  " + name + "\n"));
@@ -84,34 +63,21 @@ std::uint64_t fnv1a(const std::string& bytes) {
   return hash;
 }
 
+// The file as it would be without that text in its header, which must hold it.
+std::string without_entry(const std::string& file, const std::string& entry) {
+  std::uint64_t length = 0;
+  std::memcpy(&length, file.data(), sizeof length);
+  std::string header = file.substr(sizeof length, length);
+  header.erase(header.find(entry), entry.size());
+  header.resize((header.rfind('}') + 8) / 8 * 8, ' ');
+  return safetensors(header, file.substr(sizeof length + length));
+}
+
 std::string small_model() { return safetensors({floats(std::vector(32, 1.F)).stored("x.weight")}); }
-
-// Its one tensor is a hole.
-void make_zeros(const std::string& path, long rows) {
-  const long bytes = rows * 8192;
-  const std::string head =
-      safetensors(R"({"x.weight":{"dtype":"F32","shape":[)" + std::to_string(rows) +
-                      R"(,2048],"data_offsets":[0,)" + std::to_string(bytes) + "]}}",
-                  "");
-  const int file = creat(path.c_str(), 0600);
-  EXPECT_TRUE(write(file, head.data(), head.size()) > 0 &&
-              ftruncate(file, std::ssize(head) + bytes) == 0);
-  close(file);
-}
-
-void expect_outcome(const Outcome& outcome, int status, const std::vector<std::string>& in_out,
-                    const std::vector<std::string>& in_err = {}) {
-  EXPECT_EQ(outcome.status, status) << outcome.err;
-  expect_mentions(outcome.out, in_out);
-  expect_mentions(outcome.err, in_err);
-  if (in_err.empty()) {
-    EXPECT_EQ(outcome.err, "");
-  }
-}
 
 TEST_F(Tool, ExplainsItself) {
   expect_outcome(mxk({"--version"}), 0, {"mxk " MXKERNELS_VERSION_TEXT "\n"});
-  expect_outcome(mxk({"--help"}), 0, {"quantize", "info"});
+  expect_outcome(mxk({"--help"}), 0, {"convert", "quantize", "info"});
   expect_outcome(mxk({"quantize", "--help"}), 0, {"--rule", "--format", "--exclude"});
   expect_outcome(mxk({}), 2, {}, {"Usage"});
   expect_outcome(mxk({"quantise", "a", "b"}), 2, {}, {"quantise"});
@@ -165,21 +131,23 @@ TEST_F(Tool, QuantisesToEveryFormat) {
   expect_outcome(mxk({"quantize", "in", "out", "--format=fp8"}), 2, {}, {"fp8", "mxint8"});
 }
 
-// The digests are those of the files that release 1.0's tool wrote for this input.
+// The digests are those of the files that release 1.0's tool wrote for this input. It did
+// not record the rule.
 TEST_F(Tool, WritesTheBytesOfRelease1) {
   put("in", safetensors({{"a.weight", "F32", "[20,96]", counting(7680)},
                          {"b.weight", "F16", "[3,2080]", counting(12480, 1)},
                          {"b.bias", "F16", "[3]", counting(6)},
                          {"c.weight", "BF16", "[65,64]", counting(8320, 2)}},
                         R"(,"__metadata__":{"format":"pt"})"));
-  const std::pair<const char*, std::uint64_t> digests[] = {
-      {"--rule=even", 0x2C3FCE8F33C4F473},
-      {"--rule=floor", 0x69F99F1458E89019},
-      {"--rule=ratio_ceil", 0xBDCA53F25A8DC35D},
-      {"--rule=ceil", 0x612314550302AB1A}};
+  const std::pair<std::string, std::uint64_t> digests[] = {{"even", 0x2C3FCE8F33C4F473},
+                                                           {"floor", 0x69F99F1458E89019},
+                                                           {"ratio_ceil", 0xBDCA53F25A8DC35D},
+                                                           {"ceil", 0x612314550302AB1A}};
   for (const auto& [rule, digest] : digests) {
-    EXPECT_EQ(mxk({"quantize", rule, "in", "out"}).status, 0);
-    EXPECT_EQ(fnv1a(contents("out")), digest) << rule;
+    EXPECT_EQ(mxk({"quantize", "--rule", rule, "in", "out"}).status, 0);
+    EXPECT_EQ(fnv1a(without_entry(contents("out"), R"(,"mxkernels.scale_rule":")" + rule + '"')),
+              digest)
+        << rule;
   }
 }
 
@@ -221,7 +189,9 @@ TEST_F(Tool, CopiesTheRestAndSaysWhy) {
       {"'typo' matches no tensor", "'wte.weight' looks like a table of embeddings"});
   const io::Checkpoint in(path("in"));
   const io::Checkpoint out(path("out"));
-  EXPECT_TRUE(out.metadata() == in.metadata());
+  auto metadata = in.metadata();
+  metadata["mxkernels.scale_rule"] = "even";
+  EXPECT_TRUE(out.metadata() == metadata);
   for (const Stored& tensor : kept) {
     EXPECT_EQ(bytes_of(out.bytes(tensor.name)), tensor.bytes);
     EXPECT_EQ(out.tensors().at(tensor.name).dtype, tensor.dtype);
@@ -245,6 +215,23 @@ TEST_F(Tool, WarnsOfNaNAndInf) {
   expect_outcome(outcome, 0, {}, {"'x.weight' holds NaN or Inf in 2 of its blocks"});
   expect_quantized(io::Checkpoint(path("out")), outcome.out, "x.weight", floats(values),
                    ScaleRule::even);
+  expect_outcome(mxk({"quantize", "in", "out"}, {.has_closed_pipe = true}), 0, {}, {"holds NaN"});
+}
+
+TEST_F(Tool, QuantizeWarnsWhereConvertWouldChooseOtherwise) {
+  put("in", safetensors({zeros("mlp.gate.weight", "BF16", {64, 256}),
+                         zeros("mlp.experts.down_proj", "BF16", {4, 64, 96}),
+                         zeros("lm_head.weight", "BF16", {1, 32})}));
+  expect_outcome(mxk({"quantize", "in", "out"}), 0, {"2 of 3"},
+                 {"'mlp.gate.weight' looks like a router", "'lm_head.weight' looks like the model",
+                  "'mlp.experts.down_proj' looks like stacked experts"});
+}
+
+TEST_F(Tool, OutIsNotWhatAnotherExtensionPromises) {
+  put("in", small_model());
+  expect_outcome(mxk({"quantize", "in", "y.gguf"}), 1, {}, {"safetensors, not GGUF"});
+  EXPECT_EQ(listing(), "in ");
+  expect_outcome(mxk({"quantize", "in", "y.bin"}), 0, {}, {"will be a safetensors file"});
 }
 
 TEST_F(Tool, InfoListsMatricesAndFaults) {
@@ -257,12 +244,13 @@ TEST_F(Tool, InfoListsMatricesAndFaults) {
   expect_outcome(
       mxk({"info", "in"}), 0,
       {"U8       [2, 3, 1, 16]              96 B  e_blocks  (MXFP4, 2 x 3 x 32, gpt-oss)",
-       "int8.weight\n", R"(a\x1b[2J)", R"(k\x0d = v\x0a)", "MXFP4 matrices: 1."});
+       "int8.weight  (not loadable: its scales are F32", R"(a\x1b[2J)", R"(k\x0d = v\x0a)",
+       "MXFP4 matrices: 1."});
   expect_outcome(mxk({"quantize", "in", "out"}), 0, {R"(a\x1b[2J: not named)"});
 
   tensors.push_back({"n.weight", "U8", "[1,16]", counting(16)});
   put("in", safetensors(tensors));
-  expect_outcome(mxk({"info", "in"}), 1, {"e_blocks"}, {"'n.weight_scale' is missing"});
+  expect_outcome(mxk({"info", "in"}), 0, {"e_blocks", "'n.weight_scale' is missing"});
   tensors.push_back({"n.weight_scale", "F8_E4M3", "[1,2]", counting(2)});
   put("in", safetensors(tensors));
   expect_outcome(mxk({"info", "in"}), 1, {"e_blocks"}, {"in: tensor 'n.weight': it is NVFP4"});
@@ -285,7 +273,7 @@ TEST_F(Tool, MisshapenScalesAreAFaultOnlyBelow8Bits) {
   put("in", safetensors({six_bits}));
   expect_outcome(mxk({"info", "in"}), 1, {}, {"'x.weight_scale' is missing"});
   put("in", safetensors({{"x.weight", "F8_E4M3", "[1,64]", counting(64)}, scales}));
-  expect_outcome(mxk({"info", "in"}), 0, {"x.weight\n"});
+  expect_outcome(mxk({"info", "in"}), 0, {"x.weight  (not loadable: as MXFP8"});
   expect_outcome(mxk({"quantize", "in", "out"}), 0, {"0 of 2"});
 }
 
@@ -303,14 +291,14 @@ TEST_F(Tool, NeverHarmsInOrAnEarlierOut) {
   expect_outcome(mxk({"quantize", "in", "no/out"}), 1, {}, {"no/out: cannot create: No such"});
   expect_outcome(mxk({"quantize", "cut", "out"}), 1, {}, {"cut: tensor 'x.weight'", "truncated"});
   // As a full disk does, the limit refuses the space.
-  expect_outcome(mxk({"quantize", "in", "out"}, {.file_size_limit = 100}), 1, {},
+  expect_outcome(mxk({"quantize", "in", "out"}, {.limits = {{RLIMIT_FSIZE, 100}}}), 1, {},
                  {"out: cannot write"});
   EXPECT_EQ(listing() + contents("out"), "cut hard in out pipe soft old");
   EXPECT_EQ(contents("in"), small_model());
 }
 
 TEST_F(Tool, LeavesNothingWhenEndedMidway) {
-  make_zeros(path("in"), 4100);
+  put_zeros("in", 4100);
   put("out", "old");
   const std::vector<std::string> command{"quantize", "--threads=1", "in", "out"};
   for (const int signal : {SIGINT, SIGTERM, SIGKILL}) {
@@ -325,7 +313,7 @@ TEST_F(Tool, LeavesNothingWhenEndedMidway) {
 }
 
 TEST_F(Tool, ShowsProgressAndHoldsOnlyPieces) {
-  make_zeros(path("in"), 32768);
+  put_zeros("in", 32768);
   const Outcome outcome = mxk({"quantize", "--threads=1", "in", "out"}, {.midway = [](pid_t) {}});
   expect_outcome(outcome, 0, {"256.0 MiB   34.0 MiB"}, {"\r6% (16.0 MiB of 256.0 MiB)"});
   EXPECT_LT(outcome.peak_kib, 200 * 1024);  // a sanitiser takes some, and so did this process
