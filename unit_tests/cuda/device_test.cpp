@@ -1,9 +1,12 @@
 // What the contract suite cannot reach: tilings that the planner picks only for other sizes or
 // devices, and launches that overlap.
+#include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
 #include <MXKernels.hpp>
+#include <cmath>
 #include <cstring>
+#include <functional>
 #include <limits>
 #include <random>
 #include <tuple>
@@ -19,6 +22,7 @@
 namespace MXKernels::test {
 namespace {
 
+using detail::cuda::Job;
 using detail::cuda::Method;
 using detail::cuda::Residency;
 using detail::cuda::Tiling;
@@ -46,7 +50,7 @@ std::vector<Tiling> tilings_for(Method method, const std::vector<int>& block_ms,
       shape.method = method;
       shape.block_m = block_m;
       if (shape.warpgroups() > detail::cuda::max_warpgroups(block_m)) continue;
-      auto tiling = with_stages(shape, problem);
+      auto tiling = with_stages(shape, Job(method, problem));
       if (!tiling) continue;
       tilings.push_back(*tiling);
       if (method != Method::fused && std::exchange(tiling->stages, 2) > 2) {
@@ -68,8 +72,7 @@ class Hopper : public Api {
 
   // The products must be exact, so that all tilings give the same bytes.
   void expect_every_tiling(const GemmCase& test, const std::vector<GemmForm>& forms,
-                           const std::vector<Method>& methods = {Method::fused, Method::staged,
-                                                                 Method::int8}) {
+                           const std::vector<Method>& methods = {Method::fused, Method::staged}) {
     const Product expected = model_product(test, OperandKind::quantized);
     ASSERT_TRUE(expected.is_exact());
     expect_every_tiling(test, forms, methods, expected);
@@ -101,6 +104,17 @@ class Hopper : public Api {
     }
   }
 
+  void expect_tiling(const GemmCase& test, const Tiling& shape) {
+    const GemmOperands operands(test, {.b = packed_as(Packing::hopper)});
+    const HostDense c = operands.fresh_c();
+    const GemmProblem problem = on_device(operands.problem(c));
+    const std::vector<char> result =
+        result_of(problem, with_stages(shape, Job(shape.method, problem)).value_or(shape));
+    std::memcpy(c.output().data, result.data(), result.size());
+    EXPECT_TRUE(keeps_contract(c.table(), ScalarType::bf16,
+                               model_product(test, OperandKind::quantized), test));
+  }
+
   // The GPU then reads a dense A slowly, across the bus.
   void keep_a_on_the_host() { is_a_on_the_host_ = true; }
 
@@ -119,7 +133,7 @@ class Hopper : public Api {
 
   // Fills C and the workspace with NaN, multiplies, and returns the bytes of C.
   std::vector<char> result_of(const GemmProblem& problem, const Tiling& tiling) {
-    const std::size_t needed = workspace_bytes(problem, tiling);
+    const std::size_t needed = workspace_bytes(Job(tiling.method, problem), tiling.block_m);
     if (needed != context_.scratch.bytes) {
       workspace_ = device_bytes(needed);
       context_.scratch = {.data = static_cast<std::byte*>(workspace_.get()), .bytes = needed};
@@ -155,6 +169,7 @@ class Hopper : public Api {
 };
 
 constexpr PackedForm hopper = packed_as(Packing::hopper);
+constexpr DenseForm halves{.type = ScalarType::f16};
 constexpr DenseForm floats{.type = ScalarType::f32};
 constexpr DenseForm left_floats{.type = ScalarType::f32, .order = Order::left};
 
@@ -197,8 +212,14 @@ TEST_F(Hopper, EveryTilingAppliesAnActivationToAnyC) {
     test.epilogue = {.alpha = 0x1p-5F, .activation = activation};
     expect_every_tiling(test, {{.b = hopper},
                                {.b = hopper, .c = left_floats},
+                               {.b = hopper, .c = halves, .bias = halves},
+                               {.b = hopper, .c = {.type = ScalarType::f16, .order = Order::left}},
                                {.b = hopper, .c = {.type = ScalarType::f64}}});
   }
+}
+
+BlockTable identity(Index size) {
+  return quantize_table(Table(size, size, [](Index row, Index col) { return row == col ? 1 : 0; }));
 }
 
 // Any sign and mantissa. A row spans from 1 to 40 binades, so that E5M2's subnormals occur too.
@@ -215,9 +236,7 @@ Table random_bfloat16s(Index rows, Index cols) {
 TEST_F(Hopper, EveryFormatRuleAndRotationOfAGivesTheCodecsValues) {
   constexpr Index k = 128;
   try_only_block_ms({32});
-  GemmCase test{
-      .a = random_bfloat16s(400, k),
-      .b = quantize_table(Table(k, k, [](Index row, Index col) { return row == col ? 1 : 0; }))};
+  GemmCase test{.a = random_bfloat16s(400, k), .b = identity(k)};
   const Index spoilt_rows[] = {5, 6};
   test.a(5, 40) = std::numeric_limits<double>::infinity();
   test.a(6, 127) = std::numeric_limits<double>::quiet_NaN();
@@ -257,68 +276,195 @@ TEST_F(Hopper, ABlockOfZerosMayHaveAnyFiniteScale) {
   expect_every_tiling(test, {{.b = hopper, .c = floats}});
 }
 
-// Each row's scale bytes fill the int8 kernel's window of four, somewhere in the contract's range.
-// Some blocks and rows are zeros. The other blocks begin with a 6, so they quantise to themselves.
-BlockTable rows_that_just_fit(Index rows, Index cols) {
+// Any codes, under the scale byte `scale_at(row, block)`. A block begins with a 6, so it quantises
+// to itself.
+BlockTable random_codes(Index rows, Index cols,
+                        const std::function<Index(Index, Index)>& scale_at) {
   std::mt19937 random(rows);
   const auto word = [&] { return static_cast<std::uint32_t>(random()); };
   BlockTable table(rows, cols);
   for (Index row = 0; row < rows; ++row) {
-    const Index lowest = 80 + row * 29 % 92;
     for (Index block = 0; block < blocks_in(cols); ++block) {
-      if (row % 50 == 7 || word() % 10 == 0) continue;
-      table(row, block) =
-          unpacked({.codes = {{word() | 7, word(), word(), word()}},
-                    .scale = static_cast<std::uint8_t>(lowest + (row + block) % 4)});
+      table(row, block) = unpacked({.codes = {{word() | 7, word(), word(), word()}},
+                                    .scale = static_cast<std::uint8_t>(scale_at(row, block))});
     }
   }
   return table;
 }
 
-// One block in each of the largest tiles lies just outside its row's window, in turn above and
-// below. Each is at another place along K.
-BlockTable rows_with_misfits(Index cols) {
-  constexpr Index tile = 256;
-  constexpr Index spacing = 5;
-  const Index tiles = ceil_div(blocks_in(cols), spacing);
-  BlockTable table = rows_that_just_fit(tiles * tile, cols);
-  for (Index i = 0; i < tiles; ++i) {
-    const Index row = i * tile + i * 37 % tile;
-    const Index lowest = 80 + row * 29 % 92;
-    table(row, i * spacing) =
-        unpacked({.codes = {{0x1F9317F7, 0, 0, 0}},
-                  .scale = static_cast<std::uint8_t>(lowest + (i % 2 == 0 ? 4 : -1))});
-  }
-  return table;
+// With one scale in each row, the sums keep to the 14 bits that the FP8 tensor cores hold.
+GemmCase short_sums_case(Index m, Index rows_of_b, Index k) {
+  const auto scale_at = [](Index row, Index /*block*/) { return 123 + row * 3 % 7; };
+  return {.a = dequantize_table(random_codes(m, k, scale_at)),
+          .b = random_codes(rows_of_b, k, scale_at)};
 }
 
-const std::vector<GemmForm> int8_forms = {
+const std::vector<GemmForm> fp8_forms = {
     {.b = hopper, .c = floats},
     {.a = left_floats, .b = hopper, .c = floats},
     {.kind = OperandKind::prequantized, .b = hopper, .c = floats}};
 
-TEST_F(Hopper, Int8IsExactAtTheEdgesOfItsWindow) {
-  expect_every_tiling(
-      {.a = dequantize_table(rows_that_just_fit(267, 1632)), .b = rows_that_just_fit(270, 1632)},
-      int8_forms, {Method::int8});
+TEST_F(Hopper, EveryFp8TilingIsExactOnShortSums) {
+  GemmCase test = short_sums_case(267, 400, 1632);
+  expect_every_tiling(test, fp8_forms, {Method::fp8});
+  test.bias = normal_table(1, test.b.rows, 3);
+  test.offsets = {3, 4, 4, 15, 230, test.a.rows - 2};
+  expect_every_tiling(test, {{.b = hopper}}, {Method::fp8});
+  test.epilogue = {.alpha = 0x1p-5F, .activation = Activation::swiglu};
+  expect_every_tiling(test, {{.b = hopper}}, {Method::fp8});
 }
 
-TEST_F(Hopper, Int8FindsEveryBlockOfBThatDoesNotFit) {
-  constexpr Index k = 4512;  // more than one round of the scan
-  expect_every_tiling({.a = dequantize_table(rows_that_just_fit(9, k)), .b = rows_with_misfits(k)},
-                      {int8_forms.front()}, {Method::int8});
+// Tiles that are short of rows take narrower instructions. These groups end on both sides of each
+// width, and the widest tile has them all.
+TEST_F(Hopper, EveryWidthOfATileCoversItsRows) {
+  try_only_block_ms({128, 192, 256});
+  std::vector<Index> offsets{0};
+  for (const Index rows : {64, 65, 127, 129, 191, 193}) offsets.push_back(offsets.back() + rows);
+  GemmCase test = short_sums_case(offsets.back(), 6 * Index{32}, 384);
+  test.offsets = offsets;
+  expect_every_tiling(test, {{.b = hopper}}, {Method::staged, Method::fp8});
 }
 
-TEST_F(Hopper, Int8FindsEveryBlockOfAThatDoesNotFit) {
-  constexpr Index k = 1632;
-  expect_every_tiling({.a = dequantize_table(rows_with_misfits(k)), .b = rows_that_just_fit(20, k)},
-                      int8_forms, {Method::int8});
+// Each entry of C is one product. A row's scales span up to all of the contract's range, and its
+// last block is zeros, where A has the value that pushes its others down to E4M3's subnormals.
+TEST_F(Hopper, Fp8RoundsNoWeightWhateverItsScale) {
+  constexpr Index k = 672;
+  constexpr Index last_block = k / 32 - 1;
+  std::mt19937 random(1);
+  GemmCase test{.a = Table(k - 32, k),
+                .b = random_codes(160, k,
+                                  [&](Index row, Index /*block*/) {
+                                    const Index spread = row % 49;
+                                    return 127 - spread +
+                                           static_cast<Index>(random() % (2 * spread + 1));
+                                  }),
+                .a_format = Format::mxfp8};
+  for (Index row = 0; row < test.b.rows; ++row) test.b(row, last_block) = {};
+  test.b(77, 9) = unpacked({.codes = {}, .scale = detail::nan_scale});
+  for (Index row = 0; row < test.a.rows; ++row) {
+    test.a(row, row) = std::ldexp(static_cast<int>(random() % 31) - 15, row % 14);
+    test.a(row, k - 1) = 0x1p17;
+  }
+  test.rule = ScaleRule::ratio_ceil;
+  for (const auto& offsets : {std::vector<Index>{}, {5, 301, test.a.rows}}) {
+    test.offsets = offsets;
+    expect_every_tiling(test, {fp8_forms.front()}, {Method::fp8},
+                        exactly(model_product(test, OperandKind::quantized).values));
+  }
 }
 
-TEST_F(Hopper, Int8HoldsItsLargestSums) {
-  constexpr Index k = Index{detail::cuda::max_int8_steps} * detail::cuda::step_size;
-  const Table sixes(9, k, [](Index row, Index /*col*/) { return row % 2 == 0 ? 6 : -6; });
-  expect_every_tiling({.a = sixes, .b = quantize_table(sixes)}, int8_forms, {Method::int8});
+double largest_magnitude(const Table& table, Index row) {
+  double largest = 0;
+  for (Index col = 0; col < table.cols; ++col)
+    largest = std::max(largest, std::abs(table(row, col)));
+  return largest;
+}
+
+// B is the identity, so C shows every value that the tensor cores were given.
+TEST_F(Hopper, Fp8RoundsOnlyWhatLiesFarBelowTheLargestOfItsRowOfA) {
+  constexpr Index k = 1152;  // more than one warp stages a row
+  try_only_block_ms({64});
+  GemmCase test{.a = random_bfloat16s(83, k), .b = identity(k)};
+  test.a(5, 1100) = std::numeric_limits<double>::infinity();
+  std::fill_n(&test.a(7, 0), k, 0);
+  for (const Format format :
+       {Format::mxfp4, Format::mxfp6, Format::mxfp6_e3m2, Format::mxfp8, Format::mxfp8_e5m2}) {
+    for (const int hadamard : {0, 64}) {
+      test.a_format = format;
+      test.hadamard = hadamard;
+      SCOPED_TRACE(testing::Message() << test);
+      Product c = exactly(dequantize_table(test.quantized_a()));
+      for (Index row = 0; row < c.values.rows; ++row) {
+        const double largest = largest_magnitude(c.values, row);
+        for (Index col = 0; col < k; ++col) {
+          double& value = c.values(row, col) += 0.;  // a sum of zeros is +0
+          if (std::abs(value) < 0x1p-13 * largest) c.tolerance(row, col) = 0x1p-17 * largest;
+          if (row == 5) value = std::numeric_limits<double>::quiet_NaN();
+        }
+      }
+      expect_every_tiling(test, fp8_forms, {Method::fp8}, c);
+    }
+  }
+}
+
+// The bound of docs/numerics.md.
+Product fast_product(const GemmCase& test) {
+  const Table a = dequantize_table(test.quantized_a());
+  const Table b = dequantize_table(test.b);
+  Product product = multiply(a, b);
+  for (Index i = 0; i < a.rows; ++i) {
+    const double largest = largest_magnitude(a, i);
+    for (Index j = 0; j < b.rows; ++j) {
+      double& bound = product.tolerance(i, j) = 0;
+      for (Index term = 0; term < a.cols; ++term) {
+        bound +=
+            (static_cast<double>(a.cols) * 0x1p-12 * std::abs(a(i, term)) + 0x1p-17 * largest) *
+            std::abs(b(j, term));
+      }
+    }
+  }
+  return product;
+}
+
+// Truncation errs most where all products have one sign, and most are small beside the first.
+TEST_F(Hopper, Fp8KeepsItsBound) {
+  for (const Index k : {8, 32, 136, 1000}) {
+    GemmCase test{.a = wide_table(70, k, 6, 1), .b = quantize_table(wide_table(48, k, 6, 2))};
+    test.a_format = Format::mxfp8;
+    expect_every_tiling(test, {fp8_forms.front()}, {Method::fp8}, fast_product(test));
+    test.a = Table(70, k, [](Index row, Index col) { return col == 0 ? 1 << row % 16 : 1.875; });
+    test.b = quantize_table(Table(48, k, [](Index row, Index col) { return col == 0 ? row : 3; }));
+    expect_every_tiling(test, {fp8_forms.front()}, {Method::fp8}, fast_product(test));
+  }
+}
+
+TEST_F(Hopper, Fp8StagesItsLongestRows) {
+  constexpr Index k = Index{detail::cuda::max_fp8_steps} * detail::cuda::step_size;
+  try_only_block_ms({64, 256});
+  GemmCase test = short_sums_case(9, 16, k);
+  for (Index i = 0; i < std::ssize(test.a.values); ++i)
+    test.a.values[i] *= i % 32 == 0 ? 1 : i % 31 == 0;
+  for (Index i = 0; i < std::ssize(test.b.blocks); ++i) test.b.blocks[i].codes.put_code(0, 0);
+  expect_every_tiling(test, fp8_forms, {Method::fp8});
+}
+
+TEST_F(Hopper, OnlyFastAccumulationChoosesFp8AndItStaysCloseOnActivationsWithOutliers) {
+  constexpr Index size = 2048;
+  const Exec exec;
+  Table values = normal_table(size, size, 1);
+  for (Index i = 77; i < size * size; i += 256) values.values[i] *= 32;
+  const auto a = view_of<Right<bfloat16>>(values);
+  const Quantized b = quantized_matrix(normal_table(size, size, 2), native);
+  const Right<float> c("C", size, size);
+  const auto product = [&](Accumulation accumulation, const std::string& kernel) {
+    const GemmOptions options{.accumulation = accumulation, .workspace = Workspace(exec)};
+    EXPECT_EQ(gemm_kernels(exec, quantized<mxfp8>(a), b, c, options).front().name, kernel);
+    gemm(exec, quantized<mxfp8>(a), b, c, options);
+    return read(c).values;
+  };
+  const std::vector<double> exact = product(Accumulation::fp32, "hopper_bf16_staged_gemm");
+  const std::vector<double> fast = product(Accumulation::fast, "hopper_fp8_staged_gemm");
+  double error = 0;
+  double norm = 0;
+  for (std::size_t i = 0; i < exact.size(); ++i) {
+    error += (fast[i] - exact[i]) * (fast[i] - exact[i]);
+    norm += exact[i] * exact[i];
+  }
+  EXPECT_LT(std::sqrt(error / norm), 0.003);
+}
+
+// Every GPU refuses these kernels a cluster of 16, as a small partition does one of 8.
+TEST_F(Hopper, ARefusedClusterIsHalvedOrElseNamed) {
+  for (const Method method : {Method::fused, Method::staged, Method::fp8})
+    expect_tiling(short_sums_case(20, 208, 4096),
+                  {.method = method, .block_m = 64, .cluster_size = 16});
+  const auto with_too_much_of_a = [&] {
+    expect_tiling(short_sums_case(20, 16, 16384),
+                  {.method = Method::fused, .block_m = 64, .cluster_size = 16});
+  };
+  EXPECT_THAT(with_too_much_of_a,
+              testing::ThrowsMessage<std::runtime_error>(testing::HasSubstr("cluster of 16")));
+  EXPECT_EQ(cudaGetLastError(), cudaSuccess);
 }
 
 // Each row has one byte that is not zero, so that Inf and NaN spoil no other code.
@@ -348,33 +494,34 @@ class HopperRaces : public Hopper {
  protected:
   void expect_every_tiling_of(Method method) {
     try_only_block_ms({8, 64, 96});
-    GemmCase test = normal_case(20, 208, 648);
-    test.b(150, 12).scale += 4;  // so that only some thread blocks can use int8
+    GemmCase test = short_sums_case(20, 208, 672);
     expect_every_tiling(test, {{.b = hopper}}, {method});
+    test.epilogue = {.alpha = 0x1p-5F, .activation = Activation::gelu};
+    expect_every_tiling(test, {{.b = hopper}}, {method});
+    test.epilogue = {};
     test.offsets = {1, 18};
-    const GemmForm other = method == Method::int8
-                               ? GemmForm{.a = left_floats, .b = hopper, .c = floats}
-                               : GemmForm{.c = floats};
-    expect_every_tiling(test, {other}, {method});
+    expect_every_tiling(test, {method == Method::fp8 ? fp8_forms[1] : GemmForm{.c = floats}},
+                        {method});
   }
 };
 
 TEST_F(HopperRaces, Fused) { expect_every_tiling_of(Method::fused); }
 TEST_F(HopperRaces, Staged) { expect_every_tiling_of(Method::staged); }
-TEST_F(HopperRaces, Int8) { expect_every_tiling_of(Method::int8); }
+TEST_F(HopperRaces, Fp8) { expect_every_tiling_of(Method::fp8); }
 
 // The multiplying kernel starts while A is still being staged.
 TEST_F(Hopper, TheWorkspaceIsReadOnlyOnceItIsWritten) {
   keep_a_on_the_host();
-  expect_every_tiling(normal_case(256, 16, 4096), {{.b = hopper}}, {Method::staged, Method::int8});
+  expect_every_tiling(short_sums_case(256, 16, 4096), {{.b = hopper}},
+                      {Method::staged, Method::fp8});
 }
 
-// The core's passes stand round the kernel, and the workspace is too small for all rows at once.
-TEST_F(Hopper, Float16GroupsInSeveralSlabsAreCapturedAndReplayed) {
-  constexpr Index m = 4500;
-  constexpr Index n = 4096;
+// The workspace is too small for all rows at once.
+TEST_F(Hopper, Float16GroupsInSeveralBatchesAreCapturedAndReplayed) {
+  constexpr Index m = 270000;
+  constexpr Index n = 32;
   constexpr Index k = 64;
-  static_assert(m * n * sizeof(float) > detail::default_workspace_bytes);
+  static_assert(m * detail::cuda::tile_bytes(1) > detail::default_workspace_bytes);
   GpuStream stream;
   const Exec exec = stream.instance();
   const Right<float16> a("A", m, k);
@@ -386,18 +533,17 @@ TEST_F(Hopper, Float16GroupsInSeveralSlabsAreCapturedAndReplayed) {
   const Kokkos::View<int*, Space> offsets("offsets", 4);
   GemmOptions options{.bias = bias, .activation = Activation::relu, .workspace = Workspace(exec)};
   Kokkos::fence();
-  EXPECT_THAT(grouped_gemm_kernels(exec, quantized<mxfp4>(a), b, c, offsets, options).front().name,
-              testing::MatchesRegex("hopper_.*[+]epilogue"));
+  options.kernel = "hopper_bf16_staged_gemm";
   stream.capture([&] { grouped_gemm(exec, quantized<mxfp4>(a), b, c, offsets, options); });
 
   options.kernel = "portable";
   const auto on_host = [](const auto& view) {
     return Kokkos::create_mirror_view_and_copy(Kokkos::HostSpace{}, view);
   };
-  for (const int cut : {7, 3000}) {
+  for (const int cut : {7, 150000}) {
     const int starts[] = {1, cut, cut + 1200, m};
     Kokkos::deep_copy(offsets, Kokkos::View<const int*, Kokkos::HostSpace>(starts, 4));
-    write(a, normal_table(m, k, cut));
+    write(a, Table(m, k, [&](Index row, Index col) { return (row + cut) * (col + 3) % 23 - 11; }));
     stream.replay();
     grouped_gemm(exec, quantized<mxfp4>(a), b, expected, offsets, options);
     exec.fence();
@@ -426,12 +572,16 @@ TEST_F(Hopper, EachCallSeesWhatTheCallBeforeItWrote) {
       quantize(exec, input, b);
       between_calls();
       gemm(exec, quantized<mxfp4>(input), b, results[layer],
-           {.alpha = 1.F / size, .workspace = workspace, .kernel = kernel});
+           {.alpha = 1.F / size,
+            .accumulation = Accumulation::fast,
+            .workspace = workspace,
+            .kernel = kernel});
       between_calls();
     }
   };
   for (const KernelInfo& kernel :
-       gemm_kernels(exec, quantized<mxfp4>(a), b, results[0], {.workspace = workspace})) {
+       gemm_kernels(exec, quantized<mxfp4>(a), b, results[0],
+                    {.accumulation = Accumulation::fast, .workspace = workspace})) {
     if (kernel.name == "portable") continue;
     Kokkos::fence();
     chain(kernel.name, [&] { exec.fence(); });

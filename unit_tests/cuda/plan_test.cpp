@@ -4,6 +4,7 @@
 #include <gtest/gtest.h>
 
 #include <algorithm>
+#include <future>
 #include <random>
 #include <vector>
 
@@ -47,7 +48,7 @@ void expect_launchable(Method method, const GemmProblem& problem, const Device& 
   EXPECT_TRUE(is_compiled(method, tiling.block_m));
   EXPECT_LE(tiling.min_shared_bytes(), max_shared_bytes);
   EXPECT_LE(tiling.warpgroups(), max_warpgroups(tiling.block_m));
-  EXPECT_LE(tiling.cluster_size, max_cluster_size);
+  EXPECT_LE(tiling.cluster_size, std::min(max_cluster_size, device.processors));
   if (method == Method::fused) {
     EXPECT_EQ(tiling.stages, tiling.slice_steps(problem.k()));
     EXPECT_EQ(estimate.workspace_bytes, 0U);
@@ -55,8 +56,8 @@ void expect_launchable(Method method, const GemmProblem& problem, const Device& 
     // With fewer stages, the ring would wait for a tile that it has not asked for.
     EXPECT_GE(tiling.stages, smaller<Index>(tiling.slice_steps(problem.k()), 2));
     for_each_batch(problem, tiling, [&](const Batch& batch) {
-      const Index bytes_per_row =
-          (method == Method::int8 ? 3 : 2) * round_up(problem.k(), step_size);
+      const Index bytes_per_row = method == Method::fp8 ? round_up(problem.k(), step_size) + 2
+                                                        : 2 * round_up(problem.k(), step_size);
       EXPECT_GE(estimate.workspace_bytes, staged_rows(batch, tiling.block_m) * bytes_per_row);
     });
     EXPECT_LE(estimate.workspace_bytes, std::size_t{64} << 20);
@@ -68,8 +69,8 @@ TEST(HopperPlan, EveryPlanCanBeLaunched) {
     for (const Index m : {1, 9, 33, 100, 257, 5000}) {
       for (const Index n : {1, 200, 2880, 100000}) {
         for (const Index k : {8, 136, 2880, 32768, 50000, 131200, 1000000}) {
-          for (const Method method : {Method::fused, Method::staged, Method::int8}) {
-            if (k > (method == Method::int8 ? 32768 : 50000) && method != Method::staged) continue;
+          for (const Method method : {Method::fused, Method::staged, Method::fp8}) {
+            if (k > (method == Method::fp8 ? 32768 : 50000) && method != Method::staged) continue;
             const Device device{Architecture::hopper, processors};
             expect_launchable(method, main_job(m, n, k), device);
             expect_launchable(method, in_groups(37, main_job(m, round_up(n, 16), k)), device);
@@ -85,11 +86,11 @@ TEST(HopperPlan, SmallProblemsTakeOneLaunchAndLargeOnesQuantizeOnce) {
   const GemmProblem large = main_job(2000, 5000, 3000);
   EXPECT_LT(cost_of(Method::fused, small), cost_of(Method::staged, small));
   EXPECT_GT(cost_of(Method::fused, large), cost_of(Method::staged, large));
-  EXPECT_GT(cost_of(Method::staged, large), cost_of(Method::int8, large));
+  EXPECT_GT(cost_of(Method::staged, large), cost_of(Method::fp8, large));
 }
 
 TEST(HopperPlan, MoreRowsNeverCostMuchLess) {
-  for (const Method method : {Method::staged, Method::int8}) {
+  for (const Method method : {Method::staged, Method::fp8}) {
     for (Index m = 1; m < 300; ++m) {
       EXPECT_LT(cost_of(method, main_job(m, 16384, 8192)),
                 1.05 * cost_of(method, main_job(m + 1, 16384, 8192)))
@@ -101,6 +102,33 @@ TEST(HopperPlan, MoreRowsNeverCostMuchLess) {
 TEST(HopperPlan, FewRowsAndALongKStillFillTheDevice) {
   const Tiling tiling = plan_of(Method::fused, main_job(8, 1024, 16384)).tiling;
   EXPECT_GE(1024 / tiling.block_n() * tiling.cluster_size, h100.processors / 2);
+}
+
+// The whole GPU plans first, so that a plan that is remembered for it would show.
+TEST(HopperPlan, NoClusterIsLargerThanTheGpu) {
+  const GemmProblem problem = main_job(8, 64, 16384);
+  ASSERT_GT(plan_of(Method::fused, problem).tiling.cluster_size, 2);
+  for (const Method method : {Method::fused, Method::staged, Method::fp8})
+    expect_launchable(method, problem, {Architecture::hopper, 2});
+}
+
+// There are more jobs than the planner remembers, and some differ in one respect alone.
+TEST(HopperPlan, APlanDoesNotDependOnThoseBeforeIt) {
+  std::vector<GemmProblem> problems;
+  for (Index m = 1; m < 200; m += 3) {
+    GemmProblem rotated = main_job(m, 2048, 1024);
+    rotated.a.hadamard = 64;
+    GemmProblem aiter = main_job(m, 2048, 1024);
+    aiter.b.elements.packing = aiter.b.scales.packing = Packing::aiter;
+    problems.insert(problems.end(), {main_job(m, 2048, 1024), rotated, aiter,
+                                     in_groups(4, main_job(m, 2048, 1024))});
+  }
+  for (const GemmProblem& problem : problems) {
+    const auto plan = [&] { return cost_of(Method::staged, problem); };
+    const double in_a_new_thread = std::async(std::launch::async, plan).get();
+    EXPECT_EQ(plan(), in_a_new_thread);
+    EXPECT_EQ(plan(), in_a_new_thread);
+  }
 }
 
 TEST(HopperPlan, RefusesWhatTheKernelsWouldGetWrong) {
@@ -116,20 +144,18 @@ TEST(HopperPlan, RefusesWhatTheKernelsWouldGetWrong) {
         main_job(1, Index{1} << 31, 32), in_groups(2, main_job(8, 24, 64))}) {
     EXPECT_FALSE(plan_gemm(Method::fused, problem, h100));
     EXPECT_FALSE(plan_gemm(Method::staged, problem, h100));
-    EXPECT_FALSE(plan_gemm(Method::int8, problem, h100));
+    EXPECT_FALSE(plan_gemm(Method::fp8, problem, h100));
   }
 }
 
-TEST(HopperPlan, Int8NeedsAQuantizedAANativeBAndRowsThatOneThreadBlockCanStage) {
+TEST(HopperPlan, Fp8NeedsAQuantizedAANativeBAndRowsThatOneThreadBlockCanStage) {
   GemmProblem weight_only = main_job(64, 64, 64);
   weight_only.a.kind = OperandKind::weight_only;
   GemmProblem aiter = main_job(64, 64, 64);
   aiter.b.elements.packing = aiter.b.scales.packing = Packing::aiter;
-  GemmProblem rotated = main_job(64, 64, 64);
-  rotated.a.hadamard = 32;
-  for (const GemmProblem& problem : {weight_only, aiter, rotated, main_job(64, 64, 32769)}) {
+  for (const GemmProblem& problem : {weight_only, aiter, main_job(64, 64, 32769)}) {
     EXPECT_TRUE(plan_gemm(Method::staged, problem, h100));
-    EXPECT_FALSE(plan_gemm(Method::int8, problem, h100));
+    EXPECT_FALSE(plan_gemm(Method::fp8, problem, h100));
   }
 }
 

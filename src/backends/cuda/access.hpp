@@ -40,6 +40,12 @@ inline bool has_simple_epilogue(const GemmProblem& problem) {
          (activation == Activation::none || activation == Activation::relu);
 }
 
+// A gated activation is unrolled too, on a path of its own.
+inline bool has_unrolled_epilogue(const GemmProblem& problem) {
+  return has_simple_epilogue(problem) ||
+         (has_simple_output(problem) && problem.epilogue.is_gated());
+}
+
 inline bool is_native(const PackedInput& matrix) {
   return matrix.elements.packing == Packing::hopper && matrix.scales.packing == Packing::hopper;
 }

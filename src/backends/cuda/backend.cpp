@@ -31,17 +31,19 @@ constexpr GemmKernel gemm_kernel(const char* name) {
       .a_types = {ScalarType::bf16, ScalarType::f16, ScalarType::f32, ScalarType::f64},
       .a_formats = formats,
       .b_formats = {Format::mxfp4},
-      .c_types = {ScalarType::bf16, ScalarType::f32, ScalarType::f64},
+      .c_types = {ScalarType::bf16, ScalarType::f16, ScalarType::f32, ScalarType::f64},
       .activations = shared_activations,
       .features = {Feature::beta, Feature::groups, Feature::hadamard}};
   if (method == Method::fused) {
     takes.a_kinds = {quantized, weight_only};
     takes.a_types = {ScalarType::bf16};
   }
-  // The int8 kernel declines a rotation in its plan, so that the core composes none for it.
-  if (method == Method::int8) {
+  // E4M3 lacks MXINT8's digits.
+  if (method == Method::fp8) {
     takes.a_kinds = {quantized, prequantized};
-    takes.a_formats = {Format::mxfp4};
+    takes.a_formats = {Format::mxfp4, Format::mxfp6, Format::mxfp6_e3m2, Format::mxfp8,
+                       Format::mxfp8_e5m2};
+    takes.accumulation = Accumulation::fast;
   }
   return {name, takes, plan<method>, launch};
 }
@@ -49,7 +51,7 @@ constexpr GemmKernel gemm_kernel(const char* name) {
 constexpr GemmKernel gemm_kernels[] = {
     gemm_kernel<Method::fused>("hopper_bf16_fused_gemm"),
     gemm_kernel<Method::staged>("hopper_bf16_staged_gemm"),
-    gemm_kernel<Method::int8>("hopper_int8_staged_gemm"),
+    gemm_kernel<Method::fp8>("hopper_fp8_staged_gemm"),
 };
 
 std::optional<double> quantize_cost(const QuantizeProblem& problem, const Device& /*device*/) {

@@ -1,19 +1,15 @@
-// The constants are cycles, fitted to sweeps over the tilings of many shapes on an H100.
 #include "sm90_cost.hpp"
 
 #include <algorithm>
 #include <bit>
 #include <cmath>
 
-#include "access.hpp"
 #include "sm90_batch.hpp"
 
 namespace MXKernels::detail::cuda {
 namespace {
 
-constexpr double launch_cycles = 2160;
-constexpr double staged_elements_per_cycle = 507;
-constexpr double fp4_quantize_cycles = 4.53;  // for one step of one row
+constexpr int warp_schedulers = 4;
 
 double real(Index value) { return static_cast<double>(value); }
 
@@ -26,51 +22,6 @@ int resident_ctas(int cluster_size, int processors) {
   return std::max(processors * of_132[cluster_size - 1] / 132, cluster_size);
 }
 
-// One step of one warpgroup is bound by the instructions that a warp issues, or by the tensor
-// cores.
-double warpgroup_step_cycles(Method method, int block_m, const GemmProblem& problem) {
-  if (method == Method::int8) return 244 + 1.48 * block_m;
-  double issue = 110 + 3.45 * block_m + (method == Method::staged ? 38.5 : 0);
-  if (!is_lopsided(problem)) issue += is_native(problem.b) ? 8.41 : 275;
-  return std::max(issue, 4.49 * block_m);
-}
-
-// The instructions that quantising takes, relative to MXFP4's. These are counted, and not fitted.
-double quantize_work(const Operand& a) {
-  if (!needs_general_quantizer(a)) return 1;
-  return a.hadamard == 0 ? 1.15 : 3.3 + 0.5 * std::log2(a.hadamard / block_size);
-}
-
-// The time for one step of a thread block's operands to arrive from L2.
-double load_cycles(const Tiling& tiling) {
-  return 1.91 * tiling.block_m + 221 * tiling.warpgroup_tiles;
-}
-
-// The time for one thread block to start, to reduce its slices, and to store.
-double overhead_cycles(const Tiling& tiling) {
-  const double outputs = tiling.warpgroup_tiles * tiling.block_m;
-  double cycles = 2810 + 2.1 * outputs;
-  if (tiling.method == Method::int8) cycles += 138 + 2.14 * outputs;
-  if (tiling.slices() > 1) {
-    cycles +=
-        (tiling.slices() == 2 ? 6.15 : 13.4) * tiling.cta_slices * outputs + 120 * tiling.slices();
-  }
-  if (tiling.cluster_size > 1) cycles += 301 + 2.25 * outputs;
-  return cycles;
-}
-
-// How much of that overhead shows in each wave after the first.
-double exposure(Residency residency) {
-  if (residency == Residency::single) return 1;
-  return residency == Residency::paired ? 0.545 : 0.554;
-}
-
-double staging_cycles(Method method, const GemmProblem& problem, int batches) {
-  if (method == Method::fused) return 0;
-  const double elements_in_a_cycle = method == Method::int8 ? 406 : staged_elements_per_cycle;
-  return launch_cycles * real(batches) + real(problem.m() * problem.k()) / elements_in_a_cycle;
-}
-
 // Sizes are taken to be geometric, and a group to begin in the middle of its first strip.
 double expected_tiles(const Batch& batch, double groups, int block_m) {
   const double goes_on = 1 - groups / batch.count;
@@ -81,80 +32,128 @@ double expected_tiles(const Batch& batch, double groups, int block_m) {
 }  // namespace
 
 double pass_cycles(Index elements) {
-  return launch_cycles + real(elements) / staged_elements_per_cycle;
+  constexpr CostConstants constants;
+  return constants.staging_launch + constants.staging_per_work +
+         real(elements) / constants.bf16_staging_elements_per_cycle;
 }
 
-CostModel::CostModel(Method method, int block_m, const GemmProblem& problem, int processors)
-    : method_(method),
-      block_m_(block_m),
+CostModel::CostModel(const Job& job, int block_m, int processors, const CostConstants& constants)
+    : constants_(constants),
+      job_(job),
       processors_(processors),
-      steps_(static_cast<int>(ceil_div(problem.k(), step_size))),
-      all_warpgroup_tiles_(static_cast<int>(ceil_div(problem.n(), warpgroup_tile_n))),
-      has_groups_(problem.groups.count > 0),
-      warpgroup_step_(warpgroup_step_cycles(method, block_m, problem)),
-      quantize_work_(quantize_work(problem.a)),
-      from_dram_(real(problem.n() * problem.k()) / 2820) {
-  const Batch batch = first_batch(problem, method, block_m);
-  batches_ = share_of(static_cast<int>(problem.m()), batch.count);
-  staging_ = staging_cycles(method, problem, batches_);
+      quantize_work_(quantize_work()),
+      from_dram_(real(job.n) * job.k / constants.dram_weights_per_cycle) {
+  const Batch batch = first_batch(job, block_m);
+  batches_ = share_of(job.m, batch.count);
+  staging_ = staging_cycles();
   m_tiles_ = share_of(batch.count, block_m);
-  quantized_rows_ = std::clamp<double>(std::bit_ceil<unsigned>(batch.count), 4, block_m);
-  if (has_groups_) {
-    const double groups = std::clamp<double>(real(problem.groups.count) / batches_, 1, batch.count);
+  strips_ = static_cast<int>(
+      std::bit_ceil<unsigned>(share_of(std::min(batch.count, block_m), strip_rows)));
+  const int step = job.method == Method::fused ? block_m : width_step(block_m);
+  widest_ = std::min(share_of(batch.count, step) * step, block_m);
+  mean_width_ = share_of(batch.count, step) * step / m_tiles_;
+  if (job.groups > 0) {
+    const double groups = std::clamp<double>(real(job.groups) / batches_, 1, batch.count);
     m_tiles_ = expected_tiles(batch, groups, block_m);
+    mean_width_ = step * expected_tiles(batch, groups, step) / m_tiles_;
     from_dram_ *= groups * batches_;
   }
 }
 
+double CostModel::warpgroup_step_cycles(double width) const {
+  if (job_.method == Method::fp8) {
+    return std::max(constants_.fp8_step + constants_.fp8_step_per_row * width,
+                    constants_.fp8_tensor_per_row * width);
+  }
+  double issue = (job_.method == Method::fused ? constants_.fused_step : constants_.staged_step) +
+                 constants_.bf16_step_per_row * width;
+  if (!job_.is_lopsided)
+    issue += job_.is_b_native ? constants_.native_step_extra : constants_.standard_step_extra;
+  return std::max(issue, constants_.bf16_tensor_per_row * width);
+}
+
+double CostModel::quantize_work() const {
+  if (!job_.needs_general_quantizer) return 1;
+  if (job_.hadamard == 0) return constants_.general_work_factor;
+  return constants_.rotation_work_factor +
+         constants_.wide_rotation_work_factor * std::log2(job_.hadamard / block_size);
+}
+
+double CostModel::staging_cycles() const {
+  if (job_.method == Method::fused) return 0;
+  const double rate = job_.method == Method::fp8 ? constants_.fp8_staging_elements_per_cycle
+                                                 : constants_.bf16_staging_elements_per_cycle;
+  return batches_ * (constants_.staging_launch + constants_.staging_per_work * quantize_work_) +
+         real(job_.m) * job_.k / rate;
+}
+
 double CostModel::tiles(int warpgroup_tiles) const {
-  return m_tiles_ * share_of(all_warpgroup_tiles_, warpgroup_tiles);
+  return m_tiles_ * share_of(job_.n, warpgroup_tiles * warpgroup_tile_n);
 }
 
 double CostModel::waves(const Tiling& tiling) const {
   const double exact = tiles(tiling.warpgroup_tiles) * tiling.cluster_size /
                        resident_ctas(tiling.cluster_size, processors_);
-  return batches_ * (has_groups_ && exact > 1 ? exact + 0.5 : std::ceil(exact));
+  return batches_ * (job_.groups > 0 && exact > 1 ? exact + 0.5 : std::ceil(exact));
 }
 
-// The time of one thread block's main loop. With few warpgroups, the latency of each shows.
-double CostModel::compute_cycles(const Tiling& tiling, int cta_steps) const {
+// The time of one thread block's conversion of A and main loop.
+double CostModel::compute_cycles(const Tiling& tiling, int cta_steps, double width) const {
+  const double warpgroup_step = warpgroup_step_cycles(width);
   const int slice_steps = share_of(cta_steps, tiling.cta_slices);
-  double mainloop = real(cta_steps) * tiling.warpgroup_tiles * warpgroup_step_;
+  double mainloop = real(cta_steps) * tiling.warpgroup_tiles * warpgroup_step;
   if (tiling.residency != Residency::paired) {
-    const double slice_step = warpgroup_step_ * std::max(0.834 * tiling.warpgroups(), 1.0) +
-                              std::max(276 - 0.879 * tiling.block_m, 0.0);
+    const double slice_step =
+        warpgroup_step * std::max(constants_.unhidden_step_share * tiling.warpgroups(), 1.0) +
+        std::max(constants_.step_latency - constants_.step_latency_saved_per_row * width, 0.0);
     mainloop = std::max(mainloop, slice_steps * slice_step);
   }
-  if (method_ == Method::fused) {
-    return mainloop + real(cta_steps) * quantized_rows_ * quantize_work_ *
-                          (fp4_quantize_cycles + 2.5 / tiling.warpgroups());
+  if (job_.method == Method::fused) {
+    const double round =
+        constants_.convert_round + constants_.convert_round_latency / tiling.warpgroups();
+    return mainloop + share_of(cta_steps * strips_, warp_schedulers) * quantize_work_ * round;
   }
-  if (method_ == Method::int8) return mainloop;
-  // A ring of two stages is refilled only just in time.
   Tiling deeper = tiling;
   deeper.stages = 3;
-  return slice_steps > 2 && !deeper.fits() ? 1.1 * mainloop : mainloop;
+  return slice_steps > 2 && !deeper.fits() ? constants_.two_stage_factor * mainloop : mainloop;
 }
 
-double CostModel::min_cycles(int warpgroup_tiles, int cluster_size) const {
-  const Tiling tiling{.method = method_,
-                      .block_m = block_m_,
-                      .warpgroup_tiles = warpgroup_tiles,
-                      .cluster_size = cluster_size};
-  const double step =
-      warpgroup_tiles * warpgroup_step_ +
-      (method_ == Method::fused ? quantize_work_ * fp4_quantize_cycles * quantized_rows_ : 0);
-  return waves(tiling) * (share_of(steps_, cluster_size) * step + overhead_cycles(tiling)) +
-         staging_;
+double CostModel::overhead_cycles(const Tiling& tiling) const {
+  const double outputs = tiling.warpgroup_tiles * tiling.block_m;
+  double cycles = constants_.thread_block + constants_.store_per_output * outputs;
+  if (job_.method == Method::fp8) {
+    cycles += constants_.fp8_thread_block_extra +
+              constants_.fp8_units_per_output * tiling.cta_slices * outputs;
+  }
+  if (tiling.slices() > 1) {
+    const double per_output =
+        tiling.slices() == 2 ? constants_.exchange_per_output : constants_.reduce_per_output;
+    cycles +=
+        per_output * tiling.cta_slices * outputs + constants_.reduce_per_slice * tiling.slices();
+  }
+  if (tiling.cluster_size > 1)
+    cycles += constants_.cluster + constants_.cluster_per_output * outputs;
+  return cycles;
+}
+
+double CostModel::exposed_share(Residency residency) const {
+  if (residency == Residency::single) return 1;
+  return residency == Residency::paired ? constants_.paired_exposed_share
+                                        : constants_.persistent_exposed_share;
 }
 
 double CostModel::cycles(const Tiling& tiling) const {
   const double rounds = waves(tiling);
-  const int cta_steps = share_of(steps_, tiling.cluster_size);
-  const double compute = rounds * compute_cycles(tiling, cta_steps);
-  const double from_l2 = rounds * cta_steps * load_cycles(tiling);
+  const int cta_steps = share_of(job_.steps(), tiling.cluster_size);
+  // Over several waves, narrow tiles and wide ones even out.
+  const double width = mean_width_ + (widest_ - mean_width_) * batches_ / rounds;
+  const double compute = rounds * compute_cycles(tiling, cta_steps, width);
+  const double row_share = job_.method == Method::fp8 ? 0.5 : 1;
+  const double from_l2 = rounds * cta_steps *
+                         (constants_.l2_per_row * row_share * width +
+                          constants_.l2_per_warpgroup_tile * tiling.warpgroup_tiles);
   const double memory = std::max(from_l2, from_dram_);
-  const double overheads = batches_ + (rounds - batches_) * exposure(tiling.residency);
+  const double overheads = batches_ + (rounds - batches_) * exposed_share(tiling.residency);
   // Computing and loading overlap, but not fully.
   const auto fourth_power = [](double value) { return value * value * value * value; };
   return std::sqrt(std::sqrt(fourth_power(compute) + fourth_power(memory))) +

@@ -1,7 +1,8 @@
 // A model of the time that a tiling takes.
 #pragma once
 
-#include "MXKernels/records/problem.hpp"
+#include "sm90_cost_constants.hpp"
+#include "sm90_job.hpp"
 #include "sm90_tiling.hpp"
 
 namespace MXKernels::detail::cuda {
@@ -9,36 +10,36 @@ namespace MXKernels::detail::cuda {
 // The time of a launch that reads so many elements of A and writes them to the workspace.
 double pass_cycles(Index elements);
 
-// For one method and one block_m, so that each of the many tilings costs little to judge.
+// For one job and one block_m, so that each of the many tilings costs little to judge.
 class CostModel {
  public:
-  CostModel(Method method, int block_m, const GemmProblem& problem, int processors);
+  CostModel(const Job& job, int block_m, int processors, const CostConstants& constants = {});
 
   // The number of tiles of C. With groups, it is what to expect if rows fall into them at random.
   double tiles(int warpgroup_tiles) const;
 
   double cycles(const Tiling& tiling) const;
 
-  // A quick lower bound for any number of slices, one thread block at a time.
-  double min_cycles(int warpgroup_tiles, int cluster_size) const;
-
  private:
+  double warpgroup_step_cycles(double width) const;
+  double quantize_work() const;
+  double staging_cycles() const;
   double waves(const Tiling& tiling) const;
-  double compute_cycles(const Tiling& tiling, int cta_steps) const;
+  double compute_cycles(const Tiling& tiling, int cta_steps, double width) const;
+  double overhead_cycles(const Tiling& tiling) const;
+  double exposed_share(Residency residency) const;
 
-  Method method_;
-  int block_m_;
+  CostConstants constants_;
+  Job job_;
   int processors_;
-  int steps_;
-  int all_warpgroup_tiles_;  // in all of N
-  bool has_groups_;
-  double warpgroup_step_;
   double quantize_work_;
   double from_dram_;
   int batches_;
   double staging_;
-  double quantized_rows_;  // by a thread block of the fused kernel
-  double m_tiles_;         // in a batch
+  int strips_;      // that a thread block of the fused kernel converts in each step
+  double m_tiles_;  // in a batch
+  double widest_;   // of their instructions
+  double mean_width_;
 };
 
 }  // namespace MXKernels::detail::cuda

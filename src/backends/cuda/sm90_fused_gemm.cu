@@ -20,32 +20,35 @@ __global__ void __launch_bounds__(max_warpgroups(BlockM) * warpgroup_threads, 1)
     hopper_bf16_fused_gemm(const __grid_constant__ VectorA<Quantizer> a,
                            const __grid_constant__ GemmArguments arguments) {
   const Schedule& schedule = arguments.schedule;
-  Tile tile = schedule.plain_tile<BlockM>();
+  Tile tile = schedule.plain_tile<BlockM>({});
   if (schedule.has_groups) {
     griddepcontrol_wait();
-    tile = schedule.grouped_tile<BlockM>();
+    tile = schedule.grouped_tile<BlockM>({});
     if (tile.rows <= 0) return;
   }
   const WarpWork work = schedule.warp_work();
   TileMaker<BlockM, Reader::is_native, Quantizer> maker(a, schedule.tiling, work, tile);
   auto weights = arguments.weight_stream<BlockM, Reader>(work, tile);
+  // Copies land in order, and A is mostly in L2 when B is not. So the weights follow the last
+  // strip, and only a few of them until A is done. One tile along M asks L2 for them sooner: at
+  // once, unless that would hold up many strips.
+  constexpr int strips_ahead = BlockM == max_fused_block_m ? 2 : 3;
+  constexpr int early_steps = 2;
+  const bool has_many_strips = maker.has_more_strips_than(strips_ahead);
+  const bool prefetches = tile.first_row == 0 || schedule.has_groups;
+  if (prefetches && !has_many_strips) weights.prefetch();
 
   griddepcontrol_wait();
   griddepcontrol_launch_dependents();
-  // Copies land in order, and A is mostly in L2 when B is not. So the weights follow the last
-  // strip, and only a few of them until A is done.
-  constexpr int strips_ahead = BlockM == max_fused_block_m ? 2 : 3;
-  constexpr int early_steps = 2;
 #pragma unroll
   for (int i = 0; i < strips_ahead; ++i) maker.request();
-  const bool has_many_strips = !maker.has_requested_all();
   if (!has_many_strips) {
     weights.start(0, early_steps);
-  } else if (tile.first_row == 0 || schedule.has_groups) {
-    weights.prefetch();  // once, for all tiles along M
+  } else if (prefetches) {
+    weights.prefetch();
   }
-  Store<BlockM> store(arguments.output, schedule, work, tile);
-  store.prepare();
+  const Bias bias = arguments.prepare_store<BlockM>(work, tile);
+  const Store<BlockM> store(arguments.output, bias, schedule, work, tile);
   if (has_many_strips) {
 #pragma unroll 1
     do {
@@ -70,8 +73,9 @@ __global__ void __launch_bounds__(max_warpgroups(BlockM) * warpgroup_threads, 1)
   float accumulators[BlockM / 2] = {};
   const TileAddress first =
       tile_address(work.shared + (work.first_step - work.first_cta_step) * tile_bytes(BlockM));
-  mainloop(
-      accumulators, Bf16Operands<Reader>{}, weights, work.steps,
+  Bf16Operands<Reader> operands;
+  mainloop<BlockM>(
+      accumulators, operands, weights, work.steps,
       [&](int step) { return first + step * (tile_bytes(BlockM) / 16); }, [](int /*step*/) {});
   store(accumulators);
 }
@@ -80,13 +84,13 @@ __global__ void __launch_bounds__(max_warpgroups(BlockM) * warpgroup_threads, 1)
 
 void launch_fused_gemm(const GemmProblem& problem, const Tiling& tiling, const Context& context) {
   const GemmArguments arguments(problem, tiling,
-                                first_batch(problem, tiling.method, tiling.block_m));
+                                {.groups = problem.groups, .count = static_cast<int>(problem.m())});
   with_variant(tiling.block_m, problem, [&]<int BlockM, class Reader>(Variant<BlockM, Reader>) {
     if constexpr (is_compiled(Method::fused, BlockM)) {
       const auto launch_with = [&]<class Quantizer>(Tag<Quantizer>) {
-        launch(hopper_bf16_fused_gemm<BlockM, Reader, Quantizer>,
-               arguments.schedule.launch_shape(context.device.processors), context,
-               VectorA<Quantizer>(problem), arguments);
+        launch<hopper_bf16_fused_gemm<BlockM, Reader, Quantizer>>(
+            arguments.schedule.launch_shape(context.device.processors), context,
+            VectorA<Quantizer>(problem), arguments);
       };
       // NativeReader<false> meets only a weight-only A.
       if constexpr (!std::is_same_v<Reader, NativeReader<false>>) {

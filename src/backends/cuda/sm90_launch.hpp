@@ -1,6 +1,9 @@
 // The launchers, which nvcc compiles. Nothing here needs CUDA's headers.
 #pragma once
 
+#include <stdexcept>
+#include <string>
+
 #include "backends/backend.hpp"
 #include "sm90_batch.hpp"
 #include "sm90_tiling.hpp"
@@ -10,25 +13,26 @@ namespace MXKernels::detail::cuda {
 // There is a launcher for each Method. The workspace must hold workspace_bytes.
 void launch_fused_gemm(const GemmProblem& problem, const Tiling& tiling, const Context& context);
 void launch_staged_gemm(const GemmProblem& problem, const Tiling& tiling, const Context& context);
-void launch_int8_gemm(const GemmProblem& problem, const Tiling& tiling, const Context& context);
+void launch_fp8_gemm(const GemmProblem& problem, const Tiling& tiling, const Context& context);
 
-inline void launch_gemm(const GemmProblem& problem, const Tiling& tiling, const Context& context) {
-  switch (tiling.method) {
-    case Method::fused:
-      return launch_fused_gemm(problem, tiling, context);
-    case Method::staged:
-      return launch_staged_gemm(problem, tiling, context);
-    case Method::int8:
-      return launch_int8_gemm(problem, tiling, context);
-  }
-}
+// What they throw, before they have written C, on a part of a GPU that is too small for a cluster.
+struct ClusterRefused : std::runtime_error {
+  explicit ClusterRefused(int size)
+      : std::runtime_error(
+            "MXKernels: this GPU, or this partition of it, cannot run a cluster of " +
+            std::to_string(size) +
+            " thread blocks; give a workspace, and force the kernel "
+            "\"hopper_bf16_staged_gemm\", which can do without") {}
+};
+
+// Calls the tiling's launcher, with smaller clusters for as long as they are refused and A fits.
+void launch_gemm(const GemmProblem& problem, const Tiling& tiling, const Context& context);
 
 // A batch of A in the workspace.
 struct Staged {
   std::byte* tiles = nullptr;
-  std::byte* int8_tiles = nullptr;  // null, like the units, unless the method is int8
-  float* units = nullptr;
-  int rows = 0;  // from one step to the next
+  bfloat16* units = nullptr;  // of the rows of FP8 tiles; or null
+  int rows = 0;               // from one step to the next
 };
 
 Staged launch_staging(const GemmProblem& problem, const Tiling& tiling, const Batch& batch,

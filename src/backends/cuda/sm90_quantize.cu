@@ -171,10 +171,10 @@ void launch_quantize(const QuantizeProblem& problem, const Context& context) {
   const LaunchShape shape{.grid = dim3(ceil_div(from.rows, rows) * patches.across),
                           .block = dim3(threads)};
   if (problem.to.format == Format::mxfp4 && problem.hadamard == 0 && is_whole_bf16_vectors(from)) {
-    return launch(hopper_bf16_quantize, shape, context, problem, patches);
+    return launch<hopper_bf16_quantize>(shape, context, problem, patches);
   }
   with_format(problem.to.format, [&]<Format F>(FormatConstant<F>) {
-    launch(hopper_f32_quantize<F>, shape, context, problem, patches, Hadamard(problem.hadamard));
+    launch<hopper_f32_quantize<F>>(shape, context, problem, patches, Hadamard(problem.hadamard));
   });
 }
 

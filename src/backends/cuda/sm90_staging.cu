@@ -6,21 +6,53 @@
 //   rows contiguous:     1 row  x 8 steps
 //   columns contiguous:  8 rows x 1 step
 //
-// or have a shape in between. For int8 tiles, a thread block takes whole rows.
-#include <type_traits>
-
+// or have a shape in between. For FP8 tiles, a thread block takes whole rows.
 #include "access.hpp"
 #include "device/a_sources.hpp"
 #include "device/sm90_a_tiles.hpp"
-#include "device/sm90_int8.hpp"
+#include "device/sm90_fp8.hpp"
 #include "device/sm90_runtime.hpp"
 #include "sm90_launch.hpp"
 
 namespace MXKernels::detail::cuda {
 namespace {
 
-constexpr int max_threads = max_int8_steps * step_blocks;
+constexpr int max_threads = max_fp8_steps * step_blocks;
 constexpr int warp_buffer_bytes = 8 * line_bytes;
+
+// Brings a small B as far as L2 while A is staged, a share in each thread block. L2 is where writes
+// meet, so this may precede griddepcontrol_wait.
+class WeightPrefetch {
+ public:
+  WeightPrefetch(const GemmProblem& problem, Index thread_blocks)
+      : elements_(problem.b.elements.data), scales_(problem.b.scales.data) {
+    constexpr Index max_bytes = 12 << 20;       // a quarter of L2
+    constexpr Index max_share_bytes = 1 << 17;  // or the staging would end late
+    const PackedInput& b = problem.b;
+    const Extents extents = HopperLayout::scale_extents(b.rows, blocks_in(b.cols));
+    const Index blocks = extents.rows * extents.bytes_per_row;
+    const bool is_contiguous = is_native(b) && b.scales.pitch == extents.bytes_per_row &&
+                               b.elements.pitch == b.scales.pitch * block_bytes;
+    if (!is_contiguous || problem.groups.count > 0) return;
+    if (blocks * block_bytes > smaller(max_bytes, thread_blocks * max_share_bytes)) return;
+    blocks_ = static_cast<int>(blocks);
+    share_ = static_cast<int>(round_up(ceil_div(blocks, thread_blocks), 128));
+  }
+
+  __device__ void start() const {
+    const Index first = Index{blockIdx.x} * share_;
+    if (threadIdx.x != 0 || threadIdx.y != 0 || first >= blocks_) return;
+    const int blocks = smaller(share_, blocks_ - static_cast<int>(first));
+    cp_async_bulk_prefetch_l2(elements_ + first * block_bytes, blocks * block_bytes);
+    cp_async_bulk_prefetch_l2(scales_ + first, blocks);
+  }
+
+ private:
+  const std::uint8_t* elements_;
+  const std::uint8_t* scales_;
+  int blocks_ = 0;
+  int share_ = 0;
+};
 
 struct Staging {
   Staged to;
@@ -29,6 +61,7 @@ struct Staging {
   unsigned row_shift;  // the logarithm of a thread block's rows
   unsigned row_groups;
   bool is_b_native;
+  WeightPrefetch prefetch;
 };
 
 // The place of this warp's span g. Rows count from the batch's first.
@@ -63,29 +96,17 @@ class LineWriter {
       read_places_[i] = buffer + g * line_bytes + (lane % 8 ^ in_strip ^ g) * 16;
       const Index strip = (Index{span.step} * staging.to.rows + span.row) / strip_rows;
       const unsigned offset = in_strip * line_bytes + lane % 8 * 16;
-      bf16_lines_[i] = staging.to.tiles + strip * strip_bytes + offset;
-      int8_lines_[i] = staging.to.int8_tiles + strip * int8_tile_bytes(strip_rows) + offset;
+      const int strip_size = staging.to.units ? fp8_tile_bytes(strip_rows) : strip_bytes;
+      lines_[i] = staging.to.tiles + strip * strip_size + offset;
       is_inside_[i] = span.step < staging.steps;
       materialize(read_places_[i]);
-      materialize(bf16_lines_[i]);
-      materialize(int8_lines_[i]);
+      materialize(lines_[i]);
     }
     materialize(write_place_);
   }
 
-  // The words of a lane are its block's part of the chunks.
-  __device__ void write_bf16(const uint4 (&words)[4]) const {
-    write(bf16_lines_, 0, words[0], words[1]);
-    write(bf16_lines_, strip_bytes / 2, words[2], words[3]);
-  }
-
-  __device__ void write_int8(const uint4& first, const uint4& second) const {
-    write(int8_lines_, 0, first, second);
-  }
-
- private:
-  __device__ void write(std::byte* const (&lines)[2], int offset, const uint4& first,
-                        const uint4& second) const {
+  // The words of a lane are its block's part of the 8 chunks.
+  __device__ void write(int offset, const uint4& first, const uint4& second) const {
     __syncwarp();
     stmatrix_x4(write_place_, first);
     stmatrix_x4(write_place_ ^ 64, second);
@@ -93,50 +114,29 @@ class LineWriter {
     const uint4 chunks[] = {ld_shared_v4(read_places_[0]), ld_shared_v4(read_places_[1])};
 #pragma unroll
     for (int i = 0; i < 2; ++i) {
-      if (is_inside_[i]) *reinterpret_cast<uint4*>(lines[i] + offset) = chunks[i];
+      if (is_inside_[i]) *reinterpret_cast<uint4*>(lines_[i] + offset) = chunks[i];
     }
   }
 
+ private:
   SharedAddress write_place_;
   SharedAddress read_places_[2];
-  std::byte* bf16_lines_[2];
-  std::byte* int8_lines_[2];
+  std::byte* lines_[2];
   bool is_inside_[2];
 };
 
-// Finds each row's Int8Scaling from the scale bytes of its blocks. All threads take part.
-class ScalingFinder {
- public:
-  __device__ explicit ScalingFinder(const Span& span) {
-    __shared__ uint2 extremes[strip_rows];
-    extremes_ = &extremes[span.own_row];
-    lanes_ = __match_any_sync(~0U, span.own_row);
-    is_first_ = threadIdx.x == 4 * span.own_row;
-    if (is_first_ && threadIdx.y == 0) *extremes_ = {256, 0};
-    __syncthreads();
-  }
-
-  __device__ void add(Word scale) const {
-    const Word lowest = __reduce_min_sync(lanes_, scale == 0 ? 256 : scale);
-    const Word highest = __reduce_max_sync(lanes_, scale);
-    if (!is_first_) return;
-    atomicMin(&extremes_->x, lowest);
-    atomicMax(&extremes_->y, highest);
-  }
-
-  __device__ Int8Scaling scaling() const {
-    __syncthreads();
-    return Int8Scaling(extremes_->x, extremes_->y);
-  }
-
-  // True in one thread for each row.
-  __device__ bool leads() const { return is_first_ && threadIdx.y == 0; }
-
- private:
-  uint2* extremes_;
-  Word lanes_;  // that have the same row
-  bool is_first_;
-};
+// The largest magnitude of this thread's row, as a bfloat16. All threads take part.
+__device__ Word largest_of_row(const Span& span, Word largest_of_block) {
+  __shared__ Word of_warps[strip_rows][max_threads / 32];
+  const Word of_warp = __reduce_max_sync(__match_any_sync(~0U, span.own_row), largest_of_block);
+  if (threadIdx.x == 4 * span.own_row) of_warps[span.own_row][threadIdx.y] = of_warp;
+  __syncthreads();
+  Word largest = 0;
+  for (unsigned warp = threadIdx.x % 4; warp < blockDim.y; warp += 4)
+    largest = larger(largest, of_warps[span.own_row][warp]);
+  largest = larger(largest, __shfl_xor_sync(~0U, largest, 1));
+  return larger(largest, __shfl_xor_sync(~0U, largest, 2));
+}
 
 template <class Source>
 __global__ void __launch_bounds__(max_threads, 1)
@@ -146,44 +146,26 @@ __global__ void __launch_bounds__(max_threads, 1)
   const Span span(staging, threadIdx.x / 4);
   const Source source{a, staging.first_row + span.row, span.step * step_blocks + threadIdx.x % 4};
   const LineWriter writer(staging);
-  const ScalingFinder finder(span);
+  staging.prefetch.start();
 
   // In this order, because the GEMM reads B before it waits.
   griddepcontrol_wait();
   griddepcontrol_launch_dependents();
 
   uint4 pieces[4];
-  constexpr bool may_be_int8 = !std::is_void_v<decltype(source.read(pieces))>;
-  if constexpr (may_be_int8) {
-    const Word scale = source.read(pieces);
-    if (to.units) finder.add(scale);
-  } else {
-    source.read(pieces);
-  }
-  const auto pair_up = [&](bool is_native) {
+  source.read(pieces);
+  if (to.units == nullptr) {
+    const auto pair_up = [&](bool is_native) {
 #pragma unroll
-    for (uint4& piece : pieces) piece = pairs_of(piece, is_native);
-    writer.write_bf16(pieces);
-  };
-  if (!staging.is_b_native) return pair_up(false);
-  pair_up(true);
-  if (!may_be_int8 || !to.units) return;
-
-  const Int8Scaling scaling = finder.scaling();
-  if (finder.leads()) to.units[span.row] = scaling.unit;
-  // The values carry the lopsided gain, so to_int8 needs them times 2^(-69 - base). That is too
-  // small for bfloat16, and is applied as 2^(64 - base) and then 2^-133.
-  static_assert(lopsided_gain == 0x1p64F);
-  const Word to_integers = scaling.power_over_base(64);
-  const auto four = [&](Word first, Word second) {
-    constexpr Word min_subnormal = 0x00010001;
-    return to_int8(mul_bf16x2(first, to_integers), mul_bf16x2(second, to_integers), min_subnormal);
-  };
-  const auto words_of = [&](const uint4& first, const uint4& second) {
-    return uint4{four(first.x, first.y), four(first.z, first.w), four(second.x, second.y),
-                 four(second.z, second.w)};
-  };
-  writer.write_int8(words_of(pieces[0], pieces[1]), words_of(pieces[2], pieces[3]));
+      for (uint4& piece : pieces) piece = pairs_of(piece, is_native);
+      writer.write(0, pieces[0], pieces[1]);
+      writer.write(strip_bytes / 2, pieces[2], pieces[3]);
+    };
+    return staging.is_b_native ? pair_up(true) : pair_up(false);
+  }
+  const RowUnit unit(largest_of_row(span, largest_of(pieces) & 0xFFFF));
+  if (threadIdx.x == 4 * span.own_row && threadIdx.y == 0) to.units[span.row].bits = unit.bits;
+  writer.write(0, unit.to_e4m3(pieces[0], pieces[1]), unit.to_e4m3(pieces[2], pieces[3]));
 }
 
 }  // namespace
@@ -191,13 +173,12 @@ __global__ void __launch_bounds__(max_threads, 1)
 Staged launch_staging(const GemmProblem& problem, const Tiling& tiling, const Batch& batch,
                       const Context& context) {
   const auto steps = static_cast<int>(ceil_div(problem.k(), step_size));
-  const bool has_int8 = tiling.method == Method::int8;
+  const bool is_fp8 = tiling.method == Method::fp8;
   Staged staged{.tiles = context.scratch.data,
                 .rows = static_cast<int>(staged_rows(batch, tiling.block_m))};
-  if (has_int8) {
-    staged.int8_tiles = staged.tiles + Index{steps} * tile_bytes(staged.rows);
+  if (is_fp8) {
     staged.units =
-        reinterpret_cast<float*>(staged.int8_tiles + Index{steps} * int8_tile_bytes(staged.rows));
+        reinterpret_cast<bfloat16*>(staged.tiles + Index{steps} * fp8_tile_bytes(staged.rows));
   }
 
   const bool is_packed = problem.a.kind == OperandKind::prequantized;
@@ -205,34 +186,38 @@ Staged launch_staging(const GemmProblem& problem, const Tiling& tiling, const Ba
   const bool has_vectors = is_whole_bf16_vectors(dense);
   const bool runs_down = !is_packed && !has_vectors && dense.row_stride < dense.col_stride;
   // Rows that are contiguous share a thread block only if they are short.
-  const Index max_spans = !runs_down ? 16 : has_int8 ? max_int8_steps : Index{steps} * 8;
+  const Index max_spans = !runs_down ? 16 : is_fp8 ? max_fp8_steps : Index{steps} * 8;
   unsigned row_shift = 0;
   while (row_shift < 3 && Index{steps} << (row_shift + 1) <= max_spans) ++row_shift;
   const Index row_warps = ceil_div(Index{steps} << row_shift, 8);
-  const Index warps = has_int8 ? row_warps : smaller<Index>(row_warps, 4);
+  const Index warps = is_fp8 ? row_warps : smaller<Index>(row_warps, 4);
 
+  const Index row_groups = ceil_div(batch.count, 1 << row_shift);
+  const LaunchShape shape{.grid = dim3(row_groups * ceil_div(row_warps, warps)),
+                          .block = dim3(32, warps),
+                          .shared_bytes = static_cast<int>(warps * warp_buffer_bytes)};
   const Staging staging{.to = staged,
                         .first_row = batch.first,
                         .steps = static_cast<unsigned>(steps),
                         .row_shift = row_shift,
-                        .row_groups = static_cast<unsigned>(ceil_div(batch.count, 1 << row_shift)),
-                        .is_b_native = is_native(problem.b)};
-  const LaunchShape shape{.grid = dim3(staging.row_groups * ceil_div(row_warps, warps)),
-                          .block = dim3(32, warps),
-                          .shared_bytes = static_cast<int>(warps * warp_buffer_bytes)};
+                        .row_groups = static_cast<unsigned>(row_groups),
+                        .is_b_native = is_native(problem.b),
+                        .prefetch = WeightPrefetch(problem, shape.grid.x)};
+  const Word gain = is_fp8 ? both(1) : gain_of_a(problem);
   const auto launch_dense = [&]<class Quantizer>(const Quantizer& quantizer) {
-    launch(has_vectors ? hopper_stage<VectorSource<Quantizer>>
-                       : hopper_stage<StridedSource<Quantizer>>,
-           shape, context, DenseA<Quantizer>{dense, quantizer}, staging);
+    const DenseA<Quantizer> a{dense, quantizer};
+    if (has_vectors)
+      return launch<hopper_stage<VectorSource<Quantizer>>>(shape, context, a, staging);
+    launch<hopper_stage<StridedSource<Quantizer>>>(shape, context, a, staging);
   };
   if (is_packed) {
     with_format(problem.a.format(), [&]<Format F>(FormatConstant<F>) {
-      launch(hopper_stage<PackedSource<F>>, shape, context, PackedA(problem), staging);
+      launch<hopper_stage<PackedSource<F>>>(shape, context, PackedA(problem.a, gain), staging);
     });
   } else if (needs_general_quantizer(problem.a)) {
-    launch_dense(GeneralQuantizer(problem));
+    launch_dense(GeneralQuantizer(problem.a, gain));
   } else {
-    launch_dense(Fp4Quantizer(problem));
+    launch_dense(Fp4Quantizer(problem.a, gain));
   }
   return staged;
 }

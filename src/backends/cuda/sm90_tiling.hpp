@@ -26,7 +26,7 @@ inline constexpr int max_paired_shared_bytes = 113 * 1024;
 enum class Method : std::uint8_t {
   fused,   // each thread block quantises its part of A
   staged,  // a launch before the GEMM puts A in the workspace
-  int8,    // the same, and the int8 tensor cores multiply where they are exact
+  fp8,     // the same in 8 bits, for the FP8 tensor cores
 };
 
 inline constexpr std::array block_m_choices{8, 16, 32, 64, 96, 128, 144, 160, 192, 256};
@@ -37,9 +37,12 @@ constexpr bool is_compiled(Method method, int block_m) {
   return method == Method::staged || (block_m >= 64 && block_m % 32 == 0);
 }
 
-// One thread block stages a whole row, with a thread for each block. No int32 accumulator can
-// overflow.
-inline constexpr int max_int8_steps = 1024 / step_blocks;
+// A tile that is short of rows, as the last of a group is, takes the narrowest instructions that
+// cover them. Their widths are multiples of this.
+MXKERNELS_INLINE constexpr int width_step(int block_m) { return block_m % 64 == 0 ? 64 : block_m; }
+
+// One thread block stages a whole row, with a thread for each block.
+inline constexpr int max_fp8_steps = 1024 / step_blocks;
 
 // A thread block has as many warpgroups as it has registers for their accumulators.
 MXKERNELS_INLINE constexpr int max_warpgroups(int block_m) {
@@ -51,9 +54,12 @@ MXKERNELS_INLINE constexpr bool has_registers_for_epilogue(int block_m) {
   return max_warpgroups(block_m) == 2;
 }
 
-// One step of a tile of A, as bf16.
+// One step of a tile of A, as bf16 and as FP8.
 MXKERNELS_INLINE constexpr int tile_bytes(int block_m) { return block_m * step_size * 2; }
-MXKERNELS_INLINE constexpr int int8_tile_bytes(int block_m) { return block_m * step_size; }
+MXKERNELS_INLINE constexpr int fp8_tile_bytes(int block_m) { return block_m * step_size; }
+MXKERNELS_INLINE constexpr int tile_bytes(Method method, int block_m) {
+  return method == Method::fp8 ? fp8_tile_bytes(block_m) : tile_bytes(block_m);
+}
 inline constexpr int strip_bytes = tile_bytes(strip_rows);
 inline constexpr int line_bytes = 128;  // a strip is made of lines, one for each row
 
@@ -81,7 +87,7 @@ struct Tiling {
   int warpgroup_tiles = 1;  // along N, each with a warpgroup in every slice
   int cta_slices = 1;       // split-K slices in a thread block
   int cluster_size = 1;     // thread blocks, which also split K
-  int stages = 1;           // steps of A that a slice holds; twice as many as int8
+  int stages = 1;           // steps of A that a slice holds
   Residency residency = Residency::single;
 
   MXKERNELS_INLINE constexpr int block_n() const { return warpgroup_tiles * warpgroup_tile_n; }
@@ -96,7 +102,7 @@ struct Tiling {
 
   // Shared memory holds the tiles of A, the weights, and each slice's reduction buffer. If those
   // buffers find no room of their own, they replace the rest. Barriers come last.
-  constexpr int weights_offset() const { return cta_slices * stages * tile_bytes(block_m); }
+  constexpr int weights_offset() const { return cta_slices * stages * tile_bytes(method, block_m); }
   constexpr int operand_bytes() const {
     return weights_offset() + 4 * warpgroups() * weight_slots(block_m) * weight_slot_bytes;
   }
@@ -105,16 +111,11 @@ struct Tiling {
       return 4 * warpgroup_tiles * ceil_div(block_m, 2 * strip_rows) * fragment_bytes;
     return round_up(4 * warpgroup_tiles * block_m / strip_rows, slices()) * fragment_bytes;
   }
-  // Each warp has a barrier for the reduction. The int8 kernel has a second ring in the memory of
-  // the first, and the units of A's rows.
+  // Each warp has a barrier for the reduction. Those of the rings follow.
   MXKERNELS_INLINE constexpr int reduction_barrier_bytes() const { return 4 * warpgroups() * 8; }
-  MXKERNELS_INLINE constexpr int ring_barrier_bytes() const {
-    return cta_slices * stages * stage_barrier_bytes;
-  }
   constexpr int barrier_bytes() const {
-    if (method == Method::fused) return reduction_barrier_bytes();
-    const int for_int8 = method == Method::int8 ? 2 * ring_barrier_bytes() + block_m * 4 : 0;
-    return reduction_barrier_bytes() + ring_barrier_bytes() + for_int8;
+    const int rings = method == Method::fused ? 0 : cta_slices;
+    return reduction_barrier_bytes() + rings * stages * stage_barrier_bytes;
   }
   constexpr int min_shared_bytes() const {
     return larger(operand_bytes(), cta_slices * reduction_bytes()) + barrier_bytes();

@@ -14,8 +14,6 @@ struct DenseA {
 };
 
 struct PackedA {
-  explicit PackedA(const GemmProblem& problem) : PackedA(problem.a, gain_of_a(problem)) {}
-
   PackedA(const Operand& a, Word factor)
       : matrix(a.packed),
         gain(factor),
@@ -27,8 +25,7 @@ struct PackedA {
 };
 
 // A source is made before griddepcontrol_wait. After it, `read` gives the values that are to be
-// multiplied. For MXFP4 it returns their scale byte, which int8 tiles need. Blocks outside A are
-// zeros.
+// multiplied. Blocks outside A are zeros.
 
 // The common case has a kernel of its own, because a jump over the others' code would show.
 template <class Quantizer>
@@ -44,10 +41,10 @@ class VectorSource {
     materialize(cols_);
   }
 
-  __device__ auto read(uint4 (&pieces)[4]) const {
+  __device__ void read(uint4 (&pieces)[4]) const {
 #pragma unroll
     for (unsigned w = 0; w < 4; ++w) pieces[w] = ld_global_v4(first_ + 8 * w, 8 * w < cols_);
-    return quantizer_.apply(pieces);
+    quantizer_.apply(pieces);
   }
 
  private:
@@ -60,10 +57,10 @@ template <class Quantizer>
 struct StridedSource {
   using Operand = DenseA<Quantizer>;
 
-  __device__ auto read(uint4 (&pieces)[4]) const {
+  __device__ void read(uint4 (&pieces)[4]) const {
     float values[block_size];
     read_block(a.matrix, row, block * block_size, values);
-    return a.quantizer.apply(values, pieces);
+    a.quantizer.apply(values, pieces);
   }
 
   const Operand& a;
@@ -100,7 +97,7 @@ template <Format F>
 struct PackedSource {
   using Operand = PackedA;
 
-  __device__ auto read(uint4 (&pieces)[4]) const {
+  __device__ void read(uint4 (&pieces)[4]) const {
     const bool is_inside = row < a.matrix.rows && block < blocks_in(a.matrix.cols);
     const BlockOf<F> packed = is_inside ? load() : BlockOf<F>{};
     const Word factor = scale_factor(packed.scale);
@@ -122,7 +119,6 @@ struct PackedSource {
         pieces[w] = {pair(0), pair(2), pair(4), pair(6)};
       }
     }
-    if constexpr (F == Format::mxfp4) return Word{packed.scale};
   }
 
   __device__ BlockOf<F> load() const {

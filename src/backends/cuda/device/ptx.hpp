@@ -63,15 +63,6 @@ __device__ inline uint4 ld_global_v4(const void* from, bool wanted) {
   return value;
 }
 
-__device__ inline std::uint64_t ld_global_b64(const void* from, bool wanted) {
-  std::uint64_t value = 0;
-  asm volatile("{ .reg .pred wanted; setp.ne.u32 wanted, %2, 0; @wanted ld.global.b64 %0, [%1]; }"
-               : "+l"(value)
-               : "l"(from), "r"(Word{wanted})
-               : "memory");
-  return value;
-}
-
 __device__ inline Word ld_global_u32(const void* from) {
   Word value;
   asm volatile("ld.global.u32 %0, [%1];" : "=r"(value) : "l"(from) : "memory");
@@ -216,6 +207,20 @@ __device__ inline Word max_bf16x2(Word a, Word b) {
 __device__ inline Word cvt_bf16x2(float low, float high) {
   Word result;
   asm("cvt.rn.bf16x2.f32 %0, %1, %2;" : "=r"(result) : "f"(high), "f"(low));
+  return result;
+}
+
+// Unlike __byte_perm, this does not first clear the top bit of each of the selector's nibbles.
+__device__ inline Word prmt(Word low, Word high, Word selector) {
+  Word result;
+  asm("prmt.b32 %0, %1, %2, %3;" : "=r"(result) : "r"(low), "r"(high), "r"(selector));
+  return result;
+}
+
+// The bits of `ones` where the mask has ones, and those of `zeros` elsewhere.
+__device__ inline Word lop3_select(Word mask, Word ones, Word zeros) {
+  Word result;
+  asm("lop3.b32 %0, %1, %2, %3, 0xE2;" : "=r"(result) : "r"(ones), "r"(mask), "r"(zeros));
   return result;
 }
 

@@ -20,14 +20,11 @@ __device__ inline void for_each_pair(uint4 (&pieces)[4], const Function& functio
 // For MXFP4 without a rotation. It also serves a weight-only A, which it leaves alone.
 class Fp4Quantizer {
  public:
-  explicit Fp4Quantizer(const GemmProblem& problem)
-      : bump_(bump_for(problem.a.rule) * 0x10001U),
-        gain_(gain_of_a(problem)),
-        is_on_(problem.a.kind == OperandKind::quantized) {}
+  Fp4Quantizer(const Operand& a, Word gain)
+      : bump_(bump_for(a.rule) * 0x10001U), gain_(gain), is_on_(a.kind == OperandKind::quantized) {}
 
-  // Quantises a block that one lane holds, and returns its scale byte.
-  __device__ Word apply(uint4 (&pieces)[4]) const {
-    if (!is_on_) return 0;
+  __device__ void apply(uint4 (&pieces)[4]) const {
+    if (!is_on_) return;
     const Word knee = knee_for(largest_of(pieces));
 
     // Only the floor rule lets a value reach 7 times the scale, which would round to 8.
@@ -36,12 +33,11 @@ class Fp4Quantizer {
       for_each_pair(pieces, [&](Word pair) { return min_xorsign_abs_bf16x2(pair, limit); });
     }
     for_each_pair(pieces, [&](Word pair) { return mul_bf16x2(round_to_codes(pair, knee), gain_); });
-    return knee >> 7 & 0xFF;
   }
 
-  __device__ Word apply(const float (&values)[block_size], uint4 (&pieces)[4]) const {
+  __device__ void apply(const float (&values)[block_size], uint4 (&pieces)[4]) const {
     narrow(values, pieces);
-    return apply(pieces);
+    apply(pieces);
   }
 
  private:
@@ -59,9 +55,6 @@ class Fp4Quantizer {
 // For any format, with or without a rotation.
 class GeneralQuantizer {
  public:
-  explicit GeneralQuantizer(const GemmProblem& problem)
-      : GeneralQuantizer(problem.a, gain_of_a(problem)) {}
-
   GeneralQuantizer(const Operand& a, Word gain) : rotation_(a.hadamard), gain_(gain) {
     const Format format = a.format();
     const ElementFormat element = element_format(format);

@@ -7,7 +7,7 @@
 //   tile   [strip] [chunks 0 to 7, or 8 to 15] [row of 8] [chunk ^ row]
 //   chunk  | pair of block 0 | of block 1 | of block 2 | of block 3 |
 //
-// An int8 tile has half as many chunks, each made of two neighbouring ones of these.
+// An FP8 tile has half as many chunks, two for each piece: see sm90_fp8.hpp.
 #pragma once
 
 #include "backends/cuda/sm90_tiling.hpp"

@@ -22,6 +22,8 @@ struct Output {
         is_simple(has_simple_epilogue(problem)),
         is_simple_output(has_simple_output(problem)),
         is_gated(problem.epilogue.is_gated()),
+        activation(problem.epilogue.activation),
+        limit(swiglu_limit(problem.epilogue)),
         simple_row_bytes(static_cast<Word>(problem.c.row_stride * sizeof(bfloat16))),
         matrix(problem.c),
         epilogue(problem.epilogue) {
@@ -35,63 +37,104 @@ struct Output {
   bool is_simple;
   bool is_simple_output;
   bool is_gated;
+  Activation activation;
+  float limit;  // of a gated activation
   Word simple_row_bytes;
   DenseOutput matrix;  // from the batch's first row
   Epilogue epilogue;
 };
 
+// The first of a lane's two columns of the product.
+__device__ inline int lane_col(const Schedule& schedule, const WarpWork& work, const Tile& tile) {
+  return schedule.first_col(work, tile) + static_cast<int>(threadIdx.x % 32 / 4 * 2);
+}
+
+// A lane's two entries of the bias.
+class Bias {
+ public:
+  // Only starts the loads, so that the product hides them.
+  __device__ void request(const Output& output, const Schedule& schedule, const WarpWork& work,
+                          const Tile& tile) {
+    if (!output.epilogue.has_bias()) return;
+    const int col = lane_col(schedule, work, tile);
+    const std::byte* first =
+        static_cast<const std::byte*>(output.epilogue.bias.data) +
+        (tile.group * schedule.n + smaller(col, schedule.n - 1)) * output.bias_stride;
+    const std::byte* second = first + (col + 1 < schedule.n ? output.bias_stride : 0);
+    const auto load_as = [&](const auto& load) {
+      bits_[0] = load(first);
+      bits_[1] = load(second);
+    };
+    switch (output.epilogue.bias.type) {
+      case ScalarType::bf16:
+        return load_as([](const void* from) { return ld_global_u16(from); });
+      case ScalarType::f32:
+        return load_as([](const void* from) { return ld_global_u32(from); });
+      case ScalarType::f16:
+        return load_as([](const void* from) {
+          return __float_as_uint(cvt_f32_f16(static_cast<const float16*>(from)->bits));
+        });
+      case ScalarType::f64:
+        return load_as([](const void* from) {
+          return __float_as_uint(static_cast<float>(*static_cast<const double*>(from)));
+        });
+    }
+  }
+
+  __device__ float at(const Output& output, int h) const {
+    return __uint_as_float(bits_[h] << output.bias_shift);
+  }
+
+ private:
+  Word bits_[2] = {0x80000000, 0x80000000};  // adding -0 changes nothing
+};
+
 class FragmentWriter {
  public:
   // The constructor reads no memory.
-  __device__ FragmentWriter(const Output& output, const Schedule& schedule, const WarpWork& work,
-                            const Tile& tile)
-      : output_(output), cols_(schedule.n) {
+  __device__ FragmentWriter(const Output& output, const Bias& bias, const Schedule& schedule,
+                            const WarpWork& work, const Tile& tile)
+      : output_(output), bias_(bias), cols_(schedule.n) {
     const int lane = threadIdx.x % 32;
     row_ = tile.first_row + lane % 4 * 2;
-    col_ = schedule.first_col(work, tile) + lane / 4 * 2;
+    col_ = lane_col(schedule, work, tile);
     first_b_row_ = tile.group * cols_;
     skipped_ = tile.skipped - lane % 4 * 2;
     rows_ = col_ < cols_ ? tile.rows - lane % 4 * 2 : 0;
     corner_ = static_cast<bfloat16*>(output.matrix.data) + row_ * output.matrix.row_stride +
               (col_ >> int{output.is_gated});
-    const DenseInput& bias = output.epilogue.bias;
-    bias_from_ = static_cast<const std::byte*>(bias.data) +
-                 (first_b_row_ + smaller(col_, cols_ - 1)) * output.bias_stride;
     materialize(corner_);
-    materialize(bias_from_);
-  }
-
-  // Only starts the loads, so that the product hides them.
-  __device__ void request_bias() {
-    if (!output_.epilogue.has_bias()) return;
-    const std::byte* second = bias_from_ + (col_ + 1 < cols_ ? output_.bias_stride : 0);
-    const auto load_as = [&](const auto& load) {
-      bias_[0] = load(bias_from_);
-      bias_[1] = load(second);
-    };
-    switch (output_.epilogue.bias.type) {
-      case ScalarType::bf16:
-        return load_as([](const void* from) { return ld_global_u16(from); });
-      case ScalarType::f32:
-        return load_as([](const void* from) { return ld_global_u32(from); });
-      case ScalarType::f64:
-        return load_as([](const void* from) {
-          return __float_as_uint(static_cast<float>(*static_cast<const double*>(from)));
-        });
-      case ScalarType::f16:  // not in the signature
-        __builtin_unreachable();
-    }
   }
 
   __device__ void write_simple(int j, const float4& fragment) const {
-    const float alpha = output_.epilogue.alpha;
     const auto pair = [&](float low, float high) {
-      return max_bf16x2(
-          cvt_bf16x2(linear_part(alpha, low, bias(0)), linear_part(alpha, high, bias(1))),
-          output_.floor);
+      return max_bf16x2(cvt_bf16x2(linear(low, 0), linear(high, 1)), output_.floor);
     };
     write_entries(j, 0, pair(fragment.x, fragment.z));
     write_entries(j, 1, pair(fragment.y, fragment.w));
+  }
+
+  // These two are for a simple output. `materialize` keeps the arithmetic out of the stores'
+  // conditions, so that the latencies of all fragments overlap.
+
+  __device__ void write_gated(int j, const float4& fragment) const {
+    const auto apply = [&](float gate, float up) {
+      return Functions::apply(output_.activation, linear(gate, 0), linear(up, 1), output_.limit);
+    };
+    Word rows = cvt_bf16x2(apply(fragment.x, fragment.z), apply(fragment.y, fragment.w));
+    materialize(rows);
+    write_entries(j, 0, static_cast<std::uint16_t>(rows));
+    write_entries(j, 1, static_cast<std::uint16_t>(rows >> 16));
+  }
+
+  __device__ void write_gelu(int j, const float4& fragment) const {
+    const auto write = [&](int e, float low, float high) {
+      Word pair = cvt_bf16x2(Functions::gelu(linear(low, 0)), Functions::gelu(linear(high, 1)));
+      materialize(pair);
+      write_entries(j, e, pair);
+    };
+    write(0, fragment.x, fragment.z);
+    write(1, fragment.y, fragment.w);
   }
 
   // Writes fragments `first`, `first + stride` and so on.
@@ -105,28 +148,37 @@ class FragmentWriter {
     for (int q = 0; q < Count; ++q) {
       const float products[] = {fragments[q].x, fragments[q].y, fragments[q].z, fragments[q].w};
 #pragma unroll
-      for (int i = 0; i < 4; ++i)
-        values[q][i] = linear_part(epilogue.alpha, products[i], bias(i / 2));
+      for (int i = 0; i < 4; ++i) values[q][i] = linear(products[i], i / 2);
     }
     if (__builtin_expect(epilogue.beta != 0, 0)) {
       for_each_entry(first, stride, values, [&](float& value, const auto& entry) {
-        value = linear_part(epilogue.beta, static_cast<float>(entry), value);
+        value = linear_part(epilogue.beta, load(entry), value);
       });
     }
     activate(epilogue, values);
     if (__builtin_expect(output_.is_simple_output, 1))
       return write_simple_output(first, stride, values);
-    for_each_entry(first, stride, values, []<class Stored>(float value, Stored& entry) {
-      if constexpr (sizeof(Stored) == sizeof(float)) {
-        entry = value;
-      } else {
-        entry.bits = static_cast<std::uint16_t>(cvt_bf16x2(value, 0));
-      }
-    });
+    for_each_entry(first, stride, values, [&](float value, auto& entry) { store(value, entry); });
   }
 
  private:
-  __device__ float bias(int h) const { return __uint_as_float(bias_[h] << output_.bias_shift); }
+  using Functions = Activations<float, FastMath>;
+
+  // For the lane's column h.
+  __device__ float linear(float product, int h) const {
+    return linear_part(output_.epilogue.alpha, product, bias_.at(output_, h));
+  }
+
+  // The two 16-bit types share their code, which is long once it is unrolled.
+  __device__ float load(const float& entry) const { return entry; }
+  __device__ float load(const std::uint16_t& entry) const {
+    return output_.matrix.type == ScalarType::f16 ? cvt_f32_f16(entry) : low_half(entry);
+  }
+  __device__ void store(float value, float& entry) const { entry = value; }
+  __device__ void store(float value, std::uint16_t& entry) const {
+    entry = static_cast<std::uint16_t>(
+        output_.matrix.type == ScalarType::f16 ? cvt_f16x2_f32(value, 0) : cvt_bf16x2(value, 0));
+  }
 
   __device__ bool has_row(int j, int e) const {
     return 8 * j + e < rows_ && (j > 0 || e >= skipped_);
@@ -166,11 +218,11 @@ class FragmentWriter {
     };
     switch (c.type) {
       case ScalarType::bf16:
-        return visit(static_cast<bfloat16*>(c.data));
+      case ScalarType::f16:
+        return visit(static_cast<std::uint16_t*>(c.data));
       case ScalarType::f32:
         return visit(static_cast<float*>(c.data));
       case ScalarType::f64:  // write_doubles has these
-      case ScalarType::f16:  // not in the signature
         __builtin_unreachable();
     }
   }
@@ -208,6 +260,7 @@ class FragmentWriter {
   }
 
   const Output& output_;
+  const Bias& bias_;
   int cols_;  // of the product
   int row_;
   int col_;
@@ -215,8 +268,6 @@ class FragmentWriter {
   int skipped_;      // these two count from row_
   int rows_;
   bfloat16* corner_;  // the lane's first entry of a simple output
-  const std::byte* bias_from_;
-  Word bias_[2] = {0x80000000, 0x80000000};  // adding -0 changes nothing
 };
 
 }  // namespace MXKernels::detail::cuda

@@ -28,6 +28,15 @@ struct GemmArguments {
                                        work.steps, ring);
   }
 
+  // All threads of the cluster call this before the main loop, which hides its latencies.
+  template <int BlockM>
+  __device__ Bias prepare_store(const WarpWork& work, const Tile& tile) const {
+    Bias bias;
+    bias.request(output, schedule, work, tile);
+    Reduction<BlockM>(schedule, work).prepare();
+    return bias;
+  }
+
   Weights weights;
   Schedule schedule;
   Output output;

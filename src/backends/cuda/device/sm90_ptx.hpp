@@ -67,6 +67,24 @@ __device__ inline void cp_async_bulk(SharedAddress to, const void* from, int byt
       : "memory");
 }
 
+__device__ inline Word cvt_f16x2_f32(float low, float high) {
+  Word result;
+  asm("cvt.rn.f16x2.f32 %0, %1, %2;" : "=r"(result) : "f"(high), "f"(low));
+  return result;
+}
+
+// Rounds to nearest even. The first value goes to the lowest byte.
+__device__ inline Word cvt_e4m3x4(float a, float b, float c, float d) {
+  Word result;
+  asm("{ .reg .b16 low, high;"
+      "  cvt.rn.satfinite.e4m3x2.f32 low, %2, %1;"
+      "  cvt.rn.satfinite.e4m3x2.f32 high, %4, %3;"
+      "  mov.b32 %0, {low, high}; }"
+      : "=r"(result)
+      : "f"(a), "f"(b), "f"(c), "f"(d));
+  return result;
+}
+
 // Clusters.
 
 // The two halves of a meeting of all the cluster's threads. It orders no stores but those that

@@ -3,8 +3,11 @@
 
 #include <cuda_runtime.h>
 
+#include <atomic>
+#include <cstdint>
+
 #include "backends/backend.hpp"
-#include "backends/cuda/sm90_tiling.hpp"
+#include "backends/cuda/sm90_launch.hpp"
 #include "runtime.hpp"
 
 namespace MXKernels::detail::cuda {
@@ -16,17 +19,24 @@ struct LaunchShape {
   int shared_bytes = 0;
 };
 
+// Lets a kernel have all of the current GPU's shared memory. The runtime hears of it once for each
+// of the first 64 GPUs.
+template <auto kernel>
+void allow_shared_memory(int device_id) {
+  static std::atomic<std::uint64_t> allowed_devices = 0;
+  const std::uint64_t device = device_id < 64 ? std::uint64_t{1} << device_id : 0;
+  if ((allowed_devices.load() & device) != 0) return;
+  Runtime::check(
+      cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, max_shared_bytes),
+      "give a Hopper kernel its shared memory");
+  allowed_devices |= device;
+}
+
 // The kernel may start before earlier ones end, so it must call griddepcontrol_wait.
-template <class... Arguments>
-void launch(void (*kernel)(Arguments...), const LaunchShape& shape, const Context& context,
-            const Arguments&... arguments) {
+template <auto kernel, class... Arguments>
+void launch(const LaunchShape& shape, const Context& context, const Arguments&... arguments) {
   const Runtime::DeviceScope scope(context.device_id);
-  if (shape.shared_bytes > 48 * 1024) {
-    // Always the same value, as other threads may be launching the same kernel.
-    Runtime::check(
-        cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, max_shared_bytes),
-        "give a Hopper kernel its shared memory");
-  }
+  if (shape.shared_bytes > 48 * 1024) allow_shared_memory<kernel>(context.device_id);
   cudaLaunchAttribute attributes[2] = {};
   attributes[0].id = cudaLaunchAttributeProgrammaticStreamSerialization;
   attributes[0].val.programmaticStreamSerializationAllowed = 1;
@@ -38,7 +48,13 @@ void launch(void (*kernel)(Arguments...), const LaunchShape& shape, const Contex
                                   .stream = static_cast<cudaStream_t>(context.stream),
                                   .attrs = attributes,
                                   .numAttrs = shape.cluster_size > 1 ? 2U : 1U};
-  Runtime::check(cudaLaunchKernelEx(&config, kernel, arguments...), "launch a Hopper kernel");
+  const cudaError_t status = cudaLaunchKernelEx(&config, kernel, arguments...);
+  if (shape.cluster_size > 1 &&
+      (status == cudaErrorInvalidClusterSize || status == cudaErrorLaunchOutOfResources)) {
+    static_cast<void>(cudaGetLastError());
+    throw ClusterRefused(shape.cluster_size);
+  }
+  Runtime::check(status, "launch a Hopper kernel");
 }
 
 }  // namespace MXKernels::detail::cuda

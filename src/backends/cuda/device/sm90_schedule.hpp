@@ -16,6 +16,13 @@
 
 namespace MXKernels::detail::cuda {
 
+// The number of a tile along N and along M. It starts as the thread block's own.
+struct TileIndex {
+  __device__ TileIndex() : n(blockIdx.x), m(blockIdx.z) {}
+  int n;
+  int m;
+};
+
 // A warp's part of any tile.
 struct WarpWork {
   SharedAddress shared;
@@ -47,6 +54,7 @@ struct Schedule {
         weights_offset(chosen.weights_offset()),
         tiling(chosen),
         n_tiles(static_cast<int>(ceil_div(cols, chosen.block_n()))),
+        m_tiles(static_cast<int>(launched.max_tiles(chosen.block_m))),
         reduction_bytes(chosen.reduction_bytes()),
         reduction_offset(chosen.slices() > 1 && chosen.operand_bytes() +
                                                         chosen.cta_slices * reduction_bytes +
@@ -63,10 +71,9 @@ struct Schedule {
   // Unpaired thread blocks take too much shared memory for two, or those that start early would
   // pile up on the multiprocessors that fall idle first.
   LaunchShape launch_shape(int processors) const {
-    const Index m_tiles = batch.max_tiles(tiling.block_m);
     const bool is_paired = tiling.residency == Residency::paired;
     return {.grid = tiling.residency == Residency::persistent
-                        ? dim3(smaller<Index>(n_tiles * m_tiles, processors))
+                        ? dim3(smaller<Index>(Index{n_tiles} * m_tiles, processors))
                         : dim3(n_tiles, tiling.cluster_size, m_tiles),
             .block = dim3(warpgroup_threads, tiling.warpgroup_tiles, tiling.cta_slices),
             .cluster_size = tiling.cluster_size,
@@ -102,31 +109,27 @@ struct Schedule {
     return tile.group * n + first_col(work, tile);
   }
 
-  // The thread block's tile in a plain product.
   template <int BlockM>
-  __device__ Tile plain_tile() const {
-    return plain_tile<BlockM>(blockIdx.x, blockIdx.z * BlockM);
+  __device__ Tile plain_tile(const TileIndex& index) const {
+    const int first_row = index.m * BlockM;
+    return {.n_tile = index.n, .first_row = first_row, .rows = smaller(m - first_row, BlockM)};
   }
 
-  // The thread block's tile in a grouped product. It reads the offsets.
+  // This reads the offsets.
   template <int BlockM>
-  __device__ Tile grouped_tile() const {
-    const Tile found = tile_in_groups(batch, BlockM);
-    return {.n_tile = static_cast<int>(blockIdx.x),
+  __device__ Tile grouped_tile(const TileIndex& index) const {
+    const Tile found = tile_in_groups(batch, BlockM, index.m);
+    return {.n_tile = index.n,
             .group = warp_uniform(found.group),
             .first_row = warp_uniform(found.first_row),
             .skipped = found.skipped,
             .rows = warp_uniform(found.rows)};
   }
 
-  // The tile that comes `distance` later in a persistent grid.
-  template <int BlockM>
-  __device__ Tile tile_after(const Tile& tile, int distance) const {
-    int n_tile = tile.n_tile + distance;
-    int first_row = tile.first_row;
+  // Moves so many tiles on in a persistent grid.
+  __device__ void advance(TileIndex& index, int distance) const {
 #pragma unroll 1
-    for (; n_tile >= n_tiles; n_tile -= n_tiles) first_row += BlockM;
-    return plain_tile<BlockM>(n_tile, first_row);
+    for (index.n += distance; index.n >= n_tiles; index.n -= n_tiles) ++index.m;
   }
 
   int n;  // of one group
@@ -139,18 +142,13 @@ struct Schedule {
   int weights_offset;
   Tiling tiling;
   int n_tiles;
+  int m_tiles;  // with groups, at most
   int reduction_bytes;
   int reduction_offset;
   int barriers_offset;
   SmallDivisor by_slices;
   SmallDivisor by_cta_slices;
   Batch batch;
-
- private:
-  template <int BlockM>
-  __device__ Tile plain_tile(int n_tile, int first_row) const {
-    return {.n_tile = n_tile, .first_row = first_row, .rows = smaller(m - first_row, BlockM)};
-  }
 };
 
 }  // namespace MXKernels::detail::cuda

@@ -28,78 +28,90 @@ __device__ inline void select_run(const float (&accumulators)[Size], int index,
 template <int BlockM>
 class Store {
  public:
-  __device__ Store(const Output& output, const Schedule& schedule, const WarpWork& work,
-                   const Tile& tile)
-      : writer_(output, schedule, work, tile),
+  // The constructor reads no memory.
+  __device__ Store(const Output& output, const Bias& bias, const Schedule& schedule,
+                   const WarpWork& work, const Tile& tile)
+      : writer_(output, bias, schedule, work, tile),
         output_(output),
         tiling_(schedule.tiling),
-        reduction_(schedule, work) {}
-
-  // All threads of the cluster call this before the main loop, which hides its latencies.
-  __device__ void prepare() {
-    writer_.request_bias();
-    reduction_.prepare();
-  }
+        reduction_(schedule, work),
+        rows_(tile.rows) {}
 
   // All threads call this after the main loop. With one slice it leaves shared memory alone, if the
-  // epilogue is simple or has_registers_for_epilogue.
+  // epilogue is unrolled or has_registers_for_epilogue.
   __device__ void operator()(float (&accumulators)[BlockM / 2]) const {
     const int slices = tiling_.slices();
-    if (slices == 1 && output_.is_simple) return write_simple<fragments>(accumulators, 0, 1);
-    if (slices > 1 || !has_registers) reduction_.wait_for_buffers();
+    const auto simple = [&](int j, const float4& total) { writer_.write_simple(j, total); };
+    const auto gated = [&](int j, const float4& total) { writer_.write_gated(j, total); };
+    const auto gelu = [&](int j, const float4& total) { writer_.write_gelu(j, total); };
     // Every far jump misses the instruction cache, so the simple cases come first and stand alone.
-    if (slices == 2 && output_.is_simple) {
+    if (slices == 1 && output_.is_simple) return write_each<fragments>(accumulators, 0, 1, simple);
+    const bool is_gated = output_.is_simple_output && output_.is_gated;
+    const bool is_gelu =
+        unrolls_gelu && output_.is_simple_output && output_.activation == Activation::gelu;
+    const bool uses_buffers =
+        slices > 2 || (slices == 1 && !has_registers && !is_gated && !is_gelu);
+    if (slices > 1 || uses_buffers) reduction_.wait_for_buffers();
+    if (slices == 2) {
       reduction_.exchange_halves(accumulators);
-      return write_simple<halves>(accumulators, reduction_.slice(), 2);
+      if (__builtin_expect(output_.is_simple, 1))
+        return write_each<halves>(accumulators, reduction_.slice(), 2, simple);
     }
-    if (__builtin_expect(uses_buffers(), 1)) {
+    if (uses_buffers) {
       reduction_.send_to_owners(accumulators);
-      if (__builtin_expect(output_.is_simple, 1)) return add_up_and_write_simple();
-    } else if (slices == 2) {
-      reduction_.exchange_halves(accumulators);
+      if (__builtin_expect(output_.is_simple, 1)) return add_up_and_write(simple);
+      if (is_gated) return add_up_and_write(gated);
+      if (is_gelu) return add_up_and_write(gelu);
+    } else {
+      if (is_gated) return write_each<fragments>(accumulators, reduction_.slice(), slices, gated);
+      if (is_gelu) return write_each<fragments>(accumulators, reduction_.slice(), slices, gelu);
     }
-    write_any(accumulators);
+    write_any(accumulators, uses_buffers);
   }
 
  private:
   static constexpr int fragments = Reduction<BlockM>::fragments;
   static constexpr int halves = Reduction<BlockM>::halves;
   static constexpr bool has_registers = has_registers_for_epilogue(BlockM);
+  // GELU is long, and only a small product feels the loop of write_any.
+  static constexpr bool unrolls_gelu = BlockM <= max_fused_block_m;
 
-  // Whether the totals come from the reduction buffers, and not from the accumulators.
-  __device__ bool uses_buffers() const {
-    return tiling_.slices() > 2 || (tiling_.slices() == 1 && !has_registers);
-  }
-
-  template <int Count>
-  __device__ void write_simple(const float (&totals)[BlockM / 2], int first, int stride) const {
+  // Total i is that of fragment `first + i * stride`. Two slices each have only half as many.
+  template <int Count, class Write>
+  __device__ void write_each(const float (&totals)[BlockM / 2], int first, int stride,
+                             const Write& write) const {
 #pragma unroll
-    for (int i = 0; i < Count; ++i) writer_.write_simple(first + i * stride, fragment(totals, i));
+    for (int i = 0; i < Count; ++i) {
+      if (i == halves && stride == 2) return;
+      if (i > 0 && i % 8 == 0 && i * stride * strip_rows >= rows_) return;
+      write(first + i * stride, fragment(totals, i));
+    }
   }
 
   // Fragments beyond the last have no rows in C, so the writer drops them.
-  __device__ void add_up_and_write_simple() const {
+  template <class Write>
+  __device__ void add_up_and_write(const Write& write) const {
     float4 totals[smaller((fragments + 2) / 3, 2)];
 #pragma unroll 1
     for (int j = reduction_.first_owned(); j < fragments;) {
       reduction_.add_up(j, totals);
 #pragma unroll
       for (const float4& total : totals) {
-        writer_.write_simple(j, total);
+        write(j, total);
         j += tiling_.slices();
       }
     }
   }
 
   // A loop over runs of fragments, so that a kernel holds each activation's code only once.
-  __device__ void write_any(const float (&accumulators)[BlockM / 2]) const {
+  __device__ void write_any(const float (&accumulators)[BlockM / 2], bool uses_buffers) const {
     constexpr int run = BlockM <= 32 ? 1 : BlockM <= 144 ? 2 : 4;
     const int slices = tiling_.slices();
-    int first = uses_buffers() ? reduction_.first_owned() : reduction_.slice();
+    int first = uses_buffers ? reduction_.first_owned() : reduction_.slice();
 #pragma unroll 1
     for (int index = 0; first < fragments; ++index, first += run * slices) {
       float4 totals[run];
-      if (uses_buffers()) {
+      if (uses_buffers) {
         reduction_.add_up(first, totals);
       } else {
         select_run<0, ceil_div(has_registers ? fragments : halves, run)>(accumulators, index,
@@ -113,6 +125,7 @@ class Store {
   const Output& output_;
   const Tiling& tiling_;
   Reduction<BlockM> reduction_;
+  int rows_;
 };
 
 }  // namespace MXKernels::detail::cuda

@@ -21,7 +21,7 @@ struct VectorA {
       : data(static_cast<const bfloat16*>(problem.a.dense.data)),
         row_stride(static_cast<unsigned>(problem.a.dense.row_stride)),
         cols(static_cast<int>(problem.k())),
-        quantizer(problem) {}
+        quantizer(problem.a, gain_of_a(problem)) {}
 
   const bfloat16* data;
   unsigned row_stride;
@@ -57,6 +57,10 @@ class TileMaker {
     materialize(write_offset_);
   }
 
+  // Of those that the warp has yet to request.
+  __device__ bool has_more_strips_than(int count) const {
+    return to_request_ + count * warps_ < strips_;
+  }
   __device__ bool has_requested_all() const { return to_request_ >= strips_; }
   __device__ bool has_converted_all() const { return to_convert_ >= strips_; }
 

@@ -14,13 +14,12 @@ namespace MXKernels::detail::cuda {
 template <int BlockM, int RowBytes>
 class TileRing {
  public:
-  // All threads make their rings together. Each slice has room for `stages` stages, and for as many
-  // barriers from `barriers` on.
+  // All threads make their rings together. The slices' barriers lie from `barriers` on.
   __device__ TileRing(const std::byte* staged, int staged_rows, const Tiling& tiling,
-                      const WarpWork& work, int stages, SharedAddress barriers)
+                      const WarpWork& work, SharedAddress barriers)
       : step_bytes_(staged_rows * RowBytes),
         staged_(staged + Index{work.first_step} * step_bytes_),
-        stages_(stages),
+        stages_(tiling.stages),
         steps_(work.steps),
         warps_(4 * tiling.warpgroup_tiles),
         leads_(work.warpgroup_tile == 0 && work.warp == 0),
@@ -37,18 +36,9 @@ class TileRing {
 
   __device__ void start(const Tile& tile) const {
     if (!leads_) return;
-    const std::byte* from = staged_ + tile.first_row * RowBytes;
 #pragma unroll 1
-    for (int stage = 0; stage < smaller(stages_, steps_); ++stage, from += step_bytes_) {
-      cp_async_bulk(tiles_ + stage * stage_bytes, from, stage_bytes, barrier(stage));
-    }
-  }
-
-  // Waits for what `start` has asked for, so that the memory can be put to another use.
-  __device__ void abandon() const {
-#pragma unroll 1
-    for (int stage = 0; stage < smaller(stages_, steps_); ++stage)
-      mbarrier_wait_parity(barrier(stage), 0);
+    for (int step = 0; step < smaller(stages_, steps_); ++step)
+      request(tile.first_row, tile.rows, step, step);
   }
 
   __device__ TileAddress take() const {
@@ -65,7 +55,8 @@ class TileRing {
       const bool is_last =
           threadIdx.x % 32 == 0 && atom_shared_inc(counter(freed), warps_) == warps_ - 1;
       if (__any_sync(~0U, is_last)) {
-        request(is_own ? tile.first_row : next.first_row, is_own ? ahead : ahead - steps_, freed);
+        request(is_own ? tile.first_row : next.first_row, is_own ? tile.rows : next.rows,
+                is_own ? ahead : ahead - steps_, freed);
       }
     }
     has_advanced_ = true;
@@ -83,9 +74,11 @@ class TileRing {
   }
   __device__ SharedAddress counter(int stage) const { return barrier(stage) + 8; }
 
-  __device__ void request(int first_row, int step, int stage) const {
+  // The rest of the stage keeps what it held, which reaches only rows that are never stored.
+  __device__ void request(int first_row, int rows, int step, int stage) const {
     const std::byte* from = staged_ + Index{step} * step_bytes_ + first_row * RowBytes;
-    cp_async_bulk(tiles_ + stage * stage_bytes, from, stage_bytes, barrier(stage));
+    const int bytes = ((rows + strip_rows - 1) & -strip_rows) * RowBytes;
+    cp_async_bulk(tiles_ + stage * stage_bytes, from, bytes, barrier(stage));
   }
 
   int step_bytes_;

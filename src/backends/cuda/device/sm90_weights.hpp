@@ -249,7 +249,8 @@ class WeightStream {
       : blocks_left_(smaller(weights.blocks - first_step * step_blocks, steps * step_blocks)),
         reader_(weights, first_row, first_step, ring) {}
 
-  // Brings the first steps as far as L2, without holding up other copies.
+  // Brings the first steps as far as L2, without holding up other copies. L2 is where writes meet,
+  // so this may precede griddepcontrol_wait.
   __device__ void prefetch() const {
     if constexpr (Reader::is_native) {
       if (blocks_left_ > 0) reader_.prefetch(smaller(Slots, (blocks_left_ + 3) / step_blocks));

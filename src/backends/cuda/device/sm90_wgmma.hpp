@@ -6,8 +6,8 @@
 //            y: row g + 8, the same k        w: row g + 8, the same k
 //   d        [4j + 2h + e]: row g + 8h of the weights, row 8j + 2t + e of A
 //
-// The kernels put rows 2g and 2g + 1 of B in those two places, so a lane holds neighbours in C.
-// PTX names every register, so each block_m has its own overload.
+// The kernels put rows 2g and 2g + 1 of B in those two places, so a lane holds neighbours in C. The
+// FP8 instruction takes E5M2 weights and an E4M3 tile, with twice as much of K in each word.
 #pragma once
 
 #include <cstdint>
@@ -51,118 +51,68 @@ __device__ inline void wait_for_accumulators(float (&accumulators)[Count]) {
   for (int i = 0; i < Count; ++i) asm volatile("" : "+f"(accumulators[i])::"memory");
 }
 
-__device__ inline void wgmma(float (&d)[4], const uint4& weights, std::uint64_t tile) {
-  asm volatile(
-      "wgmma.mma_async.sync.aligned.m64n8k16.f32.bf16.bf16"
-      "{%0, %1, %2, %3},"
-      "{%4, %5, %6, %7}, %8, 1, 1, 1, 0;"
-      : "+f"(d[0]), "+f"(d[1]), "+f"(d[2]), "+f"(d[3])
-      : "r"(weights.x), "r"(weights.y), "r"(weights.z), "r"(weights.w), "l"(tile));
-}
+enum class MmaType : std::uint8_t { bf16, fp8 };
 
-__device__ inline void wgmma(float (&d)[8], const uint4& weights, std::uint64_t tile) {
-  asm volatile(
-      "wgmma.mma_async.sync.aligned.m64n16k16.f32.bf16.bf16"
-      "{%0, %1, %2, %3, %4, %5, %6, %7},"
-      "{%8, %9, %10, %11}, %12, 1, 1, 1, 0;"
-      : "+f"(d[0]), "+f"(d[1]), "+f"(d[2]), "+f"(d[3]), "+f"(d[4]), "+f"(d[5]), "+f"(d[6]),
-        "+f"(d[7])
-      : "r"(weights.x), "r"(weights.y), "r"(weights.z), "r"(weights.w), "l"(tile));
-}
+// PTX names every register, so only macros can share the text among the widths.
+// clang-format off
+#define MXKERNELS_NAMES_4 "%0,%1,%2,%3"
+#define MXKERNELS_NAMES_8 MXKERNELS_NAMES_4 \
+  ",%4,%5,%6,%7"
+#define MXKERNELS_NAMES_16 MXKERNELS_NAMES_8 \
+  ",%8,%9,%10,%11,%12,%13,%14,%15"
+#define MXKERNELS_NAMES_32 MXKERNELS_NAMES_16 \
+  ",%16,%17,%18,%19,%20,%21,%22,%23,%24,%25,%26,%27,%28,%29,%30,%31"
+#define MXKERNELS_NAMES_48 MXKERNELS_NAMES_32 \
+  ",%32,%33,%34,%35,%36,%37,%38,%39,%40,%41,%42,%43,%44,%45,%46,%47"
+#define MXKERNELS_NAMES_64 MXKERNELS_NAMES_48 \
+  ",%48,%49,%50,%51,%52,%53,%54,%55,%56,%57,%58,%59,%60,%61,%62,%63"
+#define MXKERNELS_NAMES_72 MXKERNELS_NAMES_64 \
+  ",%64,%65,%66,%67,%68,%69,%70,%71"
+#define MXKERNELS_NAMES_80 MXKERNELS_NAMES_72 \
+  ",%72,%73,%74,%75,%76,%77,%78,%79"
+#define MXKERNELS_NAMES_96 MXKERNELS_NAMES_80 \
+  ",%80,%81,%82,%83,%84,%85,%86,%87,%88,%89,%90,%91,%92,%93,%94,%95"
+#define MXKERNELS_NAMES_128 MXKERNELS_NAMES_96 \
+  ",%96,%97,%98,%99,%100,%101,%102,%103,%104,%105,%106,%107,%108,%109,%110,%111" \
+  ",%112,%113,%114,%115,%116,%117,%118,%119,%120,%121,%122,%123,%124,%125,%126,%127"
 
-__device__ inline void wgmma(float (&d)[16], const uint4& weights, std::uint64_t tile) {
-  asm volatile(
-      "wgmma.mma_async.sync.aligned.m64n32k16.f32.bf16.bf16"
-      "{%0, %1, %2, %3, %4, %5, %6, %7, %8, %9, %10, %11, %12, %13, %14, %15},"
-      "{%16, %17, %18, %19}, %20, 1, 1, 1, 0;"
-      : "+f"(d[0]), "+f"(d[1]), "+f"(d[2]), "+f"(d[3]), "+f"(d[4]), "+f"(d[5]), "+f"(d[6]),
-        "+f"(d[7]), "+f"(d[8]), "+f"(d[9]), "+f"(d[10]), "+f"(d[11]), "+f"(d[12]), "+f"(d[13]),
-        "+f"(d[14]), "+f"(d[15])
-      : "r"(weights.x), "r"(weights.y), "r"(weights.z), "r"(weights.w), "l"(tile));
-}
+#define MXKERNELS_D_4(i) "+f"(d[i]), "+f"(d[(i) + 1]), "+f"(d[(i) + 2]), "+f"(d[(i) + 3])
+#define MXKERNELS_D_8(i) MXKERNELS_D_4(i), MXKERNELS_D_4((i) + 4)
+#define MXKERNELS_D_16(i) MXKERNELS_D_8(i), MXKERNELS_D_8((i) + 8)
+#define MXKERNELS_D_32(i) MXKERNELS_D_16(i), MXKERNELS_D_16((i) + 16)
+#define MXKERNELS_D_48(i) MXKERNELS_D_32(i), MXKERNELS_D_16((i) + 32)
+#define MXKERNELS_D_64(i) MXKERNELS_D_32(i), MXKERNELS_D_32((i) + 32)
+#define MXKERNELS_D_72(i) MXKERNELS_D_64(i), MXKERNELS_D_8((i) + 64)
+#define MXKERNELS_D_80(i) MXKERNELS_D_64(i), MXKERNELS_D_16((i) + 64)
+#define MXKERNELS_D_96(i) MXKERNELS_D_64(i), MXKERNELS_D_32((i) + 64)
+#define MXKERNELS_D_128(i) MXKERNELS_D_64(i), MXKERNELS_D_64((i) + 64)
 
-__device__ inline void wgmma(float (&d)[32], const uint4& weights, std::uint64_t tile) {
-  asm volatile(
-      "wgmma.mma_async.sync.aligned.m64n64k16.f32.bf16.bf16"
-      "{%0, %1, %2, %3, %4, %5, %6, %7, %8, %9, %10, %11, %12, %13, %14, %15,"
-      " %16, %17, %18, %19, %20, %21, %22, %23, %24, %25, %26, %27, %28, %29, %30, %31},"
-      "{%32, %33, %34, %35}, %36, 1, 1, 1, 0;"
-      : "+f"(d[0]), "+f"(d[1]), "+f"(d[2]), "+f"(d[3]), "+f"(d[4]), "+f"(d[5]), "+f"(d[6]),
-        "+f"(d[7]), "+f"(d[8]), "+f"(d[9]), "+f"(d[10]), "+f"(d[11]), "+f"(d[12]), "+f"(d[13]),
-        "+f"(d[14]), "+f"(d[15]), "+f"(d[16]), "+f"(d[17]), "+f"(d[18]), "+f"(d[19]), "+f"(d[20]),
-        "+f"(d[21]), "+f"(d[22]), "+f"(d[23]), "+f"(d[24]), "+f"(d[25]), "+f"(d[26]), "+f"(d[27]),
-        "+f"(d[28]), "+f"(d[29]), "+f"(d[30]), "+f"(d[31])
-      : "r"(weights.x), "r"(weights.y), "r"(weights.z), "r"(weights.w), "l"(tile));
-}
+#define MXKERNELS_WGMMA_AS(COUNT, SHAPE_AND_TYPES, INPUTS)                                  \
+  asm volatile("wgmma.mma_async.sync.aligned." SHAPE_AND_TYPES                              \
+               " {" MXKERNELS_NAMES_##COUNT "}, " INPUTS ";"                                \
+               : MXKERNELS_D_##COUNT(0)                                                     \
+               : "r"(weights.x), "r"(weights.y), "r"(weights.z), "r"(weights.w), "l"(tile))
 
-__device__ inline void wgmma(float (&d)[48], const uint4& weights, std::uint64_t tile) {
-  asm volatile(
-      "wgmma.mma_async.sync.aligned.m64n96k16.f32.bf16.bf16"
-      "{%0, %1, %2, %3, %4, %5, %6, %7, %8, %9, %10, %11, %12, %13, %14, %15,"
-      " %16, %17, %18, %19, %20, %21, %22, %23, %24, %25, %26, %27, %28, %29, %30, %31,"
-      " %32, %33, %34, %35, %36, %37, %38, %39, %40, %41, %42, %43, %44, %45, %46, %47},"
-      "{%48, %49, %50, %51}, %52, 1, 1, 1, 0;"
-      : "+f"(d[0]), "+f"(d[1]), "+f"(d[2]), "+f"(d[3]), "+f"(d[4]), "+f"(d[5]), "+f"(d[6]),
-        "+f"(d[7]), "+f"(d[8]), "+f"(d[9]), "+f"(d[10]), "+f"(d[11]), "+f"(d[12]), "+f"(d[13]),
-        "+f"(d[14]), "+f"(d[15]), "+f"(d[16]), "+f"(d[17]), "+f"(d[18]), "+f"(d[19]), "+f"(d[20]),
-        "+f"(d[21]), "+f"(d[22]), "+f"(d[23]), "+f"(d[24]), "+f"(d[25]), "+f"(d[26]), "+f"(d[27]),
-        "+f"(d[28]), "+f"(d[29]), "+f"(d[30]), "+f"(d[31]), "+f"(d[32]), "+f"(d[33]), "+f"(d[34]),
-        "+f"(d[35]), "+f"(d[36]), "+f"(d[37]), "+f"(d[38]), "+f"(d[39]), "+f"(d[40]), "+f"(d[41]),
-        "+f"(d[42]), "+f"(d[43]), "+f"(d[44]), "+f"(d[45]), "+f"(d[46]), "+f"(d[47])
-      : "r"(weights.x), "r"(weights.y), "r"(weights.z), "r"(weights.w), "l"(tile));
-}
+#define MXKERNELS_DEFINE_WGMMA(COUNT, BLOCK_M, INPUTS)                                      \
+  template <MmaType Type>                                                                   \
+  __device__ inline void wgmma(float (&d)[COUNT], const uint4& weights, std::uint64_t tile) { \
+    if constexpr (Type == MmaType::bf16) {                                                  \
+      MXKERNELS_WGMMA_AS(COUNT, "m64n" #BLOCK_M "k16.f32.bf16.bf16", INPUTS ", 1, 1, 1, 0"); \
+    } else {                                                                                \
+      MXKERNELS_WGMMA_AS(COUNT, "m64n" #BLOCK_M "k32.f32.e5m2.e4m3", INPUTS ", 1, 1, 1");   \
+    }                                                                                       \
+  }
 
-__device__ inline void wgmma(float (&d)[64], const uint4& weights, std::uint64_t tile) {
-  asm volatile(
-      "wgmma.mma_async.sync.aligned.m64n128k16.f32.bf16.bf16"
-      "{%0, %1, %2, %3, %4, %5, %6, %7, %8, %9, %10, %11, %12, %13, %14, %15,"
-      " %16, %17, %18, %19, %20, %21, %22, %23, %24, %25, %26, %27, %28, %29, %30, %31,"
-      " %32, %33, %34, %35, %36, %37, %38, %39, %40, %41, %42, %43, %44, %45, %46, %47,"
-      " %48, %49, %50, %51, %52, %53, %54, %55, %56, %57, %58, %59, %60, %61, %62, %63},"
-      "{%64, %65, %66, %67}, %68, 1, 1, 1, 0;"
-      : "+f"(d[0]), "+f"(d[1]), "+f"(d[2]), "+f"(d[3]), "+f"(d[4]), "+f"(d[5]), "+f"(d[6]),
-        "+f"(d[7]), "+f"(d[8]), "+f"(d[9]), "+f"(d[10]), "+f"(d[11]), "+f"(d[12]), "+f"(d[13]),
-        "+f"(d[14]), "+f"(d[15]), "+f"(d[16]), "+f"(d[17]), "+f"(d[18]), "+f"(d[19]), "+f"(d[20]),
-        "+f"(d[21]), "+f"(d[22]), "+f"(d[23]), "+f"(d[24]), "+f"(d[25]), "+f"(d[26]), "+f"(d[27]),
-        "+f"(d[28]), "+f"(d[29]), "+f"(d[30]), "+f"(d[31]), "+f"(d[32]), "+f"(d[33]), "+f"(d[34]),
-        "+f"(d[35]), "+f"(d[36]), "+f"(d[37]), "+f"(d[38]), "+f"(d[39]), "+f"(d[40]), "+f"(d[41]),
-        "+f"(d[42]), "+f"(d[43]), "+f"(d[44]), "+f"(d[45]), "+f"(d[46]), "+f"(d[47]), "+f"(d[48]),
-        "+f"(d[49]), "+f"(d[50]), "+f"(d[51]), "+f"(d[52]), "+f"(d[53]), "+f"(d[54]), "+f"(d[55]),
-        "+f"(d[56]), "+f"(d[57]), "+f"(d[58]), "+f"(d[59]), "+f"(d[60]), "+f"(d[61]), "+f"(d[62]),
-        "+f"(d[63])
-      : "r"(weights.x), "r"(weights.y), "r"(weights.z), "r"(weights.w), "l"(tile));
-}
-
-__device__ inline void wgmma(float (&d)[72], const uint4& weights, std::uint64_t tile) {
-  asm volatile(
-      "wgmma.mma_async.sync.aligned.m64n144k16.f32.bf16.bf16"
-      "{%0, %1, %2, %3, %4, %5, %6, %7, %8, %9, %10, %11, %12, %13, %14, %15,"
-      " %16, %17, %18, %19, %20, %21, %22, %23, %24, %25, %26, %27, %28, %29, %30, %31,"
-      " %32, %33, %34, %35, %36, %37, %38, %39, %40, %41, %42, %43, %44, %45, %46, %47,"
-      " %48, %49, %50, %51, %52, %53, %54, %55, %56, %57, %58, %59, %60, %61, %62, %63,"
-      " %64, %65, %66, %67, %68, %69, %70, %71},"
-      "{%72, %73, %74, %75}, %76, 1, 1, 1, 0;"
-      : "+f"(d[0]), "+f"(d[1]), "+f"(d[2]), "+f"(d[3]), "+f"(d[4]), "+f"(d[5]), "+f"(d[6]),
-        "+f"(d[7]), "+f"(d[8]), "+f"(d[9]), "+f"(d[10]), "+f"(d[11]), "+f"(d[12]), "+f"(d[13]),
-        "+f"(d[14]), "+f"(d[15]), "+f"(d[16]), "+f"(d[17]), "+f"(d[18]), "+f"(d[19]), "+f"(d[20]),
-        "+f"(d[21]), "+f"(d[22]), "+f"(d[23]), "+f"(d[24]), "+f"(d[25]), "+f"(d[26]), "+f"(d[27]),
-        "+f"(d[28]), "+f"(d[29]), "+f"(d[30]), "+f"(d[31]), "+f"(d[32]), "+f"(d[33]), "+f"(d[34]),
-        "+f"(d[35]), "+f"(d[36]), "+f"(d[37]), "+f"(d[38]), "+f"(d[39]), "+f"(d[40]), "+f"(d[41]),
-        "+f"(d[42]), "+f"(d[43]), "+f"(d[44]), "+f"(d[45]), "+f"(d[46]), "+f"(d[47]), "+f"(d[48]),
-        "+f"(d[49]), "+f"(d[50]), "+f"(d[51]), "+f"(d[52]), "+f"(d[53]), "+f"(d[54]), "+f"(d[55]),
-        "+f"(d[56]), "+f"(d[57]), "+f"(d[58]), "+f"(d[59]), "+f"(d[60]), "+f"(d[61]), "+f"(d[62]),
-        "+f"(d[63]), "+f"(d[64]), "+f"(d[65]), "+f"(d[66]), "+f"(d[67]), "+f"(d[68]), "+f"(d[69]),
-        "+f"(d[70]), "+f"(d[71])
-      : "r"(weights.x), "r"(weights.y), "r"(weights.z), "r"(weights.w), "l"(tile));
-}
-
-// Wider tiles take two instructions.
-template <int Count>
-__device__ inline void wgmma(float (&d)[Count], const uint4& weights, std::uint64_t tile) {
-  constexpr int first = round_up(Count / 2, 16);
-  wgmma(reinterpret_cast<float (&)[first]>(d), weights, tile);
-  wgmma(reinterpret_cast<float (&)[Count - first]>(d[first]), weights,
-        tile + tile_bytes(2 * first) / 16);
-}
+MXKERNELS_DEFINE_WGMMA(4, 8, "{%4, %5, %6, %7}, %8")
+MXKERNELS_DEFINE_WGMMA(8, 16, "{%8, %9, %10, %11}, %12")
+MXKERNELS_DEFINE_WGMMA(16, 32, "{%16, %17, %18, %19}, %20")
+MXKERNELS_DEFINE_WGMMA(32, 64, "{%32, %33, %34, %35}, %36")
+MXKERNELS_DEFINE_WGMMA(48, 96, "{%48, %49, %50, %51}, %52")
+MXKERNELS_DEFINE_WGMMA(64, 128, "{%64, %65, %66, %67}, %68")
+MXKERNELS_DEFINE_WGMMA(72, 144, "{%72, %73, %74, %75}, %76")
+MXKERNELS_DEFINE_WGMMA(80, 160, "{%80, %81, %82, %83}, %84")
+MXKERNELS_DEFINE_WGMMA(96, 192, "{%96, %97, %98, %99}, %100")
+MXKERNELS_DEFINE_WGMMA(128, 256, "{%128, %129, %130, %131}, %132")
+// clang-format on
 
 }  // namespace MXKernels::detail::cuda

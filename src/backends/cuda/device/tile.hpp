@@ -17,10 +17,10 @@ struct Tile {
 
 // Every warp counts the tiles of 32 groups at a time, until it has passed its thread block's. This
 // is out of line because a plain product would feel the jump over it.
-__device__ __noinline__ inline Tile tile_in_groups(Batch batch, int block_m) {
+__device__ __noinline__ inline Tile tile_in_groups(Batch batch, int block_m,
+                                                   int index = blockIdx.z) {
   const int lane = threadIdx.x % 32;
   const auto groups = static_cast<int>(batch.groups.count);
-  int index = blockIdx.z;
 #pragma unroll 1
   for (int first = 0; first < groups; first += 32) {
     const Batch::Tiles own = batch.tiles_of(smaller(first + lane, groups - 1), block_m);
