@@ -27,7 +27,7 @@ endfunction()
 
 mxkernels_add_perf_test(gemm_perf gemm.cpp)
 
-foreach(backend x86 cuda hip)
+foreach(backend x86 cuda hopper hip)
   if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${backend}/CMakeLists.txt)
     add_subdirectory(${backend})
   endif()
