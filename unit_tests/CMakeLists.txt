@@ -113,6 +113,7 @@ endif()
 
 add_subdirectory(cuda)
 add_subdirectory(hip)
+add_subdirectory(portable)
 add_subdirectory(x86)
 if(TARGET mxkernels_simulator)
   add_subdirectory(amd)

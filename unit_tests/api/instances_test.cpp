@@ -13,14 +13,13 @@ constexpr Index k = 2048;
 
 #ifdef MXKERNELS_GPU
 // CTest gives each test a process, and this file comes first: these are the kernels' first calls.
-TEST_F(Api, ATunedKernelsFirstCallIsCapturedAndReplayedWithNewA) {
+TEST_F(Api, AKernelsFirstCallIsCapturedAndReplayedWithNewA) {
   const Table weights = normal_table(n, k, 2);
   const Right<bfloat16> a("A", m, k);
   const Right<float> c("C", m, n);
   const auto expect_fresh_results = [&](const auto& operand, const Quantized& b, bool quantizes) {
     for (const KernelInfo& kernel :
          gemm_kernels(Exec{}, operand, b, c, {.workspace = Workspace(Exec{})})) {
-      if (kernel.name == "portable") continue;
       GpuStream stream;
       const Exec exec = stream.instance();
       const GemmOptions options{.workspace = Workspace(exec, kernel.workspace_bytes),
@@ -55,9 +54,6 @@ TEST_F(Api, ACapturedGroupedCallReadsItsOffsetsAtEachReplay) {
   GpuStream stream;
   const Exec exec = stream.instance();
   const GemmOptions options{.workspace = Workspace(exec)};
-  if (grouped_gemm_kernels(exec, a, b, c, offsets, options).front().name == "portable") {
-    GTEST_SKIP() << "there are no tuned kernels for this device";
-  }
   Kokkos::fence();
   stream.capture([&] { grouped_gemm(exec, a, b, c, offsets, options); });
   for (const Index split : {Index{3}, Index{0}, m}) {
@@ -140,6 +136,7 @@ TEST_F(Api, ASmallerOpenMPTeamThanKokkosExpectsGivesWholeResults) {
   const auto a = view_of<Right<float>>(values);
   const auto view = view_of<Right<float>>(weights);
   const Right<float> c("C", 64, 512);
+  const Right<float> portable_c("C", 64, 512);
   const Workspace workspace(exec);
 
   const int threads = omp_get_max_threads();
@@ -149,11 +146,13 @@ TEST_F(Api, ASmallerOpenMPTeamThanKokkosExpectsGivesWholeResults) {
   quantize(exec, view, plain);
   const Quantized b = create_mirror_and_copy(Space{}, pack(exec, plain));
   gemm(exec, quantized<mxfp4>(a), b, c, {.workspace = workspace});
+  gemm(exec, quantized<mxfp4>(a), b, portable_c, {.kernel = "portable"});
   omp_set_dynamic(0);
   omp_set_num_threads(threads);
 
-  EXPECT_TRUE(
-      keeps_contract(read(c), ScalarType::f32, multiply(round_trip(values), round_trip(weights))));
+  const Product expected = multiply(round_trip(values), round_trip(weights));
+  EXPECT_TRUE(keeps_contract(read(c), ScalarType::f32, expected));
+  EXPECT_TRUE(keeps_contract(read(portable_c), ScalarType::f32, expected));
 }
 #endif
 

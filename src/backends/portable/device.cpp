@@ -14,7 +14,7 @@ struct DeviceLauncher {
   static void multiply([[maybe_unused]] const GemmProblem& problem,
                        [[maybe_unused]] const Context& context) {
     if constexpr (!runs_on_host<Exec>) {
-      multiply_on_device<Real>(std::get<Exec>(context.instance->space), problem);
+      multiply_on_device<Real>(std::get<Exec>(context.instance->space), problem, context);
     }
   }
 

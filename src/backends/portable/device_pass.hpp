@@ -8,6 +8,11 @@
 #include "launch.hpp"
 #include "passes.hpp"
 
+#ifdef MXKERNELS_LAUNCHES_DIRECTLY
+#include "team_dequantize.hpp"
+#include "thread_block.hpp"
+#endif
+
 namespace MXKernels::detail::portable {
 
 // Kokkos 3.4 counts a launch's threads in 32 bits, and hangs beyond that. HIP counts them so too.
@@ -52,6 +57,15 @@ void launch_items(const Exec& /*exec*/, const DispatchProblem& problem, Interval
   constexpr int lanes = 32;
   launch_kernel(dispatch_in_blocks<lanes>, items.size(), Dispatch::entries_per_item * lanes,
                 context, problem, items.begin);
+}
+
+template <class Exec>
+void run_on_device(const Exec& /*exec*/, const DequantizeProblem& problem, const Context& context) {
+  if (problem.to.type == ScalarType::f64) {
+    launch_teams(TeamDequantize<double>(problem), context);
+  } else {
+    launch_teams(TeamDequantize<float>(problem), context);
+  }
 }
 #else
 template <class Exec, class Problem>

@@ -5,6 +5,7 @@
 #include "MXKernels/format/packed_blocks.hpp"
 #include "MXKernels/records/experts.hpp"
 #include "backends/epilogue.hpp"
+#include "bands.hpp"
 
 namespace MXKernels::detail::portable {
 
@@ -15,9 +16,14 @@ struct Place {
 
 // Neighbouring items take neighbouring rows where those lie closer in `dense` than columns do.
 template <class Void>
-MXKERNELS_INLINE Place place_of(Index item, const Dense<Void>& dense, Index cols) {
-  if (dense.row_stride < dense.col_stride) return {item % dense.rows, item / dense.rows};
+MXKERNELS_INLINE Place place_of(Index item, const Dense<Void>& dense, Index rows, Index cols) {
+  if (dense.row_stride < dense.col_stride) return {item % rows, item / rows};
   return {item / cols, item % cols};
+}
+
+template <class Void>
+MXKERNELS_INLINE Place place_of(Index item, const Dense<Void>& dense, Index cols) {
+  return place_of(item, dense, dense.rows, cols);
 }
 
 template <class Byte>
@@ -82,13 +88,18 @@ MXKERNELS_INLINE void run(const CopyProblem& problem, Index item) {
   }
 }
 
-inline Index count(const EpilogueProblem& problem) { return problem.to.rows * problem.to.cols; }
+// Bands of one row, so that a row in no group does not search them all.
+MXKERNELS_INLINE BandSlots<> slots_of(const EpilogueProblem& problem) {
+  return {problem.groups, problem.to.rows, /*height=*/1};
+}
+
+inline Index count(const EpilogueProblem& problem) {
+  return slots_of(problem).count() * problem.to.cols;
+}
 
 template <class Real>
-MXKERNELS_INLINE void apply_epilogue(const EpilogueProblem& problem, Index item) {
-  const auto [row, col] = place_of(item, problem.to, problem.to.cols);
-  const Index group = problem.groups.group_of(row, problem.to.rows);
-  if (group < 0) return;
+MXKERNELS_INLINE void apply_epilogue(const EpilogueProblem& problem, Index group, Index row,
+                                     Index col) {
   const Epilogue epilogue = problem.epilogue.from_row_of_b(group * problem.from.cols);
   if (epilogue.is_gated()) {
     store_gated_result(epilogue, problem.to, row, col, load_value<Real>(problem.from, row, 2 * col),
@@ -99,8 +110,15 @@ MXKERNELS_INLINE void apply_epilogue(const EpilogueProblem& problem, Index item)
 }
 
 MXKERNELS_INLINE void run(const EpilogueProblem& problem, Index item) {
-  if (problem.from.type == ScalarType::f64) return apply_epilogue<double>(problem, item);
-  apply_epilogue<float>(problem, item);
+  const BandSlots<> slots = slots_of(problem);
+  const Place at = place_of(item, problem.to, slots.count(), problem.to.cols);
+  slots.for_each_band(at.row, [&](const Band& band) MXKERNELS_INLINE_LAMBDA {
+    if (problem.from.type == ScalarType::f64) {
+      apply_epilogue<double>(problem, band.group, band.rows.begin, at.col);
+    } else {
+      apply_epilogue<float>(problem, band.group, band.rows.begin, at.col);
+    }
+  });
 }
 
 // A weighted sum takes a few columns at a time, which are one load from each row.
