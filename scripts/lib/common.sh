@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Paths, messages and package installation for every script. Source it; do not run it.
+# Paths and messages for every script. Source it; do not run it.
 
 root=$(realpath "$(dirname "${BASH_SOURCE[0]}")/../..")
 # Holds absolute paths once filled: delete it rather than move it.
@@ -37,35 +37,8 @@ quietly() {
   die "'$*' failed; the whole output is in $log"
 }
 
-debian_codename() { sed -n 's/^VERSION_CODENAME=//p' /etc/os-release 2>/dev/null; }
-
-# need_packages DEBIAN_PACKAGE...: installs those that are missing, or says how to.
-need_packages() {
-  local package missing=() as_root=()
-  for package in "$@"; do
-    [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] ||
-      missing+=("$package")
-  done
-  ((${#missing[@]})) || return 0
-  # Other systems name their packages otherwise. CMake says what it then fails to find.
-  if [[ ${MXKERNELS_NO_INSTALL-} || $(debian_codename) != bookworm ]]; then
-    say "Not installing. These Debian 12 packages, or their like, are needed: ${missing[*]}"
-    return
-  fi
-
-  local advice="run this as root, then try again: apt-get update && apt-get install ${missing[*]}
-If you have them from elsewhere, set MXKERNELS_NO_INSTALL=1."
-  if ((EUID != 0)); then
-    sudo -n true 2>/dev/null || die "packages are missing; $advice"
-    as_root=(sudo -n)
-  fi
-  say "Installing ${missing[*]}"
-  # One unreachable source need not matter; the installation says whether it did.
-  "${as_root[@]}" apt-get -qq update || true
-  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
-    apt-get -qq install --no-install-recommends "${missing[@]}" >/dev/null ||
-    die "could not install the missing packages; $advice"
-}
+# shellcheck source=scripts/lib/packages.sh
+. "$root/scripts/lib/packages.sh"
 
 # read_backend ARGUMENT...: sets `backend` from an optional first one, and `arguments` to the rest.
 # shellcheck disable=SC2034 # both are for the caller
