@@ -64,15 +64,16 @@ function(mxkernels_add_part target)
 endfunction()
 
 # A user's program, from NAME.cpp, and a test that passes if it prints EXPECT and succeeds. LAUNCHER
-# comes before it on the command line.
+# comes before it on the command line, and ARGUMENTS after it.
 function(mxkernels_add_example name)
-  cmake_parse_arguments(PARSE_ARGV 1 example "" EXPECT "LAUNCHER;LIBRARIES;ENVIRONMENT")
+  cmake_parse_arguments(PARSE_ARGV 1 example "" EXPECT "LAUNCHER;ARGUMENTS;LIBRARIES;ENVIRONMENT")
   add_executable(${name} ${name}.cpp)
   mxkernels_configure_target(${name})
   target_link_libraries(${name} PRIVATE MXKernels::MXKernels ${example_LIBRARIES})
   # Without its device, a GPU build aborts in Kokkos::initialize; the shell turns that into text.
   add_test(NAME example.${name}
-    COMMAND sh -c "\"$@\" 2>&1; echo status $?" sh ${example_LAUNCHER} $<TARGET_FILE:${name}>)
+    COMMAND sh -c "\"$@\" 2>&1; echo status $?" sh ${example_LAUNCHER} $<TARGET_FILE:${name}>
+      ${example_ARGUMENTS})
   set_tests_properties(example.${name} PROPERTIES
     LABELS unit
     PASS_REGULAR_EXPRESSION "${example_EXPECT}\nstatus 0\n$"

@@ -7,6 +7,11 @@ if(MXKernels_ENABLE_IO)
   # Two products in a row are off by about sqrt(2) times one product's 11% and 16%.
   mxkernels_add_example(feed_forward LIBRARIES MXKernels::io
     EXPECT "off by 1[3-6]\\..% weight-only, and by (19|2[0-4])\\..% with quantised inputs")
+  # It reads the checkpoint that feed_forward leaves.
+  mxkernels_add_example(validated_layer LIBRARIES MXKernels::io
+    ARGUMENTS made_up_mxfp4.safetensors up.weight EXPECT "matches the reference")
+  set_tests_properties(example.feed_forward PROPERTIES FIXTURES_SETUP made_up_model)
+  set_tests_properties(example.validated_layer PROPERTIES FIXTURES_REQUIRED made_up_model)
 endif()
 
 set(MPI_CXX_SKIP_MPICXX ON)
@@ -24,6 +29,6 @@ else()
   message(STATUS "MXKernels: no MPI, so no sharded_layer example")
 endif()
 
-add_test(NAME example.is_in_readme
-  COMMAND ${CMAKE_COMMAND} -P ${CMAKE_CURRENT_SOURCE_DIR}/is_in_readme.cmake)
-set_tests_properties(example.is_in_readme PROPERTIES LABELS unit)
+add_test(NAME example.is_in_manual
+  COMMAND ${CMAKE_COMMAND} -P ${CMAKE_CURRENT_SOURCE_DIR}/is_in_manual.cmake)
+set_tests_properties(example.is_in_manual PROPERTIES LABELS unit)
