@@ -1,4 +1,5 @@
 mxkernels_add_example(api_v1_core EXPECT holds)
+mxkernels_add_example(api_v1_1_core EXPECT holds)
 if(TARGET MXKernels::io)
   mxkernels_add_example(api_v1_io EXPECT holds LIBRARIES MXKernels::io)
 endif()
