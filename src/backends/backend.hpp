@@ -79,6 +79,9 @@ struct GemmKernel {
   GemmSignature takes;
   std::optional<KernelPlan> (*plan)(const GemmProblem&, const Device&);
   void (*launch)(const GemmProblem&, const KernelPlan&, const Context&);
+  // Optional: a quick lower bound on a plan's cost, by any route. Every call plans, and it skips a
+  // kernel that cannot beat a plan that it already has.
+  double (*min_cost)(const GemmProblem&, const Device&) = nullptr;
 };
 
 template <class Problem>

@@ -24,10 +24,17 @@ bool is_better(const CallPlan& a, const CallPlan& b) {
          std::pair(b.full_slab.has_portable_pass, b.estimate.cost);
 }
 
-// Visits the plans that fit, among the first routes that have any.
+bool is_hopeless(const GemmKernel& kernel, const std::optional<CallPlan>& rival,
+                 const GemmProblem& problem, const Device& device) {
+  return rival && !rival->full_slab.has_portable_pass && kernel.min_cost != nullptr &&
+         kernel.min_cost(problem, device) >= rival->estimate.cost;
+}
+
+// Visits the plans that fit, among the first routes that have any. It may skip those that cannot
+// beat `rival`, which the visitor may change.
 template <class Visitor>
 void for_each_tuned_plan(const GemmProblem& problem, const Platform& platform,
-                         const Visitor& visit) {
+                         const std::optional<CallPlan>& rival, const Visitor& visit) {
   if (is_empty(problem)) return;
   const Architecture architecture = platform.context.device.architecture;
   bool is_found = false;
@@ -44,6 +51,7 @@ void for_each_tuned_plan(const GemmProblem& problem, const Platform& platform,
       if (!kernel.takes.covers(needed)) continue;
       is_covered = true;
       if (unless_covered != nullptr && kernel.takes.covers(*unless_covered)) continue;
+      if (is_hopeless(kernel, rival, problem, platform.context.device)) continue;
       const std::optional<CallPlan> plan = plan_call(kernel, route, problem, platform);
       if (!plan || !fits(*plan, platform)) continue;
       is_found = true;
@@ -98,7 +106,7 @@ KernelInfo info_of(const CallPlan& plan) {
 
 std::vector<CallPlan> rank_tuned_plans(const GemmProblem& problem, const Platform& platform) {
   std::vector<CallPlan> plans;
-  for_each_tuned_plan(problem, platform, [&](const CallPlan& plan) {
+  for_each_tuned_plan(problem, platform, std::nullopt, [&](const CallPlan& plan) {
     plans.insert(std::ranges::upper_bound(plans, plan, is_better), plan);
   });
   return plans;
@@ -108,7 +116,7 @@ CallPlan choose_plan(const char* call, const GemmProblem& problem, const Platfor
                      std::string_view forced) {
   if (forced.empty()) {
     std::optional<CallPlan> best;
-    for_each_tuned_plan(problem, platform, [&](const CallPlan& plan) {
+    for_each_tuned_plan(problem, platform, best, [&](const CallPlan& plan) {
       if (!best || is_better(plan, *best)) best = plan;
     });
     return best ? *best : choose_plan(call, problem, platform, "portable");

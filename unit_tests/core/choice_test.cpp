@@ -63,6 +63,24 @@ std::string ranking(const GemmProblem& problem, const Platform& platform) {
   return names;
 }
 
+template <int Cost>
+double at_least(const GemmProblem& /*problem*/, const Device& /*device*/) {
+  return Cost;
+}
+
+TEST(Choice, DoesNotPlanAKernelThatCannotWinButListsIt) {
+  static constexpr GemmKernel table[] = {
+      {"first", takes(quantized), costs<5, 1>, record, at_least<5>},
+      {"hopeless", takes(quantized), costs<7, 1>, record, at_least<5>},
+      {"hopeful", takes(quantized), costs<4, 1>, record, at_least<3>}};
+  const Backend backend{.gemm = table};
+  const GemmProblem problem = problem_of(quantized, bf16, bf16);
+  calls = {};
+  EXPECT_EQ(choose_plan("test", problem, platform_with(backend), {}).name(), "hopeful");
+  EXPECT_EQ(calls.plans, 2);
+  EXPECT_EQ(ranking(problem, platform_with(backend)), "hopeful first hopeless ");
+}
+
 TEST(Choice, RanksByCostThenByPlaceAmongThoseThatFit) {
   static constexpr GemmKernel table[] = {{"slow", takes(quantized), costs<9, 1>, record},
                                          {"unable", takes(quantized), declines, record},
