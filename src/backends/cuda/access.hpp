@@ -25,6 +25,13 @@ inline bool is_whole_bf16_vectors(const DenseInput& matrix) {
   return matrix.type == ScalarType::bf16 && has_vectors_of(8, matrix) && matrix.cols % 8 == 0;
 }
 
+// Whether the columns are whole, aligned vectors of 8 elements of two bytes.
+template <class Void>
+bool has_column_vectors(const Dense<Void>& matrix) {
+  return matrix.row_stride == 1 && matrix.rows % 8 == 0 && matrix.col_stride % 8 == 0 &&
+         is_aligned(matrix.data, 16);
+}
+
 // Whether C is only written, as rows of bfloat16, and a lane's results for a row take one store.
 inline bool has_simple_output(const GemmProblem& problem) {
   const DenseOutput& c = problem.c;

@@ -1,5 +1,8 @@
 #include "backend.hpp"
 
+#include "sm80_cost.hpp"
+#include "sm80_launch.hpp"
+#include "sm80_plan.hpp"
 #include "sm90_cost.hpp"
 #include "sm90_launch.hpp"
 #include "sm90_plan.hpp"
@@ -48,10 +51,43 @@ constexpr GemmKernel gemm_kernel(const char* name) {
   return {name, takes, plan<method>, launch};
 }
 
+template <sm80::Method method>
+constexpr GemmKernel sm80_kernel(const char* name) {
+  using enum OperandKind;
+  using enum ScalarType;
+  GemmSignature takes{
+      .architectures = {Architecture::ampere, Architecture::hopper},
+      .a_kinds = {quantized, prequantized, weight_only},
+      .a_types = {bf16, f16, f32, f64},
+      .a_formats = formats,
+      .b_formats = formats,
+      .c_types = {bf16, f16, f32, f64},
+      .activations = shared_activations,
+      .features = {Feature::beta, Feature::groups, Feature::hadamard, Feature::transposed_b}};
+  if (method == sm80::Method::f64) {
+    takes.a_kinds = {weight_only};
+    takes.a_types = {f64};
+  }
+  if (method == sm80::Method::fused) takes.a_kinds = {quantized, weight_only};
+  return {name, takes,
+          [](const GemmProblem& problem, const Device& device) -> std::optional<KernelPlan> {
+            const std::optional<sm80::Plan> best = sm80::plan_gemm(method, problem, device);
+            if (!best) return {};
+            return KernelPlan(best->estimate, best->tiling);
+          },
+          [](const GemmProblem& problem, const KernelPlan& plan, const Context& context) {
+            sm80::launch_gemm({method, problem}, plan.choices<sm80::Tiling>(), context);
+          },
+          sm80::min_cycles};
+}
+
 constexpr GemmKernel gemm_kernels[] = {
     gemm_kernel<Method::fused>("hopper_bf16_fused_gemm"),
     gemm_kernel<Method::staged>("hopper_bf16_staged_gemm"),
     gemm_kernel<Method::fp8>("hopper_fp8_staged_gemm"),
+    sm80_kernel<sm80::Method::fused>("ampere_bf16_fused_gemm"),
+    sm80_kernel<sm80::Method::staged>("ampere_bf16_staged_gemm"),
+    sm80_kernel<sm80::Method::f64>("ampere_f64_gemm"),
 };
 
 std::optional<double> quantize_cost(const QuantizeProblem& problem, const Device& /*device*/) {
