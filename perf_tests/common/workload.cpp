@@ -97,6 +97,25 @@ RowMajor<bfloat16> random_normal(std::int64_t rows, std::int64_t cols, std::uint
   return random_values(Data::gaussian, rows, cols, seed);
 }
 
+std::vector<std::string> wanted_kernels(const std::vector<KernelInfo>& listed,
+                                        const std::string& wanted) {
+  std::vector<std::string> names;
+  std::string all_names;
+  for (const auto& [name, workspace_bytes] : listed) {
+    const bool is_tuned = name != "portable" && name != "reference";
+    if (wanted == "all" ? names.empty() || is_tuned
+                        : names.empty() && name.find(wanted) != std::string::npos) {
+      names.push_back(name);
+    }
+    all_names += " " + name;
+  }
+  if (names.empty()) {
+    throw std::invalid_argument("no kernel's name holds '" + wanted +
+                                "'; these can run:" + all_names);
+  }
+  return names;
+}
+
 Workload::Workload(const Shape& shape, const Options& options)
     : kind(options.a),
       quantization{.hadamard = options.hadamard},
@@ -117,21 +136,7 @@ std::vector<std::string> Workload::kernels(const std::string& wanted,
       with_operands(*this, [&](const auto& left, const auto& right) {
         return gemm_kernels(Exec{}, left, right, c, {.workspace = workspace});
       });
-  std::vector<std::string> names;
-  std::string all_names;
-  for (const auto& [name, workspace_bytes] : listed) {
-    const bool is_tuned = name != "portable" && name != "reference";
-    if (wanted == "all" ? names.empty() || is_tuned
-                        : names.empty() && name.find(wanted) != std::string::npos) {
-      names.push_back(name);
-    }
-    all_names += " " + name;
-  }
-  if (names.empty()) {
-    throw std::invalid_argument("no kernel's name holds '" + wanted +
-                                "'; these can run:" + all_names);
-  }
-  return names;
+  return wanted_kernels(listed, wanted);
 }
 
 void Workload::check(const Exec& exec, const GemmOptions& options) const {

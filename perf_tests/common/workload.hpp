@@ -32,6 +32,10 @@ void convert(const RowMajor<From>& from, const RowMajor<To>& to) {
   Kokkos::deep_copy(to, host_to);
 }
 
+// The names that the --kernel option asks for. Throws if there is none.
+std::vector<std::string> wanted_kernels(const std::vector<KernelInfo>& listed,
+                                        const std::string& wanted);
+
 struct Workload {
   Workload(const Shape& shape, const Options& options);
 

@@ -14,5 +14,5 @@ mxkernels_configure_host_target(mxkernels_hopper_peers)
 target_include_directories(mxkernels_hopper_peers PRIVATE ..)
 target_link_libraries(mxkernels_hopper_peers PUBLIC CUDA::cublasLt benchmark::benchmark)
 
-mxkernels_add_perf_test(hopper_perf layers.cpp main.cpp plain_kernels.cpp)
+mxkernels_add_perf_test(hopper_perf layers.cpp main.cpp plain_kernels.cpp scalar_types.cpp)
 target_link_libraries(hopper_perf PRIVATE mxkernels_hopper_peers)

@@ -1,9 +1,10 @@
-// cuBLAS on operands that are already dequantised, as bfloat16 and as FP8.
+// cuBLAS on operands that are already dequantised.
 #pragma once
 
 #include <cuda_runtime.h>
 
 #include <cstdint>
+#include <string>
 #include <vector>
 
 #include "MXKernels/format/dense.hpp"
@@ -22,9 +23,18 @@ struct PeerOperands {
   std::vector<std::int64_t> offsets;
 };
 
-// Checks and enters each of the first algorithms that cuBLASLt's heuristic offers; the summary
-// shows the fastest. FP8 is left out where it has none for the shape.
+// Both functions check and enter each of the first algorithms that cuBLASLt's heuristic offers; the
+// summary shows the fastest.
+
+// As bfloat16 and as FP8, which is left out where there is no algorithm for the shape.
 void add_cublas_peers(Summary& summary, cudaStream_t stream, std::size_t cold_bytes,
                       const PeerOperands& operands);
+
+// All in the type of `expected`, with the operands in rows and again in columns.
+void add_cublas_of_type(Summary& summary, cudaStream_t stream, std::size_t cold_bytes,
+                        const std::string& label, const PeerOperands& operands);
+
+// What two right products of a type may differ by, in relative_error's terms.
+double tolerance_of(detail::ScalarType type);
 
 }  // namespace MXKernels::perf

@@ -1,7 +1,8 @@
-// The Hopper kernels beside their peers, in CUDA graphs and with the weights in DRAM.
+// The NVIDIA kernels beside their peers, in CUDA graphs and with the weights in DRAM.
 #include <algorithm>
 #include <charconv>
 #include <iostream>
+#include <sstream>
 #include <string_view>
 
 #include "MXKernels/format/block.hpp"
@@ -14,35 +15,39 @@
 
 namespace MXKernels::perf {
 
-std::size_t mxfp4_bytes(std::int64_t rows, std::int64_t cols) {
-  return rows * detail::ceil_div(cols, mxfp4::block_size) * (mxfp4::bytes_per_block + 1);
+std::size_t packed_bytes(detail::Format format, std::int64_t rows, std::int64_t cols) {
+  return rows * detail::blocks_in(cols) * (bytes_per_block(format) + 1);
 }
 
 std::vector<Workload> copies_of(const Bench& bench, const Workload& workload, std::int64_t rows) {
   const Exec& exec = bench.exec;
-  const auto& b = workload.mxfp4_b();
-  std::vector<Workload> copies(copies_for(bench.cold_bytes, mxfp4_bytes(rows, b.cols())), workload);
-  for (Workload& copy : copies) {
-    copy.b = Matrix<mxfp4>(exec, "copy of B", b.rows(), b.cols(), b.layout());
-    MXKernels::deep_copy(exec, copy.mxfp4_b(), b);
-  }
+  const std::size_t bytes = packed_bytes(bench.options.b_format, rows, workload.shape().k);
+  std::vector<Workload> copies(copies_for(bench.cold_bytes, bytes), workload);
+  const auto copy_of = [&]<class Quantized>(const Quantized& b) {
+    const Quantized copy(exec, "copy of B", b.rows(), b.cols(), b.layout());
+    MXKernels::deep_copy(exec, copy, b);
+    return AnyMatrix(copy);
+  };
+  for (Workload& copy : copies) copy.b = std::visit(copy_of, workload.b);
   exec.fence();
   return copies;
 }
 
 void add_read(Bench& bench, const Shape& shape, std::int64_t rows) {
-  const std::size_t bytes = detail::round_up(mxfp4_bytes(rows, shape.k), 256);
+  add_read(bench, shape.name(), packed_bytes(bench.options.b_format, rows, shape.k));
+}
+
+void add_read(Bench& bench, const std::string& shape, std::size_t weight_bytes) {
+  const std::size_t bytes = detail::round_up(weight_bytes, 256);
   const int copies = copies_for(bench.cold_bytes, bytes);
   const auto weights = random_normal(copies, static_cast<std::int64_t>(bytes / 2), 3);
   const auto sink = device_bytes(sizeof(unsigned));
-  add_graph(bench.summary,
-            {.shape = shape.name(),
-             .kernel = "read",
-             .is_baseline = true,
-             .bytes = static_cast<double>(bytes)},
-            bench.stream, copies, [=, stream = bench.stream](int copy) {
-              read_once(stream, weights.data() + copy * weights.stride(0), bytes, sink.get());
-            });
+  add_graph(
+      bench.summary,
+      {.shape = shape, .kernel = "read", .is_baseline = true, .bytes = static_cast<double>(bytes)},
+      bench.stream, copies, [=, stream = bench.stream](int copy) {
+        read_once(stream, weights.data() + copy * weights.stride(0), bytes, sink.get());
+      });
 }
 
 namespace {
@@ -131,8 +136,7 @@ void add_quantize(Bench& bench, const Shape& shape) {
   const Quantization quantization{.hadamard = options.hadamard};
   const std::string name = std::to_string(shape.n) + "x" + std::to_string(shape.k);
   const std::size_t bytes =
-      shape.n * (shape.k * sizeof(bfloat16) +
-                 detail::blocks_in(shape.k) * (bytes_per_block(options.b_format) + 1));
+      shape.n * shape.k * sizeof(bfloat16) + packed_bytes(options.b_format, shape.n, shape.k);
   const int copies = copies_for(bench.cold_bytes, bytes);
   std::vector<std::pair<RowMajor<bfloat16>, AnyMatrix>> operands;
   operands.reserve(copies);
@@ -177,6 +181,13 @@ int positive_number(std::string_view flag, std::string_view argument) {
   return count;
 }
 
+std::vector<std::string> list_after(std::string_view flag, std::string_view argument) {
+  std::vector<std::string> items;
+  std::istringstream text{std::string(argument.substr(flag.size()))};
+  for (std::string item; std::getline(text, item, ',');) items.push_back(item);
+  return items;
+}
+
 using Suite = std::function<void(Bench&, const Shape&)>;
 
 int run(const Suite& add, const Options& options, int l2_multiple) {
@@ -211,13 +222,33 @@ int main(int argc, char** argv) {
   static constexpr std::string_view experts_flag = "--experts=";
   static constexpr std::string_view layer_flag = "--layer=";
   static constexpr std::string_view l2_flag = "--l2_multiple=";
+  static constexpr std::string_view type_flag = "--type=";
+  static constexpr std::string_view order_flag = "--order=";
+  static constexpr std::string_view groups_flag = "--groups=";
+  TypedProducts typed;
+  std::string_view groups_argument = "--groups=1";
+  const Suite typed_suite = [&](Bench& bench, const Shape& shape) {
+    typed.groups = positive_number(groups_flag, groups_argument);
+    add_scalar_types(bench, shape, typed);
+  };
   // With fewer copies, weights that are loaded with an evict-first hint stay partly in L2.
   std::string_view l2_argument = "--l2_multiple=18";
   for (int i = 1; i < argc; ++i) {
     const std::string_view argument = argv[i];
     if (argument == "--views") {
       suite = add_views;
-
+    } else if (argument.starts_with(type_flag)) {
+      suite = typed_suite;
+      typed.types = list_after(type_flag, argument);
+    } else if (argument.starts_with(order_flag)) {
+      suite = typed_suite;
+      typed.orders = list_after(order_flag, argument);
+    } else if (argument == "--transposed") {
+      suite = typed_suite;
+      typed.has_transposed = true;
+    } else if (argument.starts_with(groups_flag)) {
+      suite = typed_suite;
+      groups_argument = argument;
     } else if (argument == "--quantize") {
       suite = add_quantize;
     } else if (argument == "--epilogues") {
@@ -238,7 +269,10 @@ int main(int argc, char** argv) {
     if (argument == "--help") {
       std::cout
           << "With --views, times float LayoutLeft A and C beside bfloat16 LayoutRight.\n"
-
+             "With --type=bf16,f16,f32,f64, times a weight-only A and a C of each type that is\n"
+             "  named, beside cuBLAS of that type. --order=left,right gives their layouts,\n"
+             "  --transposed adds the gradient of each product, and --groups=E shares the rows\n"
+             "  evenly among E weights of N x K.\n"
              "With --quantize, times quantize of N x K beside a copy of as many bytes.\n"
              "With --epilogues, times a bias and activations beside the plain product.\n"
              "With --experts=E, times grouped_gemm of M rows spread over E weights of N x K.\n"

@@ -34,18 +34,18 @@ __device__ void for_each_index(Index count, const Function& function) {
   }
 }
 
-template <class To>
-__global__ void narrow_kernel(const float* from, To* to, Index count) {
-  for_each_index(count, [&](Index i) { to[i] = To(from[i]); });
+__device__ double value_at(const DenseOutput& matrix, Index i) {
+  return detail::load_value<double>(matrix, i / matrix.cols, i % matrix.cols);
 }
 
-__device__ float value_at(const DenseOutput& matrix, Index i) {
-  return detail::load_value<float>(matrix, i / matrix.cols, i % matrix.cols);
+__global__ void fp8_kernel(DenseOutput from, __nv_fp8_e4m3* to) {
+  for_each_index(from.rows * from.cols,
+                 [&](Index i) { to[i] = __nv_fp8_e4m3(static_cast<float>(value_at(from, i))); });
 }
 
-__global__ void copy_kernel(DenseOutput from, DenseOutput to) {
+__global__ void copy_kernel(DenseOutput from, DenseOutput to, double factor) {
   for_each_index(to.rows * to.cols, [&](Index i) {
-    detail::store_value(to, i / to.cols, i % to.cols, value_at(from, i));
+    detail::store_value(to, i / to.cols, i % to.cols, factor * value_at(from, i));
   });
 }
 
@@ -72,19 +72,14 @@ void read_once(cudaStream_t stream, const void* data, std::size_t bytes, void* s
   check(cudaGetLastError());
 }
 
-void narrow(cudaStream_t stream, const float* from, void* to, std::size_t count, int value_bytes) {
-  const auto size = static_cast<Index>(count);
-  if (value_bytes == 1) {
-    narrow_kernel<<<looping_blocks, threads, 0, stream>>>(from, static_cast<__nv_fp8_e4m3*>(to),
-                                                          size);
-  } else {
-    narrow_kernel<<<looping_blocks, threads, 0, stream>>>(from, static_cast<bfloat16*>(to), size);
-  }
+void copy_as_fp8(cudaStream_t stream, const DenseOutput& from, void* to) {
+  fp8_kernel<<<looping_blocks, threads, 0, stream>>>(from, static_cast<__nv_fp8_e4m3*>(to));
   check(cudaGetLastError());
 }
 
-void copy_values(cudaStream_t stream, const DenseOutput& from, const DenseOutput& to) {
-  copy_kernel<<<looping_blocks, threads, 0, stream>>>(from, to);
+void copy_values(cudaStream_t stream, const DenseOutput& from, const DenseOutput& to,
+                 double factor) {
+  copy_kernel<<<looping_blocks, threads, 0, stream>>>(from, to, factor);
   check(cudaGetLastError());
 }
 
