@@ -19,12 +19,20 @@ if(MXKernels_REQUIRED_BACKEND AND NOT Kokkos_ENABLE_${MXKernels_REQUIRED_BACKEND
                       "${Kokkos_DIR} has ${Kokkos_DEVICES}. Set Kokkos_ROOT to another.")
 endif()
 
-# The tests' oracle and the benchmarks' baseline. The library does not use it.
-if(MXKernels_ENABLE_TESTS OR MXKernels_ENABLE_PERF_TESTS)
-  if(NOT TARGET Kokkos::kokkoskernels)
-    find_package(KokkosKernels QUIET HINTS ${Kokkos_DIR}/../KokkosKernels)
+# For the kernel `blas`, and as the tests' oracle and the benchmarks' baseline.
+if(NOT TARGET Kokkos::kokkoskernels AND (PROJECT_IS_TOP_LEVEL OR MXKernels_ENABLE_BLAS
+    OR MXKernels_ENABLE_TESTS OR MXKernels_ENABLE_PERF_TESTS))
+  find_package(KokkosKernels QUIET HINTS ${Kokkos_DIR}/../KokkosKernels)
+  if(NOT KokkosKernels_FOUND)
+    message(STATUS "MXKernels: no Kokkos Kernels, so no kernel blas and no KokkosBlas::gemm")
   endif()
-  if(NOT TARGET Kokkos::kokkoskernels)
-    message(STATUS "MXKernels: no Kokkos Kernels, so no comparisons with KokkosBlas::gemm")
-  endif()
+endif()
+set(can_build OFF)
+if(PROJECT_IS_TOP_LEVEL AND TARGET Kokkos::kokkoskernels)
+  set(can_build ON)
+endif()
+option(MXKernels_ENABLE_BLAS "Build the kernel blas, which calls Kokkos Kernels" ${can_build})
+if(MXKernels_ENABLE_BLAS AND NOT TARGET Kokkos::kokkoskernels)
+  message(FATAL_ERROR "MXKernels_ENABLE_BLAS needs Kokkos Kernels. Set KokkosKernels_ROOT to its "
+                      "prefix, or turn the option off.")
 endif()

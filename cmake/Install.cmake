@@ -22,6 +22,12 @@ if(Kokkos_FOUND)
     string(APPEND kokkos_settings "set(MXKernels_Kokkos_${setting} \"${Kokkos_${setting}}\")\n")
   endforeach()
 endif()
+# A shared library has linked Kokkos Kernels already.
+get_target_property(library_type MXKernels TYPE)
+set(needs_kokkos_kernels OFF)
+if(MXKernels_ENABLE_BLAS AND library_type STREQUAL STATIC_LIBRARY)
+  set(needs_kokkos_kernels ON)
+endif()
 configure_package_config_file(cmake/MXKernelsConfig.cmake.in MXKernelsConfig.cmake
   INSTALL_DESTINATION ${package_dir})
 # Not SameMajorVersion: every later release builds the programs of an earlier one.

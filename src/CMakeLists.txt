@@ -1,7 +1,9 @@
 # The files that include Kokkos. All others are parts, which a plain host compiler builds.
 add_library(MXKernels
+  backends/blas/dense_gemm.cpp
   backends/portable/device.cpp
   kokkos/arguments.cpp
+  kokkos/blas.cpp
   kokkos/convert.cpp
   kokkos/deep_copy.cpp
   kokkos/expert_layer.cpp
@@ -14,6 +16,10 @@ target_link_libraries(MXKernels PUBLIC Kokkos::kokkos)
 mxkernels_configure_target(MXKernels)
 mxkernels_compile_as_one(MXKernels)
 set_source_files_properties(backends/portable/device.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+if(MXKernels_ENABLE_BLAS)
+  target_link_libraries(MXKernels PRIVATE Kokkos::kokkoskernels)
+  target_compile_definitions(MXKernels PRIVATE MXKERNELS_HAS_KOKKOS_KERNELS)
+endif()
 set_target_properties(MXKernels PROPERTIES
   POSITION_INDEPENDENT_CODE ON
   VERSION ${PROJECT_VERSION})  # the soname too, since any release may change the binary interface

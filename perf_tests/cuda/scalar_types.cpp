@@ -102,8 +102,9 @@ class Products {
     multiply(0, expected, {.kernel = "portable"});
 
     const bool is_baseline = has_transposed && !is_transposed;
+    const std::string unlisted = bench_.options.kernel == "blas" && !is_baseline ? "blas" : "";
     const std::vector<KernelInfo> listed = with_operands(
-        0, is_transposed, a, c, {.workspace = bench_.workspace},
+        0, is_transposed, a, c, {.workspace = bench_.workspace, .kernel = unlisted},
         [](const auto&... all) { return gemm_kernels(all...); },
         [](const auto&... all) { return grouped_gemm_kernels(all...); });
     for (const std::string& kernel :

@@ -42,7 +42,13 @@ void add_dgemm(Summary& summary, const Shape& shape, const Product& product, boo
 
 void add_entries(Summary& summary, const Shape& shape, const Options& options) {
   const Workload workload(shape, options);
-  const Product product(workload.a, workload.mxfp4_b(), shape.n);
+  Product product(workload.a, workload.mxfp4_b(), shape.n);
+  if (!options.kernel.empty()) {
+    product.options.kernel = options.kernel;  // a whole name, since `blas` is in no list
+    Kokkos::deep_copy(product.c, 0);
+    product();
+    product.check();
+  }
   const auto kernels = gemm_kernels(Exec{}, product.a, product.b, product.c, product.options);
   add_call(summary, {.shape = shape.name(), .kernel = kernels.front().name, .flop = shape.flop()},
            product);

@@ -130,11 +130,15 @@ CallPlan choose_plan(const char* call, const GemmProblem& problem, const Platfor
     reject(call, "kernel \"", forced, "\" is not among those that can run this ", problem.m(),
            " x ", problem.n(), " x ", problem.k(), " call: ", able);
   }
-  if (!fits(*plan, platform)) {
-    reject(call, "kernel \"", forced, "\" needs a workspace of ", plan->estimate.workspace_bytes,
-           " bytes, but was given ", platform.context.scratch.bytes);
-  }
+  require_workspace(call, forced, *plan, platform);
   return *plan;
+}
+
+void require_workspace(const char* call, std::string_view name, const CallPlan& plan,
+                       const Platform& platform) {
+  if (fits(plan, platform)) return;
+  reject(call, "kernel \"", name, "\" needs a workspace of ", plan.estimate.workspace_bytes,
+         " bytes, but was given ", platform.context.scratch.bytes);
 }
 
 std::vector<KernelInfo> list_plans(const char* call, const GemmProblem& problem,

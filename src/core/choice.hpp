@@ -16,6 +16,10 @@ std::vector<CallPlan> rank_tuned_plans(const GemmProblem& problem, const Platfor
 CallPlan choose_plan(const char* call, const GemmProblem& problem, const Platform& platform,
                      std::string_view forced);
 
+// Throws as choose_plan does if the plan, forced by this name, outgrows the platform's scratch.
+void require_workspace(const char* call, std::string_view name, const CallPlan& plan,
+                       const Platform& platform);
+
 // All that can run the problem, the chosen one first.
 std::vector<KernelInfo> list_plans(const char* call, const GemmProblem& problem,
                                    const Platform& platform, std::string_view forced);

@@ -9,8 +9,8 @@ namespace {
 
 constexpr std::string_view quantize_name = "quantize+";
 constexpr std::string_view epilogue_name = "+epilogue";
-constexpr std::pair<ScalarType, std::string_view> dense_names[] = {{ScalarType::bf16, "to_bf16+"},
-                                                                   {ScalarType::f32, "to_f32+"}};
+constexpr std::pair<ScalarType, std::string_view> dense_names[] = {
+    {ScalarType::bf16, "to_bf16+"}, {ScalarType::f32, "to_f32+"}, {ScalarType::f64, "to_f64+"}};
 
 void keep_only(Interval rows, Steps& steps, Arena& arena) {
   GemmProblem& product = steps.product;

@@ -1,6 +1,7 @@
 #include "MXKernels/gemm.hpp"
 
 #include "MXKernels/detail/region.hpp"
+#include "blas.hpp"
 #include "core/choice.hpp"
 #include "core/validate.hpp"
 #include "platform.hpp"
@@ -23,15 +24,22 @@ void run_gemm(const char* name, const Instance& instance, const GemmProblem& pro
               const GemmOptions& options) {
   const Region call_region(name);
   const Platform platform = checked_platform(name, instance, problem, options.workspace);
-  const CallPlan plan = choose_plan(name, problem, platform, options.kernel);
+  const CallPlan plan = options.kernel == blas_name
+                            ? choose_blas(name, problem, platform)
+                            : choose_plan(name, problem, platform, options.kernel);
   const Region plan_region([&] { return plan.name(); });
   launch(plan, problem, platform);
 }
 
 std::vector<KernelInfo> list_gemm_kernels(const char* name, const Instance& instance,
                                           const GemmProblem& problem, const GemmOptions& options) {
-  return list_plans(name, problem, checked_platform(name, instance, problem, options.workspace),
-                    options.kernel);
+  const Platform platform = checked_platform(name, instance, problem, options.workspace);
+  if (options.kernel != blas_name) return list_plans(name, problem, platform, options.kernel);
+  // It is listed only where it is named, since a program may capture or time all that are listed.
+  const CallPlan plan = choose_blas(name, problem, platform);
+  std::vector<KernelInfo> kernels = list_plans(name, problem, platform, {});
+  kernels.insert(kernels.begin(), {options.kernel, plan.estimate.workspace_bytes});
+  return kernels;
 }
 
 }  // namespace MXKernels::detail

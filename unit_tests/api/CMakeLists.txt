@@ -1,5 +1,6 @@
 mxkernels_add_test(api_test
   instances_test.cpp
+  blas_test.cpp
   errors_test.cpp
   expert_layer_test.cpp
   fixture.cpp
@@ -12,6 +13,11 @@ mxkernels_add_test(api_test
   slice_test.cpp
   tools_test.cpp)
 mxkernels_skip_optimisation(api_test)
+if(MXKernels_ENABLE_BLAS)
+  target_include_directories(api_test SYSTEM PRIVATE
+    $<TARGET_PROPERTY:Kokkos::kokkoskernels,INTERFACE_INCLUDE_DIRECTORIES>)
+  target_compile_definitions(api_test PRIVATE MXKERNELS_HAS_KOKKOS_KERNELS)
+endif()
 
 add_test(NAME api_test.large
   COMMAND api_test --gtest_also_run_disabled_tests --gtest_filter=*.DISABLED_*)

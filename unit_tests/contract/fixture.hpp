@@ -33,7 +33,7 @@ inline constexpr Activation all_activations[] = {
 enum class Kernels : std::uint8_t { all, tuned };
 
 inline bool is_tuned(const KernelInfo& kernel) {
-  return kernel.name != "portable" && kernel.name != "reference";
+  return kernel.name != "portable" && kernel.name != "reference" && kernel.name != "blas";
 }
 
 class Contract : public testing::TestWithParam<TargetFactory> {

@@ -18,13 +18,14 @@ layer(umbrella "src/MXKernels[^/]*$" ${public_io_sees})
 
 layer(backend_interface "src/backends/[^/]*$" ${records_sees})
 layer(portable src/backends/portable/ ${backend_interface_sees} detail Kokkos)
+layer(blas src/backends/blas/ ${backend_interface_sees} detail Kokkos)
 file(GLOB backends RELATIVE ${ROOT}/src/backends ${ROOT}/src/backends/*)
-list(FILTER backends EXCLUDE REGEX "\\.|^portable$")
+list(FILTER backends EXCLUDE REGEX "\\.|^(portable|blas)$")
 foreach(backend IN LISTS backends)
   layer(${backend} src/backends/${backend}/ ${backend_interface_sees})
 endforeach()
 layer(core src/core/ ${backend_interface_sees} portable ${backends})
-layer(kokkos src/kokkos/ ${core_sees} ${umbrella_sees})
+layer(kokkos src/kokkos/ ${core_sees} ${umbrella_sees} blas)
 
 # These are compiled without Kokkos, which keeps them to the headers of MXKernels/io that need none.
 layer(io src/io/ ${records_sees} public_io)

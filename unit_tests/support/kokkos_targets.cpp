@@ -9,6 +9,7 @@
 #include "core/choice.hpp"
 #include "core/pass.hpp"
 #include "core/validate.hpp"
+#include "kokkos/blas.hpp"
 #include "kokkos/platform.hpp"
 #include "kokkos/workspace.hpp"
 #include "kokkos_runtime.hpp"
@@ -112,7 +113,11 @@ class KokkosTarget : public Target {
     validate("test", problem);
     Platform platform = platform_;
     platform.context.scratch.bytes = default_workspace_bytes;
-    return list_plans("test", problem, platform, {});
+    std::vector<KernelInfo> kernels = list_plans("test", problem, platform, {});
+    if (const auto blas = plan_blas(problem, platform)) {
+      kernels.push_back({"blas", blas->estimate.workspace_bytes});
+    }
+    return kernels;
   }
 
   void launch(const GemmProblem& problem, const KernelInfo& kernel) const {
@@ -123,7 +128,9 @@ class KokkosTarget : public Target {
     fill_with_ff<Space>(scratch, asked + guard_bytes);
     Platform platform = platform_;
     platform.context.scratch = {.data = scratch, .bytes = kernel.workspace_bytes};
-    detail::launch(choose_plan("test", problem, platform, kernel.name), problem, platform);
+    detail::launch(kernel.name == blas_name ? choose_blas("test", problem, platform)
+                                            : choose_plan("test", problem, platform, kernel.name),
+                   problem, platform);
     Kokkos::fence();
     EXPECT_TRUE(is_all_ff<Space>(scratch + asked, guard_bytes)) << "after the workspace";
   }
