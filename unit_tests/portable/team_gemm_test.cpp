@@ -27,8 +27,11 @@ class TeamKernels : public testing::TestWithParam<TeamKernel> {
   static void expect_gemm(const GemmCase& unrounded, const GemmForm& form) {
     if (unrounded.is_b_transposed && GetParam() == TeamKernel::thin) return;
     const GemmCase test = rounded(form, unrounded);
+    expect_gemm(test, form, model_product(test, form.kind));
+  }
+
+  static void expect_gemm(const GemmCase& test, const GemmForm& form, const Product& expected) {
     const GemmOperands operands(test, form);
-    const Product expected = model_product(test, form.kind);
     for (const bool is_backwards : {false, true}) {
       const HostDense c = operands.fresh_c();
       const bool in_doubles = form.kind == weight_only && form.a.type == f64;
@@ -95,6 +98,15 @@ TEST_P(TeamKernels, TheWholeRangeOfScales) {
   test.b(3, 1).scale = nan_scale;
   test.a(1, 0) = std::numeric_limits<double>::quiet_NaN();
   expect_gemm(test, {.kind = weight_only});
+}
+
+TEST_P(TeamKernels, AnInfiniteWeightMeetsNoZeroPastTheEndOfK) {
+  GemmCase test{.a = Table(2, 64, 1),
+                .b = quantize_table(Table(3, 64, 1), ScaleRule::even, Format::mxfp8_e5m2)};
+  test.b(1, 1).codes.put_byte(0, 0x7C);
+  Table c(2, 3, 64);
+  c(0, 1) = c(1, 1) = std::numeric_limits<double>::infinity();
+  expect_gemm(test, {.kind = weight_only}, {.values = c, .tolerance = Table(2, 3, 0)});
 }
 
 TEST_P(TeamKernels, GroupsWithAnEpilogue) {
