@@ -13,7 +13,7 @@
 namespace MXKernels::detail::cuda {
 
 // calls.py repeats this struct and Tiling. A, C and the bias are contiguous bfloat16.
-struct Call {
+struct Call {  // NOLINT(misc-use-internal-linkage): the exported functions take it
   const void* a;
   const std::uint8_t* elements;
   const std::uint8_t* scales;

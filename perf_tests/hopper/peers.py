@@ -12,7 +12,8 @@ from calls import Options
 from humming.layer import HummingLayer
 from workload import Graph, Workload, median_times, quantize, round_trip, start_gpu
 
-# The fastest that a search found for each shape. Other shapes get Humming's own choice.
+# The fastest that a search found for each shape, except that 8192^3 has those of 512x8192x8192.
+# Other shapes get Humming's own choice.
 HUMMING_SETTINGS = json.loads(Path(__file__).with_name("humming_settings.json").read_text())
 
 OURS = {

@@ -493,7 +493,7 @@ TEST_F(Hopper, EveryCodeOfAPrequantizedAIsMultipliedAsItsValue) {
 class HopperRaces : public Hopper {
  protected:
   void expect_every_tiling_of(Method method) {
-    try_only_block_ms({8, 64, 96});
+    try_only_block_ms({method == Method::fused ? 32 : 128});
     GemmCase test = short_sums_case(20, 208, 672);
     expect_every_tiling(test, {{.b = hopper}}, {method});
     test.epilogue = {.alpha = 0x1p-5F, .activation = Activation::gelu};

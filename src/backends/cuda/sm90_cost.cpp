@@ -103,9 +103,11 @@ double CostModel::compute_cycles(const Tiling& tiling, int cta_steps, double wid
   const int slice_steps = share_of(cta_steps, tiling.cta_slices);
   double mainloop = real(cta_steps) * tiling.warpgroup_tiles * warpgroup_step;
   if (tiling.residency != Residency::paired) {
+    const double latency =
+        job_.method == Method::fp8 ? constants_.fp8_step_latency : constants_.bf16_step_latency;
     const double slice_step =
         warpgroup_step * std::max(constants_.unhidden_step_share * tiling.warpgroups(), 1.0) +
-        std::max(constants_.step_latency - constants_.step_latency_saved_per_row * width, 0.0);
+        std::max(latency - constants_.step_latency_saved_per_row * width, 0.0);
     mainloop = std::max(mainloop, slice_steps * slice_step);
   }
   if (job_.method == Method::fused) {
@@ -120,7 +122,9 @@ double CostModel::compute_cycles(const Tiling& tiling, int cta_steps, double wid
 
 double CostModel::overhead_cycles(const Tiling& tiling) const {
   const double outputs = tiling.warpgroup_tiles * tiling.block_m;
-  double cycles = constants_.thread_block + constants_.store_per_output * outputs;
+  double cycles = constants_.thread_block +
+                  constants_.thread_block_per_warpgroup * tiling.warpgroups() +
+                  constants_.store_per_output * outputs;
   if (job_.method == Method::fp8) {
     cycles += constants_.fp8_thread_block_extra +
               constants_.fp8_units_per_output * tiling.cta_slices * outputs;
@@ -128,8 +132,8 @@ double CostModel::overhead_cycles(const Tiling& tiling) const {
   if (tiling.slices() > 1) {
     const double per_output =
         tiling.slices() == 2 ? constants_.exchange_per_output : constants_.reduce_per_output;
-    cycles +=
-        per_output * tiling.cta_slices * outputs + constants_.reduce_per_slice * tiling.slices();
+    cycles += constants_.reduction + per_output * tiling.cta_slices * outputs +
+              constants_.reduce_per_slice * tiling.slices();
   }
   if (tiling.cluster_size > 1)
     cycles += constants_.cluster + constants_.cluster_per_output * outputs;
@@ -146,7 +150,9 @@ double CostModel::cycles(const Tiling& tiling) const {
   const double rounds = waves(tiling);
   const int cta_steps = share_of(job_.steps(), tiling.cluster_size);
   // Over several waves, narrow tiles and wide ones even out.
-  const double width = mean_width_ + (widest_ - mean_width_) * batches_ / rounds;
+  const double width =
+      mean_width_ +
+      (widest_ - mean_width_) * std::lerp(batches_ / rounds, 1.0, constants_.uneven_width_share);
   const double compute = rounds * compute_cycles(tiling, cta_steps, width);
   const double row_share = job_.method == Method::fp8 ? 0.5 : 1;
   const double from_l2 = rounds * cta_steps *
@@ -155,8 +161,9 @@ double CostModel::cycles(const Tiling& tiling) const {
   const double memory = std::max(from_l2, from_dram_);
   const double overheads = batches_ + (rounds - batches_) * exposed_share(tiling.residency);
   // Computing and loading overlap, but not fully.
-  const auto fourth_power = [](double value) { return value * value * value * value; };
-  return std::sqrt(std::sqrt(fourth_power(compute) + fourth_power(memory))) +
+  const auto [shorter, longer] = std::minmax(compute, memory);
+  const double closeness = shorter / longer;
+  return longer + constants_.contention_share * shorter * closeness * closeness +
          overheads * overhead_cycles(tiling) + staging_;
 }
 

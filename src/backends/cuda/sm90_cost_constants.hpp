@@ -6,56 +6,72 @@ namespace MXKernels::detail::cuda {
 
 struct CostConstants {
   // The staging launch.
-  double staging_launch = 2160;
-  double staging_per_work = 150;  // the latency of quantising, for each unit of work
-  double bf16_staging_elements_per_cycle = 507;
-  double fp8_staging_elements_per_cycle = 700;
+  double staging_launch = 1870;
+  // The latency of quantising, for each unit of work.
+  double staging_per_work = 15.6;
+  double bf16_staging_elements_per_cycle = 342;
+  double fp8_staging_elements_per_cycle = 302;
 
   // The work of quantising, as factors of MXFP4's.
-  double general_work_factor = 1.15;
-  double rotation_work_factor = 3.3;
-  double wide_rotation_work_factor = 0.5;  // more for each doubling beyond 32
+  double general_work_factor = 1.16;
+  double rotation_work_factor = 2.21;
+  // Added for each doubling beyond 32.
+  double wide_rotation_work_factor = 0.538;
 
   // The fused kernel's conversion of A, for one strip on each warp scheduler.
-  double convert_round = 145;
-  double convert_round_latency = 80;  // shared among the warpgroups
+  double convert_round = 199;
+  // Shared among the warpgroups.
+  double convert_round_latency = 123;
 
   // One step of one warpgroup. The issue of instructions bounds it, or the tensor cores do.
-  double fused_step = 110;
-  double staged_step = 148;
-  double native_step_extra = 8.41;   // if B is not lopsided
-  double standard_step_extra = 275;  // if it is not native
-  double bf16_step_per_row = 3.45;
-  double bf16_tensor_per_row = 4.49;
-  double fp8_step = 244;
-  double fp8_step_per_row = 1.48;
-  double fp8_tensor_per_row = 2.25;
+  double fused_step = 58.6;
+  double staged_step = 152;
+  // If B is not lopsided.
+  double native_step_extra = 14.9;
+  // If B is not native.
+  double standard_step_extra = 190;
+  double bf16_step_per_row = 2.84;
+  double bf16_tensor_per_row = 4.02;
+  double fp8_step = 191;
+  double fp8_step_per_row = 1.36;
+  double fp8_tensor_per_row = 2.08;
 
   // With few warpgroups, the latency of a step shows.
-  double unhidden_step_share = 0.834;
-  double step_latency = 276;
-  double step_latency_saved_per_row = 0.879;
-  double two_stage_factor = 1.1;  // such a ring is refilled only just in time
+  double unhidden_step_share = 0.753;
+  double bf16_step_latency = 264;
+  double fp8_step_latency = 298;
+  double step_latency_saved_per_row = 0.614;
+  // Such a ring is refilled only just in time.
+  double two_stage_factor = 1.07;
+
+  // How far the widest tile along M counts in place of the mean one, after many waves.
+  double uneven_width_share = 0.434;
 
   // One step of a thread block's operands from L2, and all of B from DRAM.
-  double l2_per_row = 1.91;
-  double l2_per_warpgroup_tile = 221;
-  double dram_weights_per_cycle = 2820;
+  double l2_per_row = 2.12;
+  double l2_per_warpgroup_tile = 220;
+  double dram_weights_per_cycle = 2980;
+  // How much of the shorter of computing and loading shows, if they are close.
+  double contention_share = 0.256;
 
   // A thread block's start, reduction and store. An output is a row of a warpgroup tile.
-  double thread_block = 2810;
-  double store_per_output = 2.1;
-  double fp8_thread_block_extra = 138;
-  double fp8_units_per_output = 1;
-  double exchange_per_output = 6.15;  // between two slices
-  double reduce_per_output = 13.4;    // among more
-  double reduce_per_slice = 120;
-  double cluster = 301;
-  double cluster_per_output = 2.25;
+  double thread_block = 1740;
+  double thread_block_per_warpgroup = 243;
+  double store_per_output = 3.64;
+  double fp8_thread_block_extra = 59.8;
+  double fp8_units_per_output = 1.73;
+  double reduction = 227;
+  // Between two slices.
+  double exchange_per_output = 1.54;
+  // Among more slices.
+  double reduce_per_output = 7.59;
+  double reduce_per_slice = 77.8;
+  double cluster = 478;
+  double cluster_per_output = 2.35;
 
   // How much of that shows in each wave after the first.
-  double paired_exposed_share = 0.545;
-  double persistent_exposed_share = 0.554;
+  double paired_exposed_share = 0.454;
+  double persistent_exposed_share = 0.783;
 };
 
 }  // namespace MXKernels::detail::cuda

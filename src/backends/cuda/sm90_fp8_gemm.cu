@@ -133,7 +133,7 @@ template <int BlockM>
 __global__ void __launch_bounds__(max_warpgroups(BlockM) * warpgroup_threads, 1)
     hopper_fp8_staged_gemm(const __grid_constant__ GemmArguments arguments,
                            const __grid_constant__ Staged staged) {
-  multiply_staged<BlockM, Fp8Product<BlockM>>(arguments, staged);
+  multiply_staged<Method::fp8, BlockM, Fp8Product<BlockM>>(arguments, staged);
 }
 
 }  // namespace

@@ -28,7 +28,7 @@ __global__ void __launch_bounds__(max_warpgroups(BlockM) * warpgroup_threads, 1)
   }
   const WarpWork work = schedule.warp_work();
   TileMaker<BlockM, Reader::is_native, Quantizer> maker(a, schedule.tiling, work, tile);
-  auto weights = arguments.weight_stream<BlockM, Reader>(work, tile);
+  auto weights = arguments.weight_stream<Method::fused, BlockM, Reader>(work, tile);
   // Copies land in order, and A is mostly in L2 when B is not. So the weights follow the last
   // strip, and only a few of them until A is done. One tile along M asks L2 for them sooner: at
   // once, unless that would hold up many strips.

@@ -84,8 +84,12 @@ void for_each_candidate(const Job& job, const Device& device, const Function& co
           offer({.cta_slices = cta_slices, .cluster_size = cluster_size});
       }
       if (tiles <= device.processors) continue;
-      offer({.residency = Residency::persistent});
-      if (warpgroup_tiles == 2 && job.groups > 0) offer({.residency = Residency::paired});
+      // Its fixed shares of the tiles come out uneven if the groups' tiles differ in width.
+      if (job.groups == 0 || width_step(block_m) == block_m)
+        offer({.residency = Residency::persistent});
+      // A pair needs the registers of four warpgroups.
+      if (warpgroup_tiles == 2 && warpgroups == 4 && job.groups > 0)
+        offer({.residency = Residency::paired});
     }
   }
 }

@@ -23,7 +23,7 @@ template <int BlockM, class Reader>
 __global__ void __launch_bounds__(max_warpgroups(BlockM) * warpgroup_threads, 1)
     hopper_bf16_staged_gemm(const __grid_constant__ GemmArguments arguments,
                             const __grid_constant__ Staged staged) {
-  multiply_staged<BlockM, Bf16Product<Reader>>(arguments, staged);
+  multiply_staged<Method::staged, BlockM, Bf16Product<Reader>>(arguments, staged);
 }
 
 }  // namespace

@@ -64,8 +64,10 @@ inline constexpr int strip_bytes = tile_bytes(strip_rows);
 inline constexpr int line_bytes = 128;  // a strip is made of lines, one for each row
 
 // Each warp keeps this many steps of its 16 rows in flight: two blocks and two words of scales for
-// each lane.
-MXKERNELS_INLINE constexpr int weight_slots(int block_m) { return block_m > 64 ? 3 : 4; }
+// each lane. Short steps need more to cover DRAM's latency.
+MXKERNELS_INLINE constexpr int weight_slots(Method method, int block_m) {
+  return block_m > (method == Method::fp8 ? 160 : 64) ? 3 : 4;
+}
 inline constexpr int weight_slot_bytes = 32 * 2 * (block_bytes + 4);
 
 // Each stage of a ring of tiles has a barrier and a counter.
@@ -104,7 +106,7 @@ struct Tiling {
   // buffers find no room of their own, they replace the rest. Barriers come last.
   constexpr int weights_offset() const { return cta_slices * stages * tile_bytes(method, block_m); }
   constexpr int operand_bytes() const {
-    return weights_offset() + 4 * warpgroups() * weight_slots(block_m) * weight_slot_bytes;
+    return weights_offset() + 4 * warpgroups() * weight_slots(method, block_m) * weight_slot_bytes;
   }
   constexpr int reduction_bytes() const {
     if (slices() == 2)

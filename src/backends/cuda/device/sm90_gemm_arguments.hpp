@@ -18,9 +18,9 @@ struct GemmArguments {
         schedule(tiling, batch, problem.n(), problem.k()),
         output(problem, batch) {}
 
-  template <int BlockM, class Reader>
+  template <Method method, int BlockM, class Reader>
   __device__ auto weight_stream(const WarpWork& work, const Tile& tile) const {
-    constexpr int slots = weight_slots(BlockM);
+    constexpr int slots = weight_slots(method, BlockM);
     const int warp = work.warpgroup * 4 + work.warp;
     const SharedAddress ring =
         work.shared + schedule.weights_offset + warp * slots * weight_slot_bytes;

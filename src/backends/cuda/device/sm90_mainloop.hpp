@@ -12,7 +12,7 @@ __device__ inline Word word_of(const uint4& codes, int word) {
 }
 
 // How the codes of a lane's two rows become register operands, and which part of the tile each of
-// them meets. Fp8Operands is the other kind.
+// them meets. Fp8Product is the other kind.
 template <class WeightReader>
 struct Bf16Operands {
   using Reader = WeightReader;

@@ -26,7 +26,7 @@ __device__ inline void with_width(float (&accumulators)[Count], int rows,
 
 // A Product is the main loop's kind of operands for one tile of C. Its `finish` turns the
 // accumulators into the product's values.
-template <int BlockM, class Product>
+template <Method method, int BlockM, class Product>
 __device__ inline void multiply_staged(const GemmArguments& arguments, const Staged& staged) {
   using Reader = typename Product::Reader;
   const Schedule& schedule = arguments.schedule;
@@ -43,7 +43,7 @@ __device__ inline void multiply_staged(const GemmArguments& arguments, const Sta
   // Without the wait, this kernel could end before that one.
   if (tile.rows <= 0) return griddepcontrol_wait();
   const WarpWork work = schedule.warp_work();
-  auto weights = arguments.weight_stream<BlockM, Reader>(work, tile);
+  auto weights = arguments.weight_stream<method, BlockM, Reader>(work, tile);
   weights.start();
   griddepcontrol_launch_dependents();
   TileRing<BlockM, Product::row_bytes> ring(staged.tiles, staged.rows, schedule.tiling, work,
@@ -67,7 +67,7 @@ __device__ inline void multiply_staged(const GemmArguments& arguments, const Sta
           [&](int step) { ring.advance(step, tile, next); });
     });
     if (next.rows > 0) {
-      weights = arguments.weight_stream<BlockM, Reader>(work, next);
+      weights = arguments.weight_stream<method, BlockM, Reader>(work, next);
       weights.start();
     }
     product.finish(accumulators, arguments, staged, work, tile);

@@ -103,6 +103,7 @@ enum class MmaType : std::uint8_t { bf16, fp8 };
     }                                                                                       \
   }
 
+// NOLINTBEGIN(bugprone-branch-clone): the branches differ in their assembly
 MXKERNELS_DEFINE_WGMMA(4, 8, "{%4, %5, %6, %7}, %8")
 MXKERNELS_DEFINE_WGMMA(8, 16, "{%8, %9, %10, %11}, %12")
 MXKERNELS_DEFINE_WGMMA(16, 32, "{%16, %17, %18, %19}, %20")
@@ -113,6 +114,7 @@ MXKERNELS_DEFINE_WGMMA(72, 144, "{%72, %73, %74, %75}, %76")
 MXKERNELS_DEFINE_WGMMA(80, 160, "{%80, %81, %82, %83}, %84")
 MXKERNELS_DEFINE_WGMMA(96, 192, "{%96, %97, %98, %99}, %100")
 MXKERNELS_DEFINE_WGMMA(128, 256, "{%128, %129, %130, %131}, %132")
+// NOLINTEND(bugprone-branch-clone)
 // clang-format on
 
 }  // namespace MXKernels::detail::cuda
