@@ -47,13 +47,18 @@ using f32x4 = float __attribute__((ext_vector_type(4)));
 using bf16x2 = __bf16 __attribute__((ext_vector_type(2)));
 using LdsPointer = __attribute__((address_space(3))) void*;
 
-// Calls body(0) ... body(Count - 1) with constants, as instruction fields and registers need.
+template <int First, class Body, int... Step>
+MXKERNELS_DEVICE void call_with_each(const Body& body,
+                                     std::integer_sequence<int, Step...> /*steps*/) {
+  [[clang::always_inline]] (body(std::integral_constant<int, First + Step>{}), ...);
+}
+
+// Calls body(First) ... body(Count - 1) with constants, as instruction fields and registers need.
 // A body must not capture a struct that its function then returns: clang 21 miscompiles that.
 template <int Count, int First = 0, class Body>
 MXKERNELS_DEVICE void unrolled(const Body& body) {
   if constexpr (First < Count) {
-    [[clang::always_inline]] body(std::integral_constant<int, First>{});
-    unrolled<Count, First + 1>(body);
+    call_with_each<First>(body, std::make_integer_sequence<int, Count - First>{});
   }
 }
 
