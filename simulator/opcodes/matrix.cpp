@@ -1,5 +1,6 @@
 // The 16x16 MFMAs. Lane l gives row l%16 of each operand, and a quarter of K. Element v
-// of its result is row 4*(l/16) + v of the first operand times row l%16 of the second.
+// of its result is row 4*(l/16) + v of the first operand times row l%16 of the second. With
+// doubles it is row l/16 + 4*v.
 //
 // AMD does not publish the order or width of the additions. Here they are fp32, in the order of K,
 // but that the four blocks of a scaled instruction round once.
@@ -7,7 +8,7 @@
 #include <cmath>
 #include <cstring>
 
-#include "machine/wave.hpp"
+#include "lanewise.hpp"
 #include "narrow_formats.hpp"
 #include "opcodes.hpp"
 
@@ -30,8 +31,12 @@ struct Tile {
   Mask poison[4];
 };
 
-Tile read_accumulators(const Wave& wave, const Instruction& instruction) {
+void require_all_lanes(const Wave& wave) {
   if (wave.exec() != all_lanes) fail(Rule::narrowed_exec, "an MFMA with inactive lanes");
+}
+
+Tile read_accumulators(const Wave& wave, const Instruction& instruction) {
+  require_all_lanes(wave);
   Tile tile;
   for (int v = 0; v < 4; ++v) {
     const Vector word = wave.read_for_mfma(instruction[3], v, true);
@@ -47,6 +52,11 @@ Mask poisoned_rows(Mask lanes) {
   return (lanes | lanes >> 16 | lanes >> 32 | lanes >> 48) & 0xFFFF;
 }
 
+// Of one row of the result.
+Mask poisoned_cols(int row, Mask first_poison, Mask second_poison) {
+  return has_lane(poisoned_rows(first_poison), row) ? 0xFFFF : poisoned_rows(second_poison);
+}
+
 void write_accumulators(Wave& wave, const Instruction& instruction, const Tile& tile,
                         Mask first_poison, Mask second_poison, int wait_states) {
   for (int v = 0; v < 4; ++v) {
@@ -55,9 +65,7 @@ void write_accumulators(Wave& wave, const Instruction& instruction, const Tile& 
     for (int quarter = 0; quarter < quarters; ++quarter) {
       const int row = 4 * quarter + v;
       std::memcpy(&word[edge * quarter], tile.values[row], sizeof(tile.values[0]));
-      const Mask lanes =
-          has_lane(poisoned_rows(first_poison), row) ? 0xFFFF : poisoned_rows(second_poison);
-      word.poison |= lanes << (edge * quarter);
+      word.poison |= poisoned_cols(row, first_poison, second_poison) << (edge * quarter);
     }
     wave.write_from_mfma(instruction[0], v, word, wait_states);
   }
@@ -86,12 +94,16 @@ void add_products(const Factor<Elements>& first, const Factor<Elements>& second,
 
 template <int Elements>
 Factor<Elements> read_bf16(const Wave& wave, const Operand& operand) {
+  const bool flushes = wave.shared().architecture == Architecture::gfx90a;
+  const auto value = [&](u32 bits) {
+    return std::bit_cast<float>(flushes && (bits & 0x7F800000) == 0 ? bits & 0x80000000 : bits);
+  };
   Factor<Elements> factor;
   for (int word = 0; word < Elements / 2; ++word) {
     const Vector pairs = wave.read_for_mfma(operand, word, false);
     for (int lane = 0; lane < wave_size; ++lane) {
-      factor.elements[2 * word][lane] = std::bit_cast<float>(pairs[lane] << 16);
-      factor.elements[2 * word + 1][lane] = std::bit_cast<float>(pairs[lane] & 0xFFFF0000);
+      factor.elements[2 * word][lane] = value(pairs[lane] << 16);
+      factor.elements[2 * word + 1][lane] = value(pairs[lane] & 0xFFFF0000);
     }
     factor.poison |= pairs.poison;
   }
@@ -111,6 +123,62 @@ void multiply_bf16(Wave& wave, const Instruction& instruction) {
                           : architecture == Architecture::gfx942 ? 7
                                                                  : 11;
   write_accumulators(wave, instruction, tile, first.poison, second.poison, wait_states);
+}
+
+void multiply_f32(Wave& wave, const Instruction& instruction) {
+  Tile tile = read_accumulators(wave, instruction);
+  Factor<1> factors[2];
+  for (int i = 0; i < 2; ++i) {
+    const Vector values = wave.read_for_mfma(instruction[1 + i], 0, false);
+    std::memcpy(factors[i].elements, values.values.data(), sizeof(factors[i].elements));
+    factors[i].poison = values.poison;
+  }
+  for (int quarter = 0; quarter < quarters; ++quarter) {
+    add_products(factors[0], factors[1], quarter, tile.values);
+  }
+  write_accumulators(wave, instruction, tile, factors[0].poison, factors[1].poison,
+                     wave.shared().architecture == Architecture::gfx90a ? 11 : 10);
+}
+
+Lanes<double> read_f64(const Wave& wave, const Operand& operand, int number, bool is_accumulator) {
+  const Vector low = wave.read_for_mfma(operand, 2 * number, is_accumulator);
+  const Vector high = wave.read_for_mfma(operand, 2 * number + 1, is_accumulator);
+  if (operand.kind != Operand::Kind::vector && operand.bits != 0) {
+    fail(Rule::unsupported, "the double MFMA is modelled with no constant but 0");
+  }
+  Lanes<double> lanes{.values = {}, .poison = low.poison | high.poison};
+  for (int lane = 0; lane < wave_size; ++lane) {
+    lanes[lane] = std::bit_cast<double>(u64{high[lane]} << 32 | low[lane]);
+  }
+  return lanes;
+}
+
+void multiply_f64(Wave& wave, const Instruction& instruction) {
+  require_all_lanes(wave);
+  const Lanes<double> first = read_f64(wave, instruction[1], 0, false);
+  const Lanes<double> second = read_f64(wave, instruction[2], 0, false);
+  Lanes<double> sums[4];
+  for (int v = 0; v < 4; ++v) sums[v] = read_f64(wave, instruction[3], v, true);
+  for (int v = 0; v < 4; ++v) {
+    Vector words[2];
+    Mask poison = sums[v].poison;
+    for (int quarter = 0; quarter < quarters; ++quarter) {
+      const int row = quarter + 4 * v;
+      for (int col = 0; col < edge; ++col) {
+        double sum = sums[v][edge * quarter + col];
+        for (int k = 0; k < quarters; ++k) sum += first[edge * k + row] * second[edge * k + col];
+        const auto bits = std::bit_cast<u64>(sum);
+        words[0][edge * quarter + col] = static_cast<u32>(bits);
+        words[1][edge * quarter + col] = static_cast<u32>(bits >> 32);
+      }
+      poison |= poisoned_cols(row, first.poison, second.poison) << (edge * quarter);
+    }
+    for (int word = 0; word < 2; ++word) {
+      words[word].poison = poison;
+      wave.write_from_mfma(instruction[0], 2 * v + word, words[word],
+                           wave.shared().architecture == Architecture::gfx950 ? 18 : 11);
+    }
+  }
 }
 
 // Element j of lane r + 16g is element j of block g of row r, wherever the registers hold it.
@@ -209,6 +277,10 @@ void add_matrix(OpcodeTable& table) {
       {"v_mfma_f32_16x16x32_bf16", {multiply_bf16<8>, Unit::matrix}},
       {"v_mfma_f32_16x16x16_bf16", {multiply_bf16<4>, Unit::matrix}},
       {"v_mfma_f32_16x16x16bf16_1k", {multiply_bf16<4>, Unit::matrix}},
+      {"v_mfma_f32_16x16x4_f32", {multiply_f32, Unit::matrix}},
+      {"v_mfma_f32_16x16x4f32", {multiply_f32, Unit::matrix}},
+      {"v_mfma_f64_16x16x4_f64", {multiply_f64, Unit::matrix}},
+      {"v_mfma_f64_16x16x4f64", {multiply_f64, Unit::matrix}},
   });
 }
 

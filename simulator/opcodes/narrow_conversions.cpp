@@ -24,6 +24,26 @@ u32 round_to_f16(float value) {
          (std::signbit(value) ? f16.sign_bit() : 0);
 }
 
+// A source is a float16 where op_sel_hi says so, and op_sel then says which half.
+void mixed_fma(Wave& wave, const Instruction& instruction) {
+  Vector result{};
+  Vector sources[3];
+  for (int i = 0; i < 3; ++i) {
+    sources[i] = wave.read_vector(instruction[1 + i]);
+    result.poison |= sources[i].poison;
+    if ((instruction.get(Modifier::op_sel_hi) >> i & 1) == 0) continue;
+    const int shift = 16 * (instruction.get(Modifier::op_sel) >> i & 1);
+    for (u32& bits : sources[i].values) {
+      bits = to_bits(static_cast<float>(f16.value(bits >> shift & 0xFFFF)));
+    }
+  }
+  for (int lane = 0; lane < wave_size; ++lane) {
+    const auto source = [&](int i) { return from_bits<float>(sources[i][lane]); };
+    result[lane] = to_bits(std::fma(source(0), source(1), source(2)));
+  }
+  wave.write_vector(instruction[0], 0, result);
+}
+
 Vector half_as_float(Vector pairs, int half) {
   for (u32& bits : pairs.values) bits = bits >> (16 * half) << 16;
   return pairs;
@@ -178,6 +198,7 @@ void add_narrow_conversions(OpcodeTable& table) {
       lanewise([](float a, float b) { return round_to_f16(a) | round_to_f16(b) << 16; });
   table["v_cvt_f16_f32"] = lanewise([](float a) { return round_to_f16(a); });
   table["v_cvt_f32_f16"] = lanewise([](u16 a) { return static_cast<float>(f16.value(a)); });
+  table["v_fma_mix_f32"] = {mixed_fma, Unit::vector, {Modifier::op_sel, Modifier::op_sel_hi}};
   table["v_pack_b32_f16"] = lanewise([](u16 a, u16 b) { return u32{a} | u32{b} << 16; });
 }
 

@@ -185,6 +185,7 @@ void add_scalar_arithmetic(OpcodeTable& table) {
       {"s_lshl4_add_u32", shift_and_add<4>()},
       {"s_bfe_u32", scalar([](u32 a, u32 field) { return extract_field(a, field); })},
       {"s_bfe_i32", scalar([](i32 a, u32 field) { return extract_field(a, field); })},
+      {"s_pack_ll_b32_b16", scalar([](u32 a, u32 b) { return (a & 0xFFFF) | b << 16; })},
       {"s_not_b32", scalar([](u32 a) { return flag_nonzero(~a); })},
       {"s_not_b64", {invert_mask, Unit::scalar}},
       {"s_ff1_i32_b64", scalar([](u64 a) { return a == 0 ? -1 : std::countr_zero(a); })},

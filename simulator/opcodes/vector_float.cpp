@@ -15,6 +15,11 @@ u32 saturate_to_u32(float value) {
   return value > 0 ? static_cast<u32>(value) : 0;
 }
 
+template <int Byte>
+Opcode byte_to_float() {
+  return lanewise([](u32 a) { return static_cast<float>(a >> (8 * Byte) & 0xFF); });
+}
+
 // The destination is the addend.
 template <class Real>
 void accumulate(Wave& wave, const Instruction& instruction) {
@@ -128,7 +133,10 @@ void add_vector_float(OpcodeTable& table) {
       {"v_fmac_f64", {accumulate<double>, Unit::vector}},
       {"v_cvt_f32_i32", lanewise([](i32 a) { return static_cast<float>(a); })},
       {"v_cvt_f32_u32", lanewise([](u32 a) { return static_cast<float>(a); })},
-      {"v_cvt_f32_ubyte0", lanewise([](u32 a) { return static_cast<float>(a & 0xFF); })},
+      {"v_cvt_f32_ubyte0", byte_to_float<0>()},
+      {"v_cvt_f32_ubyte1", byte_to_float<1>()},
+      {"v_cvt_f32_ubyte2", byte_to_float<2>()},
+      {"v_cvt_f32_ubyte3", byte_to_float<3>()},
       {"v_cvt_u32_f32", lanewise([](float a) { return saturate_to_u32(a); })},
       {"v_cvt_f32_f64", lanewise([](double a) { return static_cast<float>(a); })},
       {"v_cvt_f64_f32", lanewise([](float a) { return static_cast<double>(a); })},

@@ -192,6 +192,8 @@ void add_bitwise(OpcodeTable& table) {
       {"v_mul_lo_u16", lanewise([](u16 a, u16 b) { return u16(u32{a} * b); })},
       {"v_lshlrev_b16", lanewise([](u16 by, u16 a) { return u16(a << (by & 15)); })},
       {"v_lshrrev_b16", lanewise([](u16 by, u16 a) { return u16(a >> (by & 15)); })},
+      {"v_pk_lshlrev_b16", packed([](u16 by, u16 a) { return u16(a << (by & 15)); })},
+      {"v_pk_ashrrev_i16", packed([](u16 by, u16 a) { return u16(i16(a) >> (by & 15)); })},
       {"v_lshlrev_b32", lanewise([](u32 by, u32 a) { return a << (by & 31); })},
       {"v_lshrrev_b32", lanewise([](u32 by, u32 a) { return a >> (by & 31); })},
       {"v_ashrrev_i32", lanewise([](u32 by, i32 a) { return a >> (by & 31); })},

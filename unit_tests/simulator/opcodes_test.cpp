@@ -59,6 +59,11 @@ TEST(Opcodes, Medians) {
 TEST(Opcodes, HalvesOfARegister) {
   EXPECT_EQ(result_of("v_pk_max_u16 v2, 0x10009, 0x50002"), 0x50009);
   EXPECT_EQ(result_of("v_pk_min_u16 v2, 0x70009, 1 op_sel_hi:[1,0]"), 0x10001);
+  EXPECT_EQ(result_of("v_pk_lshlrev_b16 v2, 0x40001, 0x1234c001"), 0x23408002);
+  EXPECT_EQ(result_of("v_pk_ashrrev_i16 v2, 4, 0x80107010 op_sel_hi:[0,1]"), 0xF8010701);
+  EXPECT_EQ(result_of("v_fma_mix_f32 v2, 0xc0000001, 4.0, 1.0 op_sel:[1,0,0] op_sel_hi:[1,0,0]"),
+            bits(-7));
+  EXPECT_EQ(result_of("v_fma_mix_f32 v2, 0xc0000001, 4.0, 0 op_sel_hi:[1,0,0]"), bits(0x1p-22F));
   EXPECT_EQ(result_of("v_mov_b32_e32 v2, -1\nv_max_u16_e32 v2, 3, 0x10002"), 3);
   EXPECT_EQ(result_of("v_mov_b32_e32 v2, -1\nv_max3_u16 v2, 3, 4, 2"), 0xFFFF0004);
   EXPECT_EQ(result_of("v_add_u32_sdwa v2, 0x1234, 0x50006 dst_sel:BYTE_2 dst_unused:UNUSED_PAD "
@@ -128,6 +133,44 @@ TEST(Opcodes, FloatsKeepNaNAndTakeTheirSigns) {
   EXPECT_EQ(result_of("v_fmamk_f32 v2, 2.0, 0x40400000, 1.0"), bits(7));
   EXPECT_EQ(result_of("v_pk_fma_f32 v[2:3], 2.0, 4.0, 1.0 op_sel_hi:[0,0,0] neg_lo:[0,0,1]"),
             bits(7));
+}
+
+TEST(Opcodes, TheDoubleMfmaLeavesALaneEveryFourthRow) {
+  // Each row of the first operand is its number, four times, and the second is all halves.
+  const auto rows = [](int element) {
+    const std::vector<u32> lanes = v2_after(R"(
+      v_and_b32_e32 v3, 15, v0
+      v_cvt_f32_u32_e32 v3, v3
+      v_cvt_f64_f32_e32 v[4:5], v3
+      v_cvt_f64_f32_e32 v[6:7], 0.5
+      s_nop 1
+      v_mfma_f64_16x16x4_f64 v[10:17], v[4:5], v[6:7], 0
+      s_nop 15
+      s_nop 2
+      v_cvt_f32_f64_e32 v2, v[)" + std::to_string(10 + 2 * element) +
+                                            ":" + std::to_string(11 + 2 * element) + "]");
+    return std::array{lanes[0], lanes[17], lanes[63]};
+  };
+  EXPECT_THAT(rows(0), testing::ElementsAre(bits(0), bits(2), bits(6)));
+  EXPECT_THAT(rows(2), testing::ElementsAre(bits(16), bits(18), bits(22)));
+}
+
+TEST(Opcodes, OnlyTheBfloat16MfmaOfGfx90aFlushesSubnormals) {
+  const auto product = [](Architecture architecture, const std::string& mfma) {
+    return run({.text = R"(
+      v_mov_b32_e32 v4, 0x400000
+      v_mov_b32_e32 v5, 0
+      v_mov_b32_e32 v6, 0x7e800000
+      v_mov_b32_e32 v7, 0
+      s_nop 1
+      )" + mfma + "\ns_nop 10\nglobal_store_dword v1, v12, s[6:7]",
+                .architecture = architecture})
+        .output[0];
+  };
+  const std::string bf16 = "v_mfma_f32_16x16x16bf16_1k v[12:15], v[4:5], v[6:7], 0";
+  EXPECT_EQ(product(Architecture::gfx942, bf16), bits(2));
+  EXPECT_EQ(product(Architecture::gfx90a, bf16), 0);
+  EXPECT_EQ(product(Architecture::gfx90a, "v_mfma_f32_16x16x4f32 v[12:15], v4, v6, 0"), bits(2));
 }
 
 TEST(Opcodes, ABufferChecksEachWord) {
