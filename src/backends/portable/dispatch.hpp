@@ -75,9 +75,13 @@ class Dispatch {
  private:
   static constexpr Index dropped = INT64_MAX;
 
+#ifdef __HIP_DEVICE_COMPILE__
+  using Piece = std::uint32_t __attribute__((vector_size(16)));  // structs would stay in scratch
+#else
   struct __attribute__((may_alias, aligned(16))) Piece {
     std::uint32_t words[4];
   };
+#endif
 
   MXKERNELS_INLINE Index key_of(int token, int choice) const {
     const Index expert = problem_.choices.at(token, choice);
