@@ -39,9 +39,9 @@ endif()
 # clang writes no dependency file for device code alone.
 set(src ${MXKernels_SOURCE_DIR}/src)
 file(GLOB headers CONFIGURE_DEPENDS ${src}/MXKernels/format/*.hpp ${src}/MXKernels/records/*.hpp
-  ${src}/backends/activation.hpp ${src}/backends/epilogue.hpp ${src}/backends/hip/arguments.hpp
-  ${src}/backends/hip/entry_points.hpp ${src}/backends/hip/*_shapes.hpp
-  ${src}/backends/hip/device/*.hpp)
+  ${src}/backends/activation.hpp ${src}/backends/epilogue.hpp ${src}/backends/linear_part.hpp
+  ${src}/backends/hip/arguments.hpp ${src}/backends/hip/entry_points.hpp
+  ${src}/backends/hip/*_shapes.hpp ${src}/backends/hip/device/*.hpp)
 
 # Adds to `target` the command that writes `listing`. The rest are AmdListing.cmake's inputs.
 function(mxkernels_add_listing target listing dependencies)

@@ -1,7 +1,8 @@
 # The AMD backend's files. The library builds them for a GPU, and the tests for the simulator.
 set(mxkernels_amd_plan_sources cost.cpp gemm_launches.cpp operands.cpp plan_convert.cpp
   plan_gemm.cpp)
-set(mxkernels_amd_device_sources device/conversions.cpp device/large_gemm.cpp device/tile_gemm.cpp)
+set(mxkernels_amd_device_sources device/conversions.cpp device/general_gemm.cpp
+  device/large_gemm.cpp device/tile_gemm.cpp)
 list(TRANSFORM mxkernels_amd_plan_sources PREPEND ${MXKernels_SOURCE_DIR}/src/backends/hip/)
 list(TRANSFORM mxkernels_amd_device_sources PREPEND ${MXKernels_SOURCE_DIR}/src/backends/hip/)
 

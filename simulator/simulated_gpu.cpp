@@ -31,8 +31,12 @@ std::string kernel_name(const hip::Launch& launch) {
       return "tile_gemm" + variant;
     case hip::Function::large_gemm:
       return "large_gemm" + variant;
+    case hip::Function::general_gemm:
+      return "general_gemm" + variant;
     case hip::Function::sum_partials:
       return "sum_partials";
+    case hip::Function::sum_double_partials:
+      return "sum_double_partials";
     case hip::Function::convert:
       break;
   }
@@ -71,12 +75,14 @@ Platform platform_of(const Gpu& gpu, std::size_t workspace_bytes) {
   static constexpr PassKernel<QuantizeProblem> quantize[] = {{"", {}, nullptr, launch_on_host}};
   static constexpr PassKernel<DequantizeProblem> dequantize[] = {{"", {}, nullptr, launch_on_host}};
   static constexpr PassKernel<CopyProblem> copy[] = {{"", {}, nullptr, launch_on_host}};
+  static constexpr PassKernel<EpilogueProblem> epilogue[] = {{"", {}, nullptr, launch_on_host}};
   static constexpr PassKernel<RebaseProblem> rebase[] = {{"", {}, nullptr, launch_on_host}};
   static const Backend portable = [] {
     Backend tables = portable::host_backend();
     tables.quantize = quantize;
     tables.dequantize = dequantize;
     tables.copy = copy;
+    tables.epilogue = epilogue;
     tables.rebase = rebase;
     return tables;
   }();

@@ -24,7 +24,13 @@ using namespace simulator;
 using detail::OperandKind;
 using Row = nlohmann::ordered_json;
 
-Call call_for(const Shape& shape, const Options& options) {
+struct Request : Options {
+  detail::ScalarType type = detail::ScalarType::bf16;
+  bool is_layout_left = false;
+  bool is_b_transposed = false;
+};
+
+Call call_for(const Shape& shape, const Request& options) {
   const OperandKind a = options.a == KindOfA::quantized      ? OperandKind::quantized
                         : options.a == KindOfA::prequantized ? OperandKind::prequantized
                                                              : OperandKind::weight_only;
@@ -36,7 +42,10 @@ Call call_for(const Shape& shape, const Options& options) {
           .layout = is_plain ? detail::Packing::row_major : detail::Packing::aiter,
           .a_format = options.a_format,
           .b_format = options.b_format,
-          .hadamard = options.hadamard};
+          .hadamard = options.hadamard,
+          .type = options.type,
+          .is_layout_left = options.is_layout_left,
+          .is_b_transposed = options.is_b_transposed};
 }
 
 double rounded(double value) { return std::round(value * 100) / 100; }
@@ -54,7 +63,11 @@ void add_instructions(Row& row, const Counts& counts) {
 // If every wave took an equal share of the 16x16 tiles.
 Index least_mfmas_per_wave(const Gpu& gpu, const Call& call, Index waves) {
   const bool is_gfx950 = gpu.device.architecture == Architecture::gfx950;
-  const Index k_per_mfma = !is_gfx950 ? 16 : call.a == OperandKind::weight_only ? 32 : 128;
+  const bool is_weight_only = call.a == OperandKind::weight_only;
+  const Index k_per_mfma = is_weight_only && call.type == detail::ScalarType::f64 ? 4
+                           : !is_gfx950                                           ? 16
+                           : is_weight_only                                       ? 32
+                                                                                  : 128;
   using detail::ceil_div;
   return ceil_div(ceil_div(call.m, 16) * ceil_div(call.n, 16) * ceil_div(call.k, k_per_mfma),
                   waves);
@@ -110,7 +123,7 @@ std::vector<RankedKernel> wanted_kernels(const Gpu& gpu, const Call& call,
   return {};
 }
 
-void add_shape(Tables& tables, const Gpu& gpu, const Shape& shape, const Options& options) {
+void add_shape(Tables& tables, const Gpu& gpu, const Shape& shape, const Request& options) {
   const Call call = call_for(shape, options);
   for (const RankedKernel& ranked : wanted_kernels(gpu, call, options.kernel)) {
     add_call(tables, gpu, shape, call, ranked);
@@ -118,7 +131,7 @@ void add_shape(Tables& tables, const Gpu& gpu, const Shape& shape, const Options
 }
 
 // The kernel chosen for gpt-oss's 32 experts, run on the first 64 of the 5760 rows of each.
-void add_experts(Tables& tables, const Gpu& gpu, const Options& options) {
+void add_experts(Tables& tables, const Gpu& gpu, const Request& options) {
   constexpr Index experts = 32;
   Call call = call_for({.m = 128, .n = 5760, .k = 2880}, options);
   call.activation = Activation::swiglu_gpt_oss;
@@ -138,7 +151,7 @@ void add_experts(Tables& tables, const Gpu& gpu, const Options& options) {
   add_instructions(tables.groups.back(), counts.product().longest_wave);
 }
 
-void add_main_loops(Tables& tables, const Gpu& gpu, const Options& options) {
+void add_main_loops(Tables& tables, const Gpu& gpu, const Request& options) {
   for (const OperandKind a : {OperandKind::quantized, OperandKind::weight_only}) {
     Call call = call_for({.m = 8192, .n = 8192, .k = 8192}, options);
     call.a = a;
@@ -174,7 +187,7 @@ void print(const char* title, const std::vector<Row>& rows) {
   for (const std::ostringstream& line : lines) std::cout << line.str() << '\n';
 }
 
-Row print_counts(const Options& options) {
+Row print_counts(const Request& options) {
   Tables tables;
   for (const Gpu& gpu : all_gpus) {
     if (code_for(gpu) == nullptr) continue;
@@ -206,7 +219,7 @@ Row print_counts(const Options& options) {
 }
 
 // scripts/amd-fit reads the JSON.
-Row print_plans(const Gpu& gpu, const Options& options) {
+Row print_plans(const Gpu& gpu, const Request& options) {
   std::vector<Row> plans;
   for (const Shape& shape : options.shapes) {
     const Call call = call_for(shape, options);
@@ -234,13 +247,19 @@ Row print_plans(const Gpu& gpu, const Options& options) {
 // The flags that the benchmarks do not share.
 struct OwnFlags {
   bool plans_only = false;
+  bool is_layout_left = false;
+  bool is_b_transposed = false;
+  std::string type = "bf16";
   std::string gpu = gfx950.name;
   std::string compute_units;
   std::string json_path;  // Google Benchmark's JSON is made of times, so this writes its own
 
   bool take(std::string_view argument) {
     if (argument == "--plan") return plans_only = true;
+    if (argument == "--layout-left") return is_layout_left = true;
+    if (argument == "--transposed") return is_b_transposed = true;
     for (const auto& [flag, value] : {std::pair{std::string_view("--gpu="), &gpu},
+                                      {"--type=", &type},
                                       {"--compute-units=", &compute_units},
                                       {"--benchmark_out=", &json_path}}) {
       if (!argument.starts_with(flag)) continue;
@@ -248,6 +267,15 @@ struct OwnFlags {
       return true;
     }
     return false;
+  }
+
+  Request request(const Options& options) const {
+    using enum detail::ScalarType;
+    for (const auto& [name, value] :
+         {std::pair{"bf16", bf16}, {"f16", f16}, {"f32", f32}, {"f64", f64}}) {
+      if (type == name) return {options, value, is_layout_left, is_b_transposed};
+    }
+    throw std::invalid_argument("--type is '" + type + "', but must be bf16, f16, f32 or f64");
   }
 
   Gpu planned_gpu() const {
@@ -266,7 +294,7 @@ struct OwnFlags {
   }
 };
 
-int run(const Options& options, const OwnFlags& flags) {
+int run(const Request& options, const OwnFlags& flags) {
   if (!flags.plans_only && std::ranges::none_of(all_gpus, code_for)) {
     std::cout << "skipped: this build has no AMD code objects\n";
     return skipped_status;
@@ -291,11 +319,13 @@ int main(int argc, char** argv) {
     if (std::string_view(argument) == "--help") {
       std::cout
           << "With --plan [--gpu=NAME] [--compute-units=COUNT], simulates nothing, and prints "
-             "each\nshape's chosen kernel and its modelled time.\n";
+             "each\nshape's chosen kernel and its modelled time.\n"
+             "--type=bf16|f16|f32|f64 and --layout-left describe a dense A and C, and --transposed "
+             "B.\n";
     }
     if (!flags.take(argument)) others.push_back(argument);
   }
   return MXKernels::perf::run_main(
       static_cast<int>(others.size()), others.data(), {},
-      [&](const auto& options) { return MXKernels::perf::run(options, flags); });
+      [&](const auto& options) { return MXKernels::perf::run(flags.request(options), flags); });
 }

@@ -26,21 +26,32 @@ PackedInput unallocated(Format format, Index rows, Index cols, Packing elements,
 }
 
 Index groups_of(const Call& call) { return std::max<Index>(std::ssize(call.offsets) - 1, 0); }
-Index rows_of_b(const Call& call) { return std::max<Index>(groups_of(call), 1) * call.n; }
+Index all_cols(const Call& call) { return std::max<Index>(groups_of(call), 1) * call.n; }
+Index cols_of_b(const Call& call) { return call.is_b_transposed ? call.n : call.k; }
+Index rows_of_b(const Call& call) { return all_cols(call) * call.k / cols_of_b(call); }
+
+template <class Void>
+Dense<Void> unallocated(const Call& call, Index cols) {
+  return {.type = call.type,
+          .rows = call.m,
+          .cols = cols,
+          .row_stride = call.is_layout_left ? 1 : cols,
+          .col_stride = call.is_layout_left ? call.m : 1};
+}
 
 GemmProblem unallocated(const Call& call) {
   const Epilogue epilogue{.activation = call.activation};
-  const Index cols = epilogue.is_gated() ? call.n / 2 : call.n;
   return {
       .a = {.kind = call.a,
             .quantized_to = call.a_format,
             .hadamard = call.a == OperandKind::quantized ? call.hadamard : 0,
-            .dense = {.rows = call.m, .cols = call.k, .row_stride = call.k},
+            .dense = unallocated<const void>(call, call.k),
             .packed = unallocated(call.a_format, call.m, call.k, Packing::row_major, call.layout)},
-      .b = unallocated(call.b_format, rows_of_b(call), call.k, call.layout, call.layout),
-      .c = {.rows = call.m, .cols = cols, .row_stride = cols},
+      .b = unallocated(call.b_format, rows_of_b(call), cols_of_b(call), call.layout, call.layout),
+      .c = unallocated<void>(call, epilogue.is_gated() ? call.n / 2 : call.n),
       .epilogue = epilogue,
-      .groups = {.count = groups_of(call)}};
+      .groups = {.count = groups_of(call)},
+      .is_b_transposed = call.is_b_transposed};
 }
 
 Index packed_bytes(Format format, Index rows, Index cols) {
@@ -76,7 +87,7 @@ std::optional<Planned> plan(const Gpu& gpu, const Call& call, const std::string&
   const auto* named = std::ranges::find(hip::gemm_recipes, name, name_of);
   if (named == hip::gemm_recipes.end() || steps.copy || steps.epilogue) return {};
 
-  const hip::TileShape& shape = named->recipe.kernel().shape;
+  const hip::Tiling shape = named->recipe.tiling();
   Planned planned{.tile_rows = shape.rows, .tile_cols = shape.cols, .launches = {}};
   const auto add_pass = [&](const auto& pass) {
     if (!pass) return true;
@@ -120,27 +131,33 @@ Index CallCounts::instructions() const {
 
 Index bytes_of_a(const Call& call) {
   return call.a == OperandKind::prequantized ? packed_bytes(call.a_format, call.m, call.k)
-                                             : 2 * call.m * call.k;
+                                             : size_of(call.type) * call.m * call.k;
 }
 
 Index bytes_of_b(const Call& call) {
   const std::set<Index> different(call.offsets.begin(), call.offsets.end());
-  return packed_bytes(call.b_format, call.n, call.k) *
+  return packed_bytes(call.b_format, call.n * call.k / cols_of_b(call), cols_of_b(call)) *
          (call.offsets.empty() ? 1 : std::ssize(different) - 1);
 }
 
 CallCounts count(const Gpu& gpu, const Call& call, const std::string& kernel) {
-  GemmCase test = normal_case(call.m, rows_of_b(call), call.k);
-  if (call.b_format != Format::mxfp4) {
-    test.b = quantize_table(normal_table(test.b.rows, call.k, 2), test.rule, call.b_format);
-  }
+  GemmCase test{.a = rounded(call.type, normal_table(call.m, call.k, 1)),
+                .b = quantize_table(normal_table(rows_of_b(call), cols_of_b(call), 2),
+                                    ScaleRule::even, call.b_format),
+                .is_b_transposed = call.is_b_transposed};
   test.a_format = call.a_format;
   test.hadamard = call.a == OperandKind::weight_only ? 0 : call.hadamard;
   test.epilogue.activation = call.activation;
-  if (call.activation != Activation::none) test.bias = normal_table(1, rows_of_b(call), 3);
+  if (call.activation != Activation::none) test.bias = normal_table(1, all_cols(call), 3);
   test.offsets = call.offsets;
-  const GemmOperands operands(
-      test, {.kind = call.a, .a_packed = {.scales = call.layout}, .b = packed_as(call.layout)});
+  const DenseForm dense{.type = call.type,
+                        .order = call.is_layout_left ? Order::left : Order::right};
+  const GemmOperands operands(test, {.kind = call.a,
+                                     .a = dense,
+                                     .a_packed = {.scales = call.layout},
+                                     .b = packed_as(call.layout),
+                                     .c = dense,
+                                     .bias = {.type = call.type}});
   const HostDense c = operands.fresh_c();
   const GemmProblem problem = operands.problem(c);
 
@@ -151,7 +168,7 @@ CallCounts count(const Gpu& gpu, const Call& call, const std::string& kernel) {
   const CallCounts counts{simulate(gpu, problem, found->kernel, 0)};
 
   const testing::AssertionResult verdict =
-      keeps_contract(c.table(), ScalarType::bf16, model_product(test, call.a), test);
+      keeps_contract(c.table(), call.type, model_product(test, call.a), test);
   if (!verdict) throw std::runtime_error(kernel + " is wrong: " + verdict.message());
   return counts;
 }
@@ -160,7 +177,7 @@ LoopCounts count_main_loop(const Gpu& gpu, Call call) {
   constexpr Index turn = 768;  // a whole number of turns of every kernel's loop
   call.m = call.n = call.k = 8192;
   const std::string kernel = rank(gpu, call).at(0).kernel.name;
-  call.m = call.n = 256;
+  call.m = call.n = 128;
   call.k = 2 * turn;
   const LaunchCounts shorter = count(gpu, call, kernel).product();
   call.k = 3 * turn;

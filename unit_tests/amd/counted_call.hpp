@@ -10,18 +10,21 @@
 
 namespace MXKernels::simulator {
 
-// A dense A and C are bfloat16, and a prequantised A has row-major elements.
+// A prequantised A has row-major elements.
 struct Call {
   Index m = 0;
   Index n = 0;
   Index k = 0;
   detail::OperandKind a = detail::OperandKind::quantized;
   detail::Packing layout = detail::Packing::aiter;  // of B, and of A's scales
-  Activation activation = Activation::none;         // any other comes with a bfloat16 bias
-  std::vector<Index> offsets = {};                  // of the groups, which have n rows of B each
+  Activation activation = Activation::none;         // any other comes with a bias
+  std::vector<Index> offsets = {};                  // of the groups
   detail::Format a_format = detail::Format::mxfp4;
   detail::Format b_format = detail::Format::mxfp4;
   int hadamard = 0;
+  detail::ScalarType type = detail::ScalarType::bf16;  // of a dense A, C and the bias
+  bool is_layout_left = false;                         // for A and C
+  bool is_b_transposed = false;
 };
 
 // The six shapes of the main job.

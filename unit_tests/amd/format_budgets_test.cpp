@@ -1,8 +1,6 @@
 // The kernels for the formats beyond mxfp4 and for the rotation. `count` checks every result.
 #include <gmock/gmock.h>
 
-#include <numeric>
-
 #include "counted_call.hpp"
 
 namespace MXKernels::simulator {
@@ -99,29 +97,39 @@ class ExpandedFormats : public testing::TestWithParam<Gpu> {
 INSTANTIATE_TEST_SUITE_P(On, ExpandedFormats, testing::Values(gfx942, gfx90a),
                          testing::PrintToStringParamName());
 
-TEST_P(ExpandedFormats, AFusedProductTakesTheSameKernelInEveryFormat) {
-  for (Call call : headline_calls()) {
-    const std::string kernel = chosen(GetParam(), call);
-    if (kernel.find("_fused") == std::string::npos) continue;
-    for (const Format format : formats) {
-      call.a_format = format;
-      EXPECT_EQ(chosen(GetParam(), call), kernel) << element_format(format).name;
+TEST_P(ExpandedFormats, EveryFormatTakesMxfp4sLaunchesAndNearlyItsModelledTime) {
+  std::vector<Call> calls = headline_calls();
+  // The last is the largest whose A fits the default workspace in 8 bits, and so in one slab.
+  calls.insert(calls.end(), {{2048, 2048, 2048}, {4096, 4096, 4096}, {8192, 8192, 7936}});
+  for (Call call : calls) {
+    for (const OperandKind kind : {OperandKind::quantized, OperandKind::prequantized}) {
+      call.a = kind;
+      call.a_format = Format::mxfp4;
+      const RankedKernel mxfp4 = rank(GetParam(), call).at(0);
+      for (const Format format : formats) {
+        call.a_format = format;
+        const RankedKernel other = rank(GetParam(), call).at(0);
+        SCOPED_TRACE(testing::Message() << other.kernel.name << " for "
+                                        << element_format(format).name << ", M = " << call.m);
+        EXPECT_THAT(other.kernel.name, testing::Not(HasSubstr("to_bf16")));
+        EXPECT_LE(other.cost, 1.1 * mxfp4.cost);
+      }
     }
   }
 }
 
-TEST_P(ExpandedFormats, TheLargeMainLoopIsNoLongerThanMxfp4s) {
-  const auto instructions = [](const LoopCounts& loop) {
-    return std::accumulate(loop.per_256.begin(), loop.per_256.end(), 0.0);
-  };
-  const LoopCounts mxfp4 = count_main_loop(GetParam(), {.a = OperandKind::quantized});
-  const LoopCounts mxfp8 =
-      count_main_loop(GetParam(), {.a = OperandKind::quantized, .a_format = Format::mxfp8});
-  EXPECT_EQ(mxfp8[Unit::matrix], mxfp4[Unit::matrix]);
-  EXPECT_LE(instructions(mxfp8), instructions(mxfp4));
-  for (const Format format : formats) {
-    EXPECT_EQ(chosen(GetParam(), {.m = 8192, .n = 8192, .k = 8192, .a_format = format}),
-              mxfp8.kernel);
+TEST_P(ExpandedFormats, APackedATakesAtMostATenthMoreInstructionsThanMxfp4) {
+  const Call mxfp4{.m = 16, .n = 16, .k = 2048, .a = OperandKind::prequantized};
+  for (const auto& [kernel, cost] : rank(GetParam(), mxfp4)) {
+    const Index least = count(GetParam(), mxfp4, kernel.name).instructions();
+    for (const Format format : formats) {
+      SCOPED_TRACE(testing::Message() << kernel.name << " for " << element_format(format).name);
+      Call call = mxfp4;
+      call.a_format = format;
+      const CallCounts counts = count(GetParam(), call, kernel.name);
+      EXPECT_LE(counts.instructions(), 1.1 * least);
+      EXPECT_EQ(counts.bank_conflicts(), 0);
+    }
   }
 }
 

@@ -41,7 +41,8 @@ TEST_P(AmdShapes, TileKernelsAfterEachNumberOfChunks) {
   // Every recipe for this device has now run.
   const bool has_fp4 = ran_.contains("gfx950_fp4_256x256_packed");
   for (const auto& [recipe, name] : hip::gemm_recipes) {
-    // LargeShapes and NativePairs run those for the other formats and the rotation.
+    // Other tests run the general kernels, and those for the other formats and the rotation.
+    if (recipe.is_general()) continue;
     if (recipe.kernel().a_format != Format::mxfp4 || recipe.kernel().rotates) continue;
     EXPECT_EQ(ran_.contains(name.c_str()), is_built(recipe.kernel(), has_fp4)) << name.c_str();
   }

@@ -13,9 +13,7 @@ struct LargeKernel {
 
   const hip::TileVariant& variant() const { return hip::large_variants.at(number); }
   const hip::TileShape& shape() const { return variant().shape; }
-  std::string name() const {
-    return hip::RecipeName({.is_large = true, .variant = number}).c_str();
-  }
+  std::string name() const { return hip::RecipeName({hip::Function::large_gemm, number}).c_str(); }
 
   // K grows by a block where the kernel would decline it. B has `groups` times n rows.
   GemmCase product(Index m, Index n, Index k, Index groups = 1) const {

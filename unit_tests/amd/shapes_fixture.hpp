@@ -10,8 +10,8 @@ namespace MXKernels::test {
 class AmdShapes : public Contract {
  protected:
   // Adds the names of the kernels that ran to `ran_`.
-  void expect_right(const GemmCase& test, const GemmForm& form, std::string_view name_part) {
-    const Product expected = model_product(test, form.kind);
+  void expect_right(const GemmCase& test, const GemmForm& form, std::string_view name_part,
+                    const Product& expected) {
     const GemmOperands operands(test, form);
     for (const KernelInfo& kernel : target().kernels(operands.problem(operands.fresh_c()))) {
       if (!is_tuned(kernel) || kernel.name.find(name_part) == std::string::npos) continue;
@@ -22,6 +22,10 @@ class AmdShapes : public Contract {
       EXPECT_TRUE(keeps_contract(c.table(), form.c.type, expected, test));
       ran_.insert(kernel.name);
     }
+  }
+
+  void expect_right(const GemmCase& test, const GemmForm& form, std::string_view name_part) {
+    expect_right(test, form, name_part, model_product(test, form.kind));
   }
 
   void expect_right(Index m, Index n, Index k, const GemmForm& form, std::string_view name_part) {

@@ -16,10 +16,9 @@ bool has_many_tiles(const KernelInfo& kernel, const GemmProblem& problem) {
   const auto name_of = [](const hip::NamedRecipe& named) {
     return std::string_view(named.name.c_str());
   };
-  const hip::TileShape& shape =
+  const hip::Tiling shape =
       std::ranges::find(hip::gemm_recipes, parse_name(kernel.name).kernel, name_of)
-          ->recipe.kernel()
-          .shape;
+          ->recipe.tiling();
   const Index rows = ceil_div(problem.m(), shape.rows);
   const Index cols = ceil_div(problem.n(), shape.cols);
   return rows > 2 && cols > 2 && rows * cols > 16;

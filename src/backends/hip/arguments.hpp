@@ -107,7 +107,7 @@ struct Output {
   FastOutput fast;
   FastBias bias;
   DenseOutput c;
-  Epilogue epilogue;
+  Epilogue epilogue;  // what `fast` and `bias` leave to do; its swiglu_limit always holds
 };
 
 // A record's first bytes are preloaded, as this many 8-byte parameters: see device/preload.hpp.
@@ -119,6 +119,8 @@ struct GemmHead {
   static constexpr std::uint32_t aiter_b_scales = 2;
   static constexpr std::uint32_t aiter_a_elements = 4;
   static constexpr std::uint32_t aiter_a_scales = 8;
+  static constexpr std::uint32_t transposed_b = 16;
+  static constexpr std::uint32_t strided_a = 32;         // so it is read an element at a time
   static constexpr std::uint32_t has_groups = 1U << 31;  // the sign, which one instruction tests
 
   const std::uint8_t* b_elements = nullptr;
@@ -126,7 +128,7 @@ struct GemmHead {
   std::uint32_t b_pitch = 0;
   std::uint32_t b_scale_pitch = 0;
   std::uint32_t flags = 0;
-  int n = 0;  // the rows of B in each group
+  int n = 0;  // the product's columns
   int k = 0;
   int slice_blocks = 0;             // in the split-K slice that one workgroup multiplies
   const std::uint8_t* a = nullptr;  // dense rows, or packed elements
@@ -154,13 +156,26 @@ struct Quantizer {
   std::uint32_t rounder = 0;  // 1.5 * 2^(23 - mantissa bits)
 };
 
+// The format of an operand that a kernel expands to bfloat16, whichever it is.
+struct CodeFormat {
+  Format format = Format::mxfp4;
+  std::uint32_t bits = 4;
+  // How far down a code moves from the top of a float16, and the fields that it then fills in a
+  // pair of them.
+  std::uint32_t shift = 0;
+  std::uint32_t fields = 0;
+  std::uint32_t factor = 0;  // a float's bits: a code's value over that float16's or integer's
+};
+
 struct GemmArguments {
   GemmHead head;
   const std::uint8_t* a_scales = nullptr;  // of a packed A
   Output output;                           // with m rows for each split-K slice
   std::uint32_t a_scale_pitch = 0;
   Quantizer quantizer;
+  std::uint32_t a_step = 0;  // in bytes, along K
   Groups groups;
+  CodeFormat code_format;  // of the tile kernel's packed A, or of the general kernel's B
 
   // The kernel passes its preloaded copy of `head`.
   MXKERNELS_INLINE constexpr PackedMatrix packed_a(const GemmHead& from) const {

@@ -19,8 +19,12 @@ const void* entry_point(const Launch& launch) {
       return tile_gemm_entry(launch.variant);
     case Function::large_gemm:
       return large_gemm_entry(launch.variant);
+    case Function::general_gemm:
+      return general_gemm_entry(launch.variant);
     case Function::sum_partials:
       return sum_partials_entry();
+    case Function::sum_double_partials:
+      return sum_double_partials_entry();
     case Function::convert:
       break;
   }

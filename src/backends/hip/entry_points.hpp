@@ -9,7 +9,9 @@ namespace MXKernels::detail::hip {
 
 const void* tile_gemm_entry(int variant);
 const void* large_gemm_entry(int variant);
+const void* general_gemm_entry(int variant);
 const void* sum_partials_entry();
+const void* sum_double_partials_entry();
 const void* convert_entry(int kernel);
 
 }  // namespace MXKernels::detail::hip

@@ -24,7 +24,7 @@ Quantizer quantizer_for(const Operand& a, const TileVariant& kernel) {
       .rounder = power_of_two(dropped_bits) | Ieee<float>::unit / 2};
 }
 
-void set_a(const Operand& a, const TileVariant& kernel, GemmArguments& arguments) {
+void set_a(const Operand& a, const GemmRecipe& recipe, GemmArguments& arguments) {
   GemmHead& head = arguments.head;
   if (a.kind == OperandKind::prequantized) {
     head.a = a.packed.elements.data;
@@ -33,11 +33,13 @@ void set_a(const Operand& a, const TileVariant& kernel, GemmArguments& arguments
                   flag_if_aiter(a.packed.scales, GemmHead::aiter_a_scales);
     arguments.a_scales = a.packed.scales.data;
     arguments.a_scale_pitch = static_cast<std::uint32_t>(a.packed.scales.pitch);
-  } else {
-    head.a = static_cast<const std::uint8_t*>(a.dense.data);
-    head.a_pitch = static_cast<std::uint32_t>(a.dense.row_stride * size_of(a.dense.type));
-    arguments.quantizer = quantizer_for(a, kernel);
+    return;
   }
+  head.a = static_cast<const std::uint8_t*>(a.dense.data);
+  head.a_pitch = static_cast<std::uint32_t>(a.dense.row_stride * size_of(a.dense.type));
+  if (!has_whole_pieces(a.dense)) head.flags |= GemmHead::strided_a;
+  arguments.a_step = static_cast<std::uint32_t>(a.dense.col_stride * size_of(a.dense.type));
+  if (a.kind == OperandKind::quantized) arguments.quantizer = quantizer_for(a, recipe.kernel());
 }
 
 GemmArguments gemm_arguments(const GemmProblem& problem, const GemmPlan& plan) {
@@ -49,23 +51,26 @@ GemmArguments gemm_arguments(const GemmProblem& problem, const GemmPlan& plan) {
                     .b_scale_pitch = static_cast<std::uint32_t>(b.scales.pitch),
                     .flags = flag_if_aiter(b.elements, GemmHead::aiter_b_elements) |
                              flag_if_aiter(b.scales, GemmHead::aiter_b_scales) |
+                             (problem.is_b_transposed ? GemmHead::transposed_b : 0) |
                              (problem.groups.count > 0 ? GemmHead::has_groups : 0),
                     .n = static_cast<int>(problem.n()),
                     .k = static_cast<int>(problem.k()),
                     .slice_blocks = plan.slice_blocks,
                     .m = static_cast<int>(problem.m())};
-  set_a(problem.a, plan.recipe.kernel(), arguments);
+  set_a(problem.a, plan.recipe, arguments);
+  arguments.code_format = as_code_format(plan.recipe.is_general() ? b.format : problem.a.format());
   arguments.output = as_output(problem.c, problem.epilogue);
   arguments.groups = problem.groups;
   return arguments;
 }
 
 // Points the product at partial sums, and returns the arguments of the launch that adds them.
-SumArguments split_output(GemmArguments& product, std::uint8_t* partials, int slices) {
+SumArguments split_output(GemmArguments& product, std::uint8_t* partials, ScalarType type,
+                          int slices) {
   const GemmHead& head = product.head;
   const Index cols = partial_sum_cols(head.n);
   const SumArguments sum{.head = {.partials = partials,
-                                  .pitch = static_cast<std::uint32_t>(cols * sizeof(float)),
+                                  .pitch = static_cast<std::uint32_t>(cols * size_of(type)),
                                   .slices = slices,
                                   .m = head.m,
                                   .n = head.n,
@@ -73,7 +78,7 @@ SumArguments split_output(GemmArguments& product, std::uint8_t* partials, int sl
                          .groups = product.groups,
                          .output = product.output};
   product.output = as_output({.data = partials,
-                              .type = ScalarType::f32,
+                              .type = type,
                               .rows = Index{slices} * head.m,
                               .cols = cols,
                               .row_stride = cols},
@@ -83,11 +88,12 @@ SumArguments split_output(GemmArguments& product, std::uint8_t* partials, int sl
 
 Launch product_launch(const GemmPlan& plan, const GemmArguments& arguments) {
   const GemmRecipe& recipe = plan.recipe;
-  return {.function = recipe.is_large ? Function::large_gemm : Function::tile_gemm,
-          .variant = recipe.is_large ? recipe.variant
-                                     : tile_kernel_number(recipe.variant, plan.is_b_read_once),
+  return {.function = recipe.function,
+          .variant = recipe.function == Function::tile_gemm
+                         ? tile_kernel_number(recipe.variant, plan.is_b_read_once)
+                         : recipe.variant,
           .workgroups = plan.workgroups,
-          .threads = recipe.kernel().shape.threads(),
+          .threads = recipe.threads(),
           .arguments = arguments};
 }
 
@@ -111,12 +117,15 @@ Launches gemm_launches(const GemmPlan& plan, const GemmProblem& problem, std::by
     launches.add(product_launch(plan, arguments));
     return launches;
   }
-  const SumArguments sum = split_output(arguments, scratch, static_cast<int>(plan.workgroups[2]));
+  const ScalarType type = problem.a.sum_type();
+  const SumArguments sum =
+      split_output(arguments, scratch, type, static_cast<int>(plan.workgroups[2]));
   launches.add(product_launch(plan, arguments));
-  launches.add({.function = Function::sum_partials,
-                .workgroups = plan.sum_workgroups,
-                .threads = wave_size,
-                .arguments = sum});
+  launches.add(
+      {.function = type == ScalarType::f64 ? Function::sum_double_partials : Function::sum_partials,
+       .workgroups = plan.sum_workgroups,
+       .threads = wave_size,
+       .arguments = sum});
   return launches;
 }
 

@@ -21,7 +21,9 @@ inline constexpr Index grid_limit = 65535;
 enum class Function : std::uint8_t {
   tile_gemm,
   large_gemm,
+  general_gemm,
   sum_partials,
+  sum_double_partials,
   convert,
 };
 

@@ -23,6 +23,12 @@ bool has_scale_words(const PackedInput& matrix);
 // Of bfloat16 or float.
 std::optional<DenseRows> as_dense_rows(const DenseInput& matrix);
 
+// For the general kernel: whether it can read the matrix at all, and whether by pieces.
+bool has_near_strides(const DenseInput& matrix);
+bool has_whole_pieces(const DenseInput& matrix);
+
+CodeFormat as_code_format(Format format);
+
 Output as_output(const DenseOutput& c, const Epilogue& epilogue);
 
 }  // namespace MXKernels::detail::hip

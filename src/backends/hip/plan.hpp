@@ -7,6 +7,7 @@
 
 #include "backends/backend.hpp"
 #include "cost.hpp"
+#include "general_shapes.hpp"
 #include "large_shapes.hpp"
 #include "launch.hpp"
 #include "tile_shapes.hpp"
@@ -15,12 +16,27 @@ namespace MXKernels::detail::hip {
 
 // One of the named ways to run a GEMM.
 struct GemmRecipe {
-  bool is_large = false;
-  int variant = 0;  // a row of large_variants or of tile_variants
+  Function function = Function::tile_gemm;
+  int variant = 0;  // a row of that function's table
   bool split_k = false;
 
+  constexpr bool is_large() const { return function == Function::large_gemm; }
+  constexpr bool is_general() const { return function == Function::general_gemm; }
+
+  // For a recipe that is not general, and for one that is.
   constexpr const TileVariant& kernel() const {
-    return is_large ? large_variants.at(variant) : tile_variants.at(variant);
+    return is_large() ? large_variants.at(variant) : tile_variants.at(variant);
+  }
+  constexpr const GeneralVariant& general_kernel() const { return general_variants.at(variant); }
+
+  constexpr Tiling tiling() const {
+    if (is_general()) return {.rows = general_kernel().rows, .cols = general_cols};
+    Tiling tiling = kernel().tiling();
+    if (is_large()) tiling.row_alignment = large_row_alignment;
+    return tiling;
+  }
+  constexpr int threads() const {
+    return is_general() ? general_threads : kernel().shape.threads();
   }
 };
 
@@ -41,7 +57,7 @@ std::optional<GemmPlan> plan_gemm(const GemmRecipe& recipe, const GemmProblem& p
                                   const Device& device, std::vector<Demand>* demands = nullptr);
 Launches gemm_launches(const GemmPlan& plan, const GemmProblem& problem, std::byte* workspace);
 
-// The partial sums of split K are floats, in rows of whole vectors.
+// The partial sums of split K are in rows of whole vectors.
 constexpr Index partial_sum_cols(Index n) { return round_up(n, 4); }
 
 // The repacking that turns only a matrix's scales into aiter's layout.

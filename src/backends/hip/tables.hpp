@@ -21,7 +21,11 @@ constexpr void for_each_gemm_recipe(const Visitor& visit) {
     }
   }
   for (int variant = 0; std::cmp_less(variant, large_variants.size()); ++variant) {
-    visit(GemmRecipe{.is_large = true, .variant = variant});
+    visit(GemmRecipe{Function::large_gemm, variant});
+  }
+  for (int variant = 0; std::cmp_less(variant, general_variants.size()); ++variant) {
+    visit(GemmRecipe{Function::general_gemm, variant});
+    visit(GemmRecipe{Function::general_gemm, variant, /*split_k=*/true});
   }
 }
 
@@ -31,8 +35,20 @@ class RecipeName {
   constexpr RecipeName() = default;
 
   constexpr explicit RecipeName(const GemmRecipe& recipe) {
-    const TileVariant& kernel = recipe.kernel();
-    const TileShape& shape = kernel.shape;
+    if (recipe.is_general()) {
+      append("cdna_general_");
+      append(recipe.general_kernel().a_type);
+      append(recipe.tiling());
+    } else {
+      append(recipe.kernel());
+    }
+    if (recipe.split_k) append("_split_k");
+  }
+
+  constexpr const char* c_str() const { return text_.data(); }
+
+ private:
+  constexpr void append(const TileVariant& kernel) {
     const OperandKind a = kernel.a;
     if (kernel.mfma == Mfma::bf16) {
       append("cdna_bf16_");
@@ -41,9 +57,7 @@ class RecipeName {
       append(kernel.a_format);
       if (kernel.b_format != kernel.a_format) append(kernel.b_format);
     }
-    append(shape.rows);
-    append("x");
-    append(shape.cols);
+    append(kernel.tiling());
     if (a == OperandKind::quantized) append("_fused");
     if (a == OperandKind::prequantized) append("_packed");
     if (a == OperandKind::weight_only) append("_weight_only");
@@ -51,12 +65,17 @@ class RecipeName {
     if (kernel.mfma == Mfma::scaled && kernel.scale_loads == ScaleLoads::bytes) {
       append("_any_scales");
     }
-    if (recipe.split_k) append("_split_k");
   }
-
-  constexpr const char* c_str() const { return text_.data(); }
-
- private:
+  constexpr void append(const Tiling& tiling) {
+    append(tiling.rows);
+    append("x");
+    append(tiling.cols);
+  }
+  constexpr void append(ScalarType type) {
+    append(type == ScalarType::bf16 ? "bf" : "f");
+    append(static_cast<int>(8 * size_of(type)));
+    append("_");
+  }
   constexpr void append(std::string_view part) {
     for (const char letter : part) text_.at(size_++) = letter;
   }
@@ -98,15 +117,27 @@ inline constexpr Set<ScalarType> scalar_types{ScalarType::bf16, ScalarType::f16,
 inline constexpr Set<Format> mx_formats{Format::mxfp4, Format::mxfp6,      Format::mxfp6_e3m2,
                                         Format::mxfp8, Format::mxfp8_e5m2, Format::mxint8};
 
-constexpr GemmSignature signature_of(const TileVariant& kernel) {
-  GemmSignature takes{.a_kinds = {kernel.a},
-                      .a_types = {ScalarType::bf16},
-                      .a_formats = {kernel.a_format},
-                      .b_formats = {kernel.b_format},
-                      .c_types = scalar_types,
+constexpr GemmSignature signature_of(const GemmRecipe& recipe) {
+  GemmSignature takes{.c_types = scalar_types,
                       .activations = shared_activations,
                       .features = {Feature::beta, Feature::groups}};
-  if (kernel.mfma == Mfma::bf16 && kernel.a == OperandKind::quantized) takes.a_formats = mx_formats;
+  if (recipe.is_general()) {
+    takes.architectures = cdna;
+    takes.a_kinds = {OperandKind::weight_only};
+    takes.a_types = {recipe.general_kernel().a_type};
+    takes.b_formats = mx_formats;
+    takes.features.add(Feature::transposed_b);
+    if (recipe.general_kernel().a_type == ScalarType::f64) {
+      takes.c_types = {ScalarType::f64};
+      takes.activations = {Activation::none, Activation::relu};
+    }
+    return takes;
+  }
+  const TileVariant& kernel = recipe.kernel();
+  takes.a_kinds = {kernel.a};
+  takes.a_types = {ScalarType::bf16};
+  takes.a_formats = kernel.mfma == Mfma::bf16 ? mx_formats : Set{kernel.a_format};
+  takes.b_formats = {kernel.b_format};
   if (kernel.rotates) takes.features.add(Feature::hadamard);
   if (is_built(kernel, false)) takes.architectures = {Architecture::gfx90a, Architecture::gfx942};
   if (is_built(kernel, true)) takes.architectures.add(Architecture::gfx950);
@@ -160,8 +191,8 @@ class Tables {
   template <std::size_t... Number>
   static constexpr auto gemm_kernels(std::index_sequence<Number...> /*numbers*/) {
     return std::array{GemmKernel{gemm_recipes[Number].name.c_str(),
-                                 signature_of(gemm_recipes[Number].recipe.kernel()),
-                                 &plan_recipe<Number>, &launch_gemm}...};
+                                 signature_of(gemm_recipes[Number].recipe), &plan_recipe<Number>,
+                                 &launch_gemm}...};
   }
 };
 

@@ -9,7 +9,7 @@
 
 namespace MXKernels::detail::hip {
 
-// The matrix instruction: gfx950's scaled one, or a bfloat16 one on operands expanded from FP4.
+// The matrix instruction: gfx950's scaled one, or a bfloat16 one on expanded operands.
 enum class Mfma : std::uint8_t { scaled, bf16 };
 
 // How B's scales are fetched: a byte for each fragment from any layout, or a word for four
@@ -33,7 +33,8 @@ struct TileShape {
 
 // How C is cut up. A group's first tile starts at the last aligned row that is not past its own.
 struct Tiling {
-  TileShape shape;
+  int rows = 0;
+  int cols = 0;
   int row_alignment = 1;
 };
 
@@ -43,21 +44,21 @@ struct TileVariant {
   ScaleLoads scale_loads;
   TileShape shape;
   bool offers_split_k = false;
-  // A bfloat16 kernel that quantises A takes any format for it, as a value.
+  // A bfloat16 kernel takes any format for A, as a value.
   Format a_format = Format::mxfp4;
   Format b_format = Format::mxfp4;
   // Whether each lane quantises whole blocks of A, as floats, and can rotate them first.
   bool rotates = false;
 
-  // Whether it is also compiled to load B non-temporally. A taller tile seldom holds all the rows.
-  // Elements of 6 bits are row-major, so their cache lines are read more than once.
+  // Whether it is also compiled to load B non-temporally. A taller tile is seldom chosen where it
+  // holds all the rows. Elements of 6 bits are row-major, so their cache lines are read again.
   MXKERNELS_INLINE constexpr bool offers_non_temporal() const {
-    return shape.rows <= 64 && element_format(b_format).bits != 6;
+    return shape.rows <= (rotates ? 16 : 32) && element_format(b_format).bits != 6;
   }
 
   // A packed A is read in whole fragments.
   MXKERNELS_INLINE constexpr Tiling tiling() const {
-    return {.shape = shape, .row_alignment = a == OperandKind::prequantized ? fragment_rows : 1};
+    return {shape.rows, shape.cols, a == OperandKind::prequantized ? fragment_rows : 1};
   }
 };
 

@@ -7,15 +7,15 @@
 
 namespace MXKernels::detail::hip {
 
-template <int Rows, int Cols>
+template <int Rows, int Cols, class Quad = f32x4>
 struct Accumulators {
-  f32x4 at[Rows][Cols] = {};
+  Quad at[Rows][Cols] = {};
 
-  MXKERNELS_DEVICE void take(int row, f32x4 (&to)[Cols]) const {
+  MXKERNELS_DEVICE void take(int row, Quad (&to)[Cols]) const {
     for (int col = 0; col < Cols; ++col) to[col] = at[row][col];
   }
 
-  MXKERNELS_DEVICE void pick(int wanted, f32x4 (&to)[Cols]) const {
+  MXKERNELS_DEVICE void pick(int wanted, Quad (&to)[Cols]) const {
     unrolled<Rows>([&](auto row) {
       if (row != wanted) return;
       unrolled<Cols>([&](auto col) { to[col] = used_from_here<row>(at[row][col]); });

@@ -3,7 +3,6 @@
 #pragma once
 
 #include "encode.hpp"
-#include "expand.hpp"
 #include "panels.hpp"
 
 namespace MXKernels::detail::hip {
@@ -88,11 +87,10 @@ class Bf16LdsTile {
     for (int i = 0; i < 4; ++i) put_piece(fragment, i, from.pieces[i]);
   }
 
-  MXKERNELS_DEVICE void put(u32 fragment, const PackedFragment<Format::mxfp4>& from) {
-    const Expander expand(from.scale);
+  MXKERNELS_DEVICE void put(u32 fragment, const DenseBlock<bfloat16>& from) {
 #pragma unroll
     for (int quarter = 0; quarter < 4; ++quarter) {
-      pieces_[fragment][index(row_major_place(), quarter)] = expand(from.codes[quarter]);
+      pieces_[fragment][index(row_major_place(), quarter)] = from.pieces[quarter];
     }
   }
 

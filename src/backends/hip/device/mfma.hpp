@@ -71,4 +71,23 @@ MXKERNELS_DEVICE f32x4 mfma_bf16([[maybe_unused]] u32x4 b, [[maybe_unused]] u32x
 #endif
 }
 
+// A lane gives one value of each operand. These keep subnormals on every GPU.
+MXKERNELS_DEVICE f32x4 mfma_real([[maybe_unused]] float b, [[maybe_unused]] float a,
+                                 [[maybe_unused]] f32x4 accumulators) {
+#if defined(__gfx950__) || defined(__gfx942__) || defined(__gfx90a__)
+  return __builtin_amdgcn_mfma_f32_16x16x4f32(b, a, accumulators, 0, 0, 0);
+#else
+  __builtin_trap();
+#endif
+}
+// This one alone leaves lane l every fourth column, from l/16.
+MXKERNELS_DEVICE f64x4 mfma_real([[maybe_unused]] double b, [[maybe_unused]] double a,
+                                 [[maybe_unused]] f64x4 accumulators) {
+#if defined(__gfx950__) || defined(__gfx942__) || defined(__gfx90a__)
+  return __builtin_amdgcn_mfma_f64_16x16x4f64(b, a, accumulators, 0, 0, 0);
+#else
+  __builtin_trap();
+#endif
+}
+
 }  // namespace MXKernels::detail::hip

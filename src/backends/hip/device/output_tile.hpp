@@ -108,26 +108,35 @@ struct OutputTile {
     constexpr int count = 4 * Tiles;
     Epilogue epilogue = output.epilogue.from_row_of_b(rows.first_of_b);
     epilogue.bias.data = in_global_memory(epilogue.bias.data);
+    const Epilogue activation{.activation = epilogue.activation,
+                              .has_swiglu_limit = true,
+                              .swiglu_limit = epilogue.swiglu_limit};
     DenseOutput c = output.c;
     c.data = in_global_memory(c.data);
     const int row = row_of(first.row);
     const u32 c_row = rows.first + row;
     float queue[count];
     for (int i = 0; i < count; ++i) queue[i] = accumulators[i / 4][i % 4];
+    float gate = 0;
 #pragma nounroll
     for (int i = 0; i < count; ++i) {
       const int col = col_of(first.col + i / 4) + i % 4;
       const u32 c_col = first_col + col;
       if (row < rows.count && col < cols) {
-        if (!epilogue.is_gated()) {
-          store_result_as<double>(epilogue, c, c_row, c_col, queue[0]);
-        } else if (i % 2 == 0) {
-          store_gated_result(epilogue, c, c_row, c_col / 2, queue[0], queue[1]);
+        double value = double{queue[0]} * epilogue.alpha;
+        // A wait for these loads is one for the last store too, so it must stay in the branch.
+        if (epilogue.has_bias() || epilogue.beta != 0) {
+          value = used_from_here(linear_part<double>(epilogue, c, c_row, c_col, queue[0]));
         }
+        if (!activation.is_gated()) {
+          store_result_as(activation, c, c_row, c_col, value);
+        } else if (i % 2 == 1) {
+          store_gated_result(activation, c, c_row, c_col / 2, gate, static_cast<float>(value));
+        }
+        gate = static_cast<float>(value);
       }
       for (int j = 1; j < count; ++j) queue[j - 1] = queue[j];
     }
-    s_waitcnt_vmcnt0();
   }
 
  private:

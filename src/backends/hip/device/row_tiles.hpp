@@ -11,7 +11,7 @@
 
 namespace MXKernels::detail::hip {
 
-// C is m by n, and B has n rows for each group. `groups` is read only if there are any.
+// The product is m by n. `groups` is read only if there are any.
 struct ProductShape {
   int m;
   int n;
@@ -31,10 +31,19 @@ struct TileRows {
   int count;       // from there to the end of the group, which may lie past the tile
   u32 skipped;     // at the tile's start: they belong to other groups, so are not stored
   u32 first_of_b;  // and of the bias; the compiler is shown that it starts a tile of scales
+  u32 group;
 
   MXKERNELS_DEVICE TileRows moved_down(u32 rows) const {
-    return {.first = first + rows, .count = count, .skipped = skipped, .first_of_b = first_of_b};
+    return {first + rows, count, skipped, first_of_b, group};
   }
+};
+
+// What a kernel's schedule gives a workgroup to do.
+struct TileWork {
+  TileRows rows;
+  u32 first_col;
+  int first_block;  // a multiple of the kernel's chunk
+  int end_block;
 };
 
 // A tile's first row is a multiple of `Alignment`.
@@ -56,8 +65,11 @@ class RowTiles {
   // Ends the wave if the groups have no such tile.
   MXKERNELS_DEVICE static TileRows at(const ProductShape& shape, u32 number) {
     const u32 first = number * Height;
-    TileRows rows{
-        .first = first, .count = shape.m - static_cast<int>(first), .skipped = 0, .first_of_b = 0};
+    TileRows rows{.first = first,
+                  .count = shape.m - static_cast<int>(first),
+                  .skipped = 0,
+                  .first_of_b = 0,
+                  .group = 0};
     if (shape.has_groups) [[unlikely]] {
       rows = search(shape, number);
     }
@@ -125,11 +137,13 @@ class RowTiles {
     const int owner = first_lane_where(number < through_lane_);
     tile = readlane(tile, owner);
     begin = readlane(begin, owner);
+    group = readlane(group, owner);
     const u32 first = begin / Alignment * Alignment + tile * Height;
     return {.first = first,
             .count = static_cast<int>(readlane(end, owner) - first),
             .skipped = tile == 0 ? begin % Alignment : 0,
-            .first_of_b = readlane(group, owner) * n / scale_tile_rows * scale_tile_rows};
+            .first_of_b = group * n / scale_tile_rows * scale_tile_rows,
+            .group = group};
   }
 
   int first_group_;

@@ -121,13 +121,13 @@ class Store {
     first.col = used_from_here(first.col);
     OutputTile output_tile = tile_;
     output_tile.fast = output.fast;
+    for (int tile = 0; tile < Tiles; ++tile) {
+      values[tile] = linear_part(as_uniform(output_tile.fast.alpha), values[tile], bias[tile]);
+    }
     if (!output_tile.has(StoreSteps::any_fast_store)) {
       return output_tile.finish_one_by_one(output, first, values);
     }
 
-    for (int tile = 0; tile < Tiles; ++tile) {
-      values[tile] = linear_part(as_uniform(output_tile.fast.alpha), values[tile], bias[tile]);
-    }
     if (output_tile.has(StoreSteps::beta)) {
       f32x4 old[Tiles];
       output_tile.read(first, old);
@@ -141,7 +141,7 @@ class Store {
     auto row = bit_cast<typename VectorMath<4 * Tiles>::Floats>(values);
     if (output.epilogue.is_gated()) {
       const auto half = VectorMath<2 * Tiles>::Functions::apply(activation, row.even, row.odd,
-                                                                swiglu_limit(output.epilogue));
+                                                                output.epilogue.swiglu_limit);
       for (int tile = 0; tile < Tiles; ++tile) {
         output_tile.write_gated({.row = first.row, .col = first.col + tile},
                                 {half[2 * tile], half[2 * tile + 1]});

@@ -15,6 +15,7 @@
 // In a step, lane l holds a quarter of row l%16 of each fragment of A and of B: see mfma.hpp.
 #pragma once
 
+#include "any_format.hpp"
 #include "backends/hip/tile_shapes.hpp"
 #include "float_block.hpp"
 #include "lds_tiles.hpp"
@@ -23,14 +24,6 @@
 #include "store.hpp"
 
 namespace MXKernels::detail::hip {
-
-// What a kernel's schedule gives a workgroup to do.
-struct TileWork {
-  TileRows rows;
-  u32 first_col;
-  int first_block;  // a multiple of 8
-  int end_block;
-};
 
 template <TileVariant Variant, Cache BPolicy>
 class TileProduct {
@@ -46,6 +39,7 @@ class TileProduct {
   static constexpr Format a_format = Variant.a_format;
   static constexpr Format b_format = Variant.b_format;
   static constexpr bool is_a_packed = Variant.a == OperandKind::prequantized;
+  static constexpr bool expands_a = is_a_packed && Variant.mfma == Mfma::bf16;
   static constexpr bool has_scale_words = Variant.scale_loads == ScaleLoads::words;
 
   static_assert(a_fragments % shape.waves_n == 0, "waves stage equal shares of their LDS tile");
@@ -56,9 +50,11 @@ class TileProduct {
   using LdsTile =
       std::conditional_t<Variant.mfma == Mfma::scaled, PackedLdsTile<a_format, a_fragments>,
                          Bf16LdsTile<a_fragments>>;
-  using APanel = std::conditional_t<is_a_packed, PackedPanel<a_format>, DensePanel<bfloat16>>;
+  using PackedAPanel = std::conditional_t<expands_a, AnyPanel, PackedPanel<a_format>>;
+  using APanel = std::conditional_t<is_a_packed, PackedAPanel, DensePanel<bfloat16>>;
   using AFragment =
-      std::conditional_t<is_a_packed, PackedFragment<a_format>,
+      std::conditional_t<is_a_packed,
+                         std::conditional_t<expands_a, AnyBlock, PackedFragment<a_format>>,
                          std::conditional_t<Variant.rotates, DenseBlock<bfloat16>, DenseFragment>>;
   using BScales =
       std::conditional_t<has_scale_words, u32[ceil_div(steps, 2)][ceil_div(col_tiles, 2)],
@@ -99,6 +95,7 @@ class TileProduct {
     unrolled<depth>([&](auto slot) { load(ring[slot], step + slot * chunk_steps); });
     // The arguments that were not preloaded travel with the first chunks.
     quantizer_ = arguments_.quantizer;
+    if constexpr (expands_a) a_codes_ = loaded_by_here(arguments_.code_format);
     Store::prefetch(arguments_.output);
     if (Variant.a == OperandKind::quantized) loaded_by_here(quantizer_.scale_bump);
     // With a second way out of this loop, the compiler would wait for every load in each turn.
@@ -132,7 +129,10 @@ class TileProduct {
   MXKERNELS_DEVICE static APanel a_panel(const GemmHead& head, const GemmArguments& arguments,
                                          const TileWork& work) {
     const TileRows& rows = work.rows;
-    if constexpr (is_a_packed) {
+    if constexpr (expands_a) {
+      return {arguments.packed_a(head), arguments.code_format.bits, rows.first, rows.count,
+              work.end_block,           row_major_place()};
+    } else if constexpr (is_a_packed) {
       return {arguments.packed_a(head), rows.first, rows.count, work.end_block, row_major_place()};
     } else {
       const int cols =
@@ -185,6 +185,9 @@ class TileProduct {
       // only accumulators that are never stored.
       quantize_pieces<0, 1>(chunk, lds_tile);
       if (row_tiles > 1 || a_.rows() > 4) quantize_pieces<1, 4>(chunk, lds_tile);
+    } else if constexpr (expands_a) {
+      unrolled<a_share>(
+          [&](auto i) { lds_tile.put(staged_fragment(i), AnyExpander(chunk.a[i], a_codes_)()); });
     } else {
       unrolled<a_share>([&](auto i) { lds_tile.put(staged_fragment(i), chunk.a[i]); });
     }
@@ -293,6 +296,7 @@ class TileProduct {
   u32 first_col_;
   int cols_;
   Quantizer quantizer_;
+  CodeFormat a_codes_;
   APanel a_;
   PackedPanel<b_format> b_;
   Accumulators<row_tiles, col_tiles> accumulators_;

@@ -44,6 +44,7 @@ using u32x4 = u32 __attribute__((ext_vector_type(4)));
 using u16x2 = std::uint16_t __attribute__((ext_vector_type(2)));
 using f32x2 = float __attribute__((ext_vector_type(2)));
 using f32x4 = float __attribute__((ext_vector_type(4)));
+using f64x4 = double __attribute__((ext_vector_type(4)));
 using bf16x2 = __bf16 __attribute__((ext_vector_type(2)));
 using LdsPointer = __attribute__((address_space(3))) void*;
 
@@ -66,6 +67,7 @@ MXKERNELS_DEVICE int workgroup_x() { return static_cast<int>(__builtin_amdgcn_wo
 MXKERNELS_DEVICE int workgroup_y() { return static_cast<int>(__builtin_amdgcn_workgroup_id_y()); }
 MXKERNELS_DEVICE int workgroup_z() { return static_cast<int>(__builtin_amdgcn_workgroup_id_z()); }
 
+MXKERNELS_DEVICE u32 thread() { return __builtin_amdgcn_workitem_id_x(); }
 MXKERNELS_DEVICE int lane() { return static_cast<int>(__builtin_amdgcn_workitem_id_x() % 64); }
 
 // The wave's number is in a scalar register, so that what follows from it is scalar too.
@@ -123,6 +125,8 @@ MXKERNELS_DEVICE u32 running_sum(u32 value) {
   value += __builtin_amdgcn_update_dpp(0U, value, from_lane_15, 0b1010, 15, false);
   return value + __builtin_amdgcn_update_dpp(0U, value, from_lane_31, 0b1100, 15, false);
 }
+
+MXKERNELS_DEVICE bool any_lane(bool holds) { return __builtin_amdgcn_ballot_w64(holds) != 0; }
 
 // Some lane must be such.
 MXKERNELS_DEVICE int first_lane_where(bool holds) {
