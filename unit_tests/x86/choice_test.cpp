@@ -12,6 +12,7 @@ namespace {
 
 using namespace detail;
 using testing::ElementsAre;
+using testing::HasSubstr;
 using testing::IsEmpty;
 using testing::StartsWith;
 
@@ -59,11 +60,14 @@ TEST(X86Choice, NeedsNoWorkspace) {
               ElementsAre("avx2_f32_gemm_stack", "avx2_int16_gemm_stack"));
 }
 
-TEST(X86Choice, AFewRowsOfBfloat16AreMultipliedAsIntegers) {
-  for (const Index m : {1, 4}) {
-    GemmProblem problem = main_problem(m, 7168, 2048);
-    problem.a.kind = OperandKind::weight_only;
-    EXPECT_THAT(kernels_for(problem, Architecture::x86_avx2).at(0), StartsWith("avx2_int16_gemm"));
+TEST(X86Choice, OnlyAFewRowsOfBfloat16AreMultipliedAsIntegers) {
+  for (const Architecture architecture : {Architecture::x86_avx2, Architecture::x86_avx512_vnni}) {
+    for (const Index m : {1, 4, 64, 130, 1024}) {
+      GemmProblem problem = main_problem(m, 2048, 2048);
+      problem.a.kind = OperandKind::weight_only;
+      EXPECT_THAT(kernels_for(problem, architecture).at(0), HasSubstr(m <= 4 ? "int16" : "f32"))
+          << m << " rows";
+    }
   }
 }
 

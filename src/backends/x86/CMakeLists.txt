@@ -9,12 +9,14 @@ mxkernels_add_part(mxkernels_x86
   schedule.cpp
   sharing.cpp
   tile.cpp
+  weight_rows.cpp
   weight_tiles.cpp)
 
 # Only these files may hold instructions that some x86-64 processor lacks.
 mxkernels_add_part(mxkernels_x86_simd
   simd/decode_fp4.cpp
   simd/decode_wide.cpp
+  simd/dot.cpp
   simd/encode_fp4.cpp
   simd/encode_wide.cpp
   simd/epilogue.cpp

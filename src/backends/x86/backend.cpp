@@ -71,7 +71,8 @@ constexpr Microkernel<WideIntegerBlock> avx512_mxint8{
     .multiply = {multiply_avx512},
     .costs =
         costs_of<WideIntegerBlock>(/*rows_at_once=*/4, /*decode_cycles=*/23, /*row_cycles=*/10)};
-// These count two strays in each block, and a row's share of decoding B again.
+// These count two strays in each block, and a row's share of decoding B again. A tall A then goes
+// to floats, whose time does not depend on the values of A.
 constexpr Microkernel<Int16Block> avx2_int16{
     .takes = int16_signature(with_avx2),
     .multiply = {multiply_avx2},
@@ -79,7 +80,7 @@ constexpr Microkernel<Int16Block> avx2_int16{
 constexpr Microkernel<Int16Block> avx512_int16{
     .takes = int16_signature(with_avx512),
     .multiply = {multiply_avx512},
-    .costs = costs_of<Int16Block>(/*rows_at_once=*/4, /*decode_cycles=*/30, /*row_cycles=*/42)};
+    .costs = costs_of<Int16Block>(/*rows_at_once=*/4, /*decode_cycles=*/20, /*row_cycles=*/38)};
 constexpr Microkernel<FloatBlock> avx2_f32{
     .takes = real_signature(with_avx2, narrow_types),
     .multiply = {multiply_avx2, multiply_avx2},

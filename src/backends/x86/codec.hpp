@@ -11,4 +11,9 @@ void encode_blocks(ScalarType type, const void* values, int count, ScaleRule rul
 void decode_blocks(const RowCodes<const std::uint8_t>& codes, const std::uint8_t* scales, int count,
                    ScalarType type, void* values);
 
+// The type to decode to, for accumulators of that type.
+template <class Real>
+inline constexpr ScalarType real_type =
+    std::is_same_v<Real, double> ? ScalarType::f64 : ScalarType::f32;
+
 }  // namespace MXKernels::detail::x86

@@ -5,6 +5,7 @@
 
 #include "bands.hpp"
 #include "packed_access.hpp"
+#include "weight_rows.hpp"
 #include "weight_tiles.hpp"
 
 namespace MXKernels::detail::x86 {
@@ -52,6 +53,9 @@ void accumulate(Multiply<ABlock> multiply, const GemmProblem& problem, const Ban
                 const ABlock* a, Interval blocks, Interval panels,
                 AccumulatorsOf<ABlock>* accumulators) {
   if constexpr (std::is_same_v<ABlock, RealBlock<typename ABlock::Real>>) {
+    if (suits_weight_rows(problem, band)) {
+      return accumulate_by_rows(problem.b, a, band.rows.size(), blocks, panels, accumulators);
+    }
     if (needs_weight_tiles(problem)) {
       return accumulate_by_tiles(multiply.tile, problem, band, a, blocks, panels, accumulators);
     }

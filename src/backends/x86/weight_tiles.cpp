@@ -11,22 +11,19 @@ class ColumnReader {
  public:
   explicit ColumnReader(const PackedInput& matrix) : matrix_(matrix) {}
 
-  // What lies beyond the rows or the matrix's columns becomes zero, since it may hold NaN.
+  // The tile's other rows become zero, since they may hold NaN.
   template <class Real>
   void decode(Interval rows, Index block, WeightTile<Real>& tile) const {
-    constexpr ScalarType type = std::is_same_v<Real, double> ? ScalarType::f64 : ScalarType::f32;
     for_each_even_run(rows, [&](Interval run) {
       std::uint8_t scales[even_rows];
       const std::uint8_t* first = &scale_at(matrix_.scales, run.begin, block);
       for (Index i = 0; i < run.size(); ++i) scales[i] = first[i * scale_step_];
       RowCodes<const std::uint8_t> codes = codes_at(run.begin, block);
       codes.block_step = code_step_;
-      decode_blocks(codes, scales, run.size(), type, tile.values[run.begin - rows.begin]);
+      decode_blocks(codes, scales, run.size(), real_type<Real>,
+                    tile.values[run.begin - rows.begin]);
     });
-    const Index columns = std::min<Index>(matrix_.cols - block * block_size, block_size);
-    for (Index i = columns < block_size ? 0 : rows.size(); i < block_size; ++i) {
-      std::fill(tile.values[i] + (i < rows.size() ? columns : 0), tile.values[i] + block_size, 0);
-    }
+    for (Index i = rows.size(); i < block_size; ++i) std::fill_n(tile.values[i], block_size, 0);
   }
 
   void prefetch(Interval rows, Index block) const {

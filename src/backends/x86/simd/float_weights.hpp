@@ -9,8 +9,6 @@
 
 namespace MXKernels::detail::x86 {
 
-inline constexpr int word_nibbles = 2 * word_bytes;
-
 template <class Isa, class Real>
 using VectorOf =
     std::conditional_t<std::is_same_v<Real, double>, typename Isa::Doubles, typename Isa::Floats>;

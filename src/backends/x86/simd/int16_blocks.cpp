@@ -28,11 +28,8 @@ std::uint32_t largest_exponent(const Words (&bits)[vectors]) {
 
 void split(const bfloat16* values, Int16Block& block) {
   Words bits[vectors];
-  const __m128i in_pairs = _mm_setr_epi8(0, 1, 8, 9, 4, 5, 12, 13, 2, 3, 10, 11, 6, 7, 14, 15);
-  for (int i = 0; i < vectors; ++i) {
-    store(block.values + 8 * i, _mm_shuffle_epi8(load<__m128i>(values + 8 * i), in_pairs));
-    bits[i] = Words(load_eight(block.values + 8 * i));
-  }
+  __builtin_memcpy(block.values, values, sizeof(block.values));
+  for (int i = 0; i < vectors; ++i) bits[i] = Words(load_eight(values + 8 * i));
   const std::uint32_t exponent = larger(largest_exponent(bits), min_exponent);
   const bool has_unit = exponent <= max_exponent;
   block.unit = has_unit ? bit_cast<float>((exponent - top_bit) << mantissa_bits) : 0;
@@ -50,8 +47,11 @@ void split(const bfloat16* values, Int16Block& block) {
     const Words is_stray = ~Words(fits) & Words((bits[i] << 1) != 0);
     block.strays |= static_cast<std::uint32_t>(_mm256_movemask_ps(Floats(is_stray))) << (8 * i);
   }
+  const __m256i in_pairs = _mm256_broadcastsi128_si256(
+      _mm_setr_epi8(0, 1, 8, 9, 4, 5, 12, 13, 2, 3, 10, 11, 6, 7, 14, 15));
   for (int i = 0; i < vectors; i += 2) {
-    store(block.elements + 8 * i, in_order(_mm256_packs_epi32(integers[i], integers[i + 1])));
+    const __m256i sixteen = in_order(_mm256_packs_epi32(integers[i], integers[i + 1]));
+    store(block.elements + 8 * i, _mm256_shuffle_epi8(sixteen, in_pairs));
   }
 }
 

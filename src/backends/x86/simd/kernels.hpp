@@ -67,12 +67,12 @@ using DoubleBlock = RealBlock<double>;
 
 // A block of a weight-only A, as int16_strip.hpp wants it. The unit is 2^-14 of the largest
 // element's leading bit, so it divides every bfloat16 down to 2^-7 of that bit. An element that it
-// does not divide is a stray. Each eight elements lie in the order 0 4 2 6 1 5 3 7.
+// does not divide is a stray.
 struct Int16Block {
   using Real = float;
-  std::int16_t elements[block_size];  // in units, or 0 for a stray
+  std::int16_t elements[block_size];  // in units, or 0 for a stray; in the order 0 4 2 6 1 5 3 7
   float unit;
-  std::uint32_t strays;  // a bit for each element
+  std::uint32_t strays;  // a bit for each of `values`
   bfloat16 values[block_size];
 };
 
@@ -124,6 +124,10 @@ void multiply_avx512(const PanelProduct<FloatBlock>& product);
 void multiply_avx512(const PanelProduct<DoubleBlock>& product);
 void multiply_avx512(const TileProduct<FloatBlock>& product);
 void multiply_avx512(const TileProduct<DoubleBlock>& product);
+
+// These take a[0], a[stride], and so on, and consecutive blocks of b.
+float dot_blocks(const FloatBlock* a, Index stride, const FloatBlock* b, int count);
+double dot_blocks(const DoubleBlock* a, Index stride, const DoubleBlock* b, int count);
 
 // C = epilogue(unit * accumulators), from all rows of one panel and then of the next. The bias and
 // the rows of `c` are contiguous, and span whole panels: in a gated `c`, 16 columns for each.

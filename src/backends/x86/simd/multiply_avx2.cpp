@@ -53,11 +53,17 @@ struct Avx2 {
     return Words(_mm256_madd_epi16(__m256i(dot), _mm256_set1_epi16(1))) + rest;
   }
 
-  // These give signed 16-bit integers.
-  static Words widen_even_bytes(Words bytes) {
-    return Words(_mm256_maddubs_epi16(_mm256_set1_epi16(1), __m256i(bytes)));
+  // Twice the values of the four nibbles that lie in their bytes as nibble `index` does.
+  static Words doubled_bytes(Words word, int index) {
+    return look_up_bytes(doubled_values(0), (word >> (index % 2 * 4)) & 0x0F0F0F0FU);
   }
-  static Words widen_odd_bytes(Words bytes) { return Words(_mm256_srai_epi16(__m256i(bytes), 8)); }
+
+  // Twice the values of nibbles `index` and `index + 4`, as 16-bit integers.
+  static Words doubled_pair(Words word, int index) {
+    const auto bytes = __m256i(doubled_bytes(word, index));
+    return Words(index < 2 ? _mm256_maddubs_epi16(_mm256_set1_epi16(1), bytes)
+                           : _mm256_srai_epi16(bytes, 8));
+  }
 
   static Words dot_of_pairs(Words a, Words b) {
     return Words(_mm256_madd_epi16(__m256i(a), __m256i(b)));
@@ -68,7 +74,7 @@ struct Avx2 {
 
   // Four nibbles share one lookup of their doubled values. Each then moves to the top of its lane.
   static Floats scaled_nibble(Words word, int index, Floats scale) {
-    const Words bytes = look_up_bytes(doubled_values(0), (word >> (index % 2 * 4)) & 0x0F0F0F0FU);
+    const Words bytes = doubled_bytes(word, index);
     const Words to_top = ((Words{0, 4, 8, 12, 0, 4, 8, 12} + index / 2) << 24) | 0x808080U;
     const auto top = Words(_mm256_shuffle_epi8(__m256i(bytes), __m256i(to_top)));
     return to_floats(top) * (scale * 0x1p-25F);

@@ -47,11 +47,14 @@ struct Avx512 {
 
   static Words end_dot(Words dot, std::uint32_t /*rest*/) { return dot; }
 
-  // These give signed 16-bit integers.
-  static Words widen_even_bytes(Words bytes) {
-    return Words(_mm512_maddubs_epi16(_mm512_set1_epi16(1), __m512i(bytes)));
+  // Twice the values of nibbles `index` and `index + 4`, as 16-bit integers. The permutation reads
+  // a fifth bit, so the table stands twice.
+  static Words doubled_pair(Words word, int index) {
+    using Int16s [[gnu::vector_size(64)]] = std::int16_t;
+    const Int16s table = {0, 1, 2, 3, 4, 6, 8, 12, 0, -1, -2, -3, -4, -6, -8, -12,
+                          0, 1, 2, 3, 4, 6, 8, 12, 0, -1, -2, -3, -4, -6, -8, -12};
+    return Words(_mm512_permutexvar_epi16(__m512i(word >> (4 * index)), __m512i(table)));
   }
-  static Words widen_odd_bytes(Words bytes) { return Words(_mm512_srai_epi16(__m512i(bytes), 8)); }
 
   static Words dot_of_pairs(Words a, Words b) {
     return Words(_mm512_madd_epi16(__m512i(a), __m512i(b)));

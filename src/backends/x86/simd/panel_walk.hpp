@@ -22,6 +22,7 @@
 namespace MXKernels::detail::x86 {
 
 inline constexpr int strip_vectors = 2;
+inline constexpr int word_nibbles = 2 * word_bytes;
 // A comes from the second-level cache.
 inline constexpr int a_prefetch_bytes = 2048;
 
