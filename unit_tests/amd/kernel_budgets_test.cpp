@@ -1,6 +1,7 @@
 // What the kernels are held to in the place of a timing: counts, and the compiler's metadata.
 #include <gmock/gmock.h>
 
+#include "contract/fixture.hpp"
 #include "counted_call.hpp"
 #include "support/gemm_case.hpp"
 
