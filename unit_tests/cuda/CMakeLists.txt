@@ -16,7 +16,7 @@ mxkernels_add_test(hopper_test $<TARGET_OBJECTS:mxkernels_hopper_plan_tests>)
 if(Kokkos_ENABLE_CUDA)
   target_sources(hopper_test PRIVATE device_test.cpp ../api/fixture.cpp)
 
-  mxkernels_add_test_library(mxkernels_ampere_tests OBJECT sm80_device_test.cpp)
+  mxkernels_add_test_library(mxkernels_ampere_tests OBJECT choice_test.cpp sm80_device_test.cpp)
   mxkernels_skip_optimisation(mxkernels_ampere_tests)
   find_package(CUDAToolkit REQUIRED)
   target_include_directories(mxkernels_ampere_tests SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
