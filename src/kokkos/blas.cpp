@@ -66,7 +66,7 @@ void launch_panels(const GemmProblem& problem, const KernelPlan& plan, const Con
   }
 }
 
-constexpr GemmKernel panel_kernel{blas_name.data(),
+constexpr GemmKernel panel_kernel{blas_name,
                                   {.architectures = Set<Architecture>::all(),
                                    .a_kinds = {OperandKind::weight_only},
                                    .a_types = {ScalarType::f32, ScalarType::f64},

@@ -2,14 +2,13 @@
 #pragma once
 
 #include <optional>
-#include <string_view>
 
 #include "core/call_plan.hpp"
 
 namespace MXKernels::detail {
 
 // With whatever passes it needs, since each problem has one such plan.
-inline constexpr std::string_view blas_name = "blas";
+inline constexpr const char* blas_name = "blas";
 
 // Nothing if the platform's instance has no vendor's BLAS, or that cannot take the problem.
 std::optional<CallPlan> plan_blas(const GemmProblem& problem, const Platform& platform);
