@@ -1,6 +1,7 @@
 #include "json_tree.hpp"
 
 #include <algorithm>
+#include <charconv>
 #include <filesystem>
 #include <system_error>
 #include <utility>
@@ -44,6 +45,10 @@ class TreeBuilder : public JsonReader {
     Json* parent = &root;
     for (std::size_t level = 1; level < keys.size(); ++level) parent = &parent->items.back();
     Json node{value.kind, keys.back(), std::string(value.text), value.count};
+    if (node.kind == Json::Kind::string &&
+        node.text.find_first_not_of("0123456789") == node.text.npos) {
+      std::from_chars(node.text.data(), node.text.data() + node.text.size(), node.count);
+    }
     if (node.text.starts_with(bare_word_mark)) {
       const std::string word = node.text.substr(bare_word_mark.size());
       if (word == "NaN" || word == "Infinity" || word == "-Infinity") {

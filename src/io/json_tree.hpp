@@ -17,7 +17,7 @@ struct Json {
   Kind kind = Kind::null;
   std::string key = {};   // if it is an object's member
   std::string text = {};  // a string's contents, or any other scalar's spelling
-  Index count = 0;        // a whole number's value, and otherwise 0
+  Index count = 0;        // a whole number's value, even in quotation marks, and otherwise 0
   std::vector<Json> items = {};
 
   static const Json& null();

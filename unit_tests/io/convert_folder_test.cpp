@@ -1,4 +1,5 @@
 // The files that `mxk convert` reads and writes, and what it leaves when it cannot finish.
+#include <chrono>
 #include <csignal>
 #include <filesystem>
 
@@ -122,9 +123,16 @@ TEST_F(Convert, LeavesNoHalfModel) {
   expect_outcome(convert({"--threads=1"}, {.midway = fill_out}), 1, {}, {"not empty"});
   EXPECT_EQ(listing() + listing("out"), "in out notes ");
 
-  const auto shrink = [&](pid_t) { fs::resize_file(path("in/model.safetensors"), 200); };
-  expect_outcome(convert({"--threads=1"}, {.midway = shrink}), 1, {}, {"the file changed"});
-  EXPECT_EQ(listing(), "in ");
+  const std::string model = path("in/model.safetensors");
+  const std::function<void(pid_t)> changes[] = {
+      [&](pid_t) {
+        fs::last_write_time(model, fs::last_write_time(model) + std::chrono::hours(1));
+      },
+      [&](pid_t) { fs::resize_file(model, 200); }};
+  for (const auto& change : changes) {
+    expect_outcome(convert({"--threads=1"}, {.midway = change}), 1, {}, {"the file changed"});
+    EXPECT_EQ(listing(), "in ");
+  }
 }
 
 }  // namespace

@@ -115,7 +115,10 @@ TEST_F(Convert, StackedExpertsAreQuantisedAlongKOnEitherAxis) {
 TEST_F(Convert, ALoneStackTakesItsAxisFromTheConfig) {
   const Dense stack = Dense::random({2, 64, 96});
   const std::string name = layer + "moe.w1";
-  for (const auto& [hidden, expected] : {std::pair("96", stack), {"64", stack.transposed()}}) {
+  for (const auto& [hidden, expected] : {std::pair("96", stack),
+                                         {"96.0", stack},
+                                         {"64", stack.transposed()},
+                                         {R"("64")", stack.transposed()}}) {
     put_model(std::string(R"({"hidden_size":)") + hidden + "}", {stack.stored(name)});
     EXPECT_EQ(convert().status, 0);
     expect_matrix(name, expected);
@@ -249,19 +252,25 @@ TEST_F(Convert, TakesFp8WithItsScales) {
   const std::tuple<detail::files::Shape, detail::files::Shape, Index, Index, const char*> ways[] = {
       {{128, 256}, {1, 2}, 128, 128, "_scale_inv"},
       {{130, 160}, {2, 2}, 128, 128, "_scale_inv"},
+      {{2, 65536 + 128}, {1, 513}, 128, 128, "_scale_inv"},  // wider than a tile
+      {{100, 128}, {2, 2}, 64, 64, "_scale_inv"},  // only config.json tells 64 rows from 50
       {{4, 64}, {4, 1}, 1, 64, "_scale"},
       {{4, 64}, {}, 4, 64, "_scale"}};
   const std::string fp8 = R"({"quantization_config":{"quant_method":"fp8"}})";
+  const std::string fp8_in_64s = R"({"text_config":{"quantization_config":
+      {"quant_method":"fp8","weight_block_size":[64,64]}}})";
   for (const auto& [shape, grid, block_rows, block_cols, suffix] : ways) {
     const Dense scales = Dense::random(grid);
     const auto [codes, values] = fp8_weights(name, shape, scales, block_rows, block_cols);
-    put_model(fp8, {codes, scales.stored(name + suffix, "F32"),
-                    zeros(layer + "q_proj.input_scale", "F32", {})});
+    put_model(block_rows == 64 ? fp8_in_64s : fp8,
+              {codes, scales.stored(name + suffix, "F32"),
+               zeros(layer + "q_proj.input_scale", "F32", {})});
     expect_outcome(convert(), 0, {"from F8_E4M3", "input_scale: it belongs to the input's"});
     expect_matrix(name, values);
     expect_mentions(mxk({"info", "out"}).out, {"Tensors: 2,"});
     expect_outcome(convert({"--format=bf16"}), 0, {"1 of 1"});
     expect_tensor("out", values.stored(name));
+    EXPECT_EQ(config().find("quantization_config"), std::string::npos);
   }
 
   const Dense scales = Dense::random({2, 1, 2});
