@@ -79,6 +79,15 @@ TEST_F(X86, EveryWayToBIsExactOnAnyNumberOfThreads) {
   }
 }
 
+// The short tile of B's last rows follows a whole one of NaN, in the same buffer.
+TEST_F(X86, ANaNInATransposedBStaysInItsColumns) {
+  GemmCase test{
+      .a = integers(2, 40, 1), .b = quantize_table(integers(40, 64, 2)), .is_b_transposed = true};
+  for (Index row = 0; row < 32; ++row) test.b(row, 1).scale = 255;
+  expect_as_reference(test, form_of(ScalarType::f32, ScalarType::f32, Packing::x86),
+                      context_with(1));
+}
+
 // As floats, these sums would be ties.
 TEST_F(X86, ASumOfDoublesIsRoundedOnce) {
   for (const auto& [type, tie] :
