@@ -42,20 +42,22 @@ inline std::shared_ptr<void> allocate_on_gpu(int gpu, std::size_t bytes) {
 
 class GpuLanes {
  public:
-  // The GPU is the current one, and Kokkos's.
+  // The GPU is the current one, and this thread has started Kokkos on it.
   GpuLanes() : gpu_(current_gpu()) {
-    Gpu::check(MXKERNELS_GPU(StreamCreateWithFlags)(&spare_, MXKERNELS_GPU(StreamNonBlocking)),
-               "create a stream");
     Gpu::check(MXKERNELS_GPU(EventCreateWithFlags)(&event_, MXKERNELS_GPU(EventDisableTiming)),
                "create an event");
-    add_lane(spare_);
+    is_starter = true;
+    for_captures_ = add_spare_lane();
+    if (only_starter_makes_instances) for_other_threads_ = add_spare_lane();
   }
   GpuLanes(const GpuLanes&) = delete;
   GpuLanes& operator=(const GpuLanes&) = delete;
   ~GpuLanes() {
     lanes_.clear();
     static_cast<void>(MXKERNELS_GPU(EventDestroy)(event_));
-    static_cast<void>(MXKERNELS_GPU(StreamDestroy)(spare_));
+    for (const Stream spare : {for_captures_, for_other_threads_}) {
+      if (spare != nullptr) static_cast<void>(MXKERNELS_GPU(StreamDestroy)(spare));
+    }
   }
 
   void run(const Place& place, const LaneTask& task) {
@@ -66,17 +68,16 @@ class GpuLanes {
     const Gpu::DeviceScope scope(gpu_);
     // The launches of a call share a workspace, so another thread's must not come between them.
     const std::scoped_lock lock(mutex_);
-    const auto stream = static_cast<Stream>(place.stream);
-    if (!lanes_.contains(stream)) {
-      if (is_capturing(stream)) return capture_on_spare(stream, task);
-      add_lane(stream);
-    }
     if (!place.is_callers_stream) wait_for_gpu();
-    task(lanes_.at(stream));
+    queue(static_cast<Stream>(place.stream), task);
     if (!place.is_callers_stream) wait_for_gpu();
   }
 
  private:
+  // Kokkos 3's OpenMP counts as started on one thread alone, and a new GPU instance checks that.
+  static constexpr bool only_starter_makes_instances = KOKKOS_VERSION < 40000;
+  static inline thread_local bool is_starter = false;
+
   static void wait_for_gpu() { Gpu::check(MXKERNELS_GPU(DeviceSynchronize)(), "wait for the GPU"); }
 
   void add_lane(Stream stream) {
@@ -84,17 +85,37 @@ class GpuLanes {
     lanes_.emplace(stream, Lane{.instance = {exec}, .workspace = Workspace(exec)});
   }
 
-  // Making an instance waits for the GPU, which a capture forbids, and torch captures on a stream
-  // that it uses for nothing else. In the graph, the detour leaves only the edges.
-  void capture_on_spare(Stream stream, const LaneTask& task) {
-    order(stream, spare_);
+  Stream add_spare_lane() {
+    Stream spare = nullptr;
+    Gpu::check(MXKERNELS_GPU(StreamCreateWithFlags)(&spare, MXKERNELS_GPU(StreamNonBlocking)),
+               "create a stream");
+    add_lane(spare);
+    return spare;
+  }
+
+  void queue(Stream stream, const LaneTask& task) {
+    if (!lanes_.contains(stream)) {
+      // Making an instance waits for the GPU, which a capture forbids, and torch captures on a
+      // stream that it uses for nothing else. In the graph, the detour leaves only the edges.
+      if (is_capturing(stream)) return detour(stream, for_captures_, task);
+      if (only_starter_makes_instances && !is_starter) {
+        return detour(stream, for_other_threads_, task);
+      }
+      add_lane(stream);
+    }
+    task(lanes_.at(stream));
+  }
+
+  // Runs the task on a spare stream, in its place among the work of the caller's.
+  void detour(Stream stream, Stream spare, const LaneTask& task) {
+    order(stream, spare);
     try {
-      task(lanes_.at(spare_));
+      task(lanes_.at(spare));
     } catch (...) {
-      order(spare_, stream);
+      order(spare, stream);
       throw;
     }
-    order(spare_, stream);
+    order(spare, stream);
   }
 
   void order(Stream first, Stream second) {
@@ -103,7 +124,8 @@ class GpuLanes {
   }
 
   int gpu_;
-  Stream spare_ = nullptr;
+  Stream for_captures_ = nullptr;
+  Stream for_other_threads_ = nullptr;
   MXKERNELS_GPU(Event_t) event_ = nullptr;
   std::mutex mutex_;
   std::map<Stream, Lane> lanes_;

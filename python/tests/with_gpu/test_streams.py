@@ -1,5 +1,7 @@
 """torch's streams and graphs. These need a GPU build, and a torch for that GPU."""
 
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
@@ -37,16 +39,23 @@ def test_the_gpu_gives_the_hosts_bytes_and_products(format: mx.Format) -> None:
     assert_close(c, mx.gemm(a.cpu(), on_host, quantize=format))
 
 
-def test_a_call_is_queued_on_the_current_stream_and_does_not_wait() -> None:
+@pytest.mark.parametrize("is_worker", [False, True])
+def test_a_call_is_queued_on_the_current_stream_and_does_not_wait(is_worker: bool) -> None:
     values, b = gaussian(32, 512), mx.pack(mx.quantize(gaussian(256, 512)))
     a, stream = torch.zeros_like(values), torch.cuda.Stream()
     torch.cuda.synchronize()
-    with torch.cuda.stream(stream):
-        mx.gemm(a, b, quantize="mxfp4")  # a stream's first call waits
-        torch.cuda._sleep(500_000_000)
-        a.copy_(values)
-        c = mx.gemm(a, b, quantize="mxfp4")
-        assert not stream.query()
+
+    def queue() -> torch.Tensor:
+        with torch.cuda.stream(stream):
+            mx.gemm(a, b, quantize="mxfp4").clone()  # a stream's first call waits
+            torch.cuda._sleep(200_000_000)
+            a.copy_(values)
+            c: torch.Tensor = mx.gemm(a, b, quantize="mxfp4").clone()
+            assert not stream.query()
+            return c
+
+    with ThreadPoolExecutor(1) as pool:
+        c = pool.submit(queue).result() if is_worker else queue()
     stream.synchronize()
     assert_close(c, product(values, b, "mxfp4"))
 
@@ -120,6 +129,31 @@ def test_a_linear_moves_to_the_gpu_and_has_the_same_gradient() -> None:
     for on_host, on_gpu in zip(*results, strict=True):
         assert on_gpu.is_cuda
         assert_close(on_gpu, on_host)
+
+
+def test_fast_accumulation_reaches_the_kernels() -> None:
+    a, b = gaussian(2048, 2048), mx.pack(mx.quantize(gaussian(2048, 2048)))
+    options: dict[str, Any] = {"quantize": "mxfp8", "accumulation": "fast"}
+    fast = mx.gemm_kernels(a, b, **options)[0]
+    if fast in mx.gemm_kernels(a, b, quantize="mxfp8"):
+        pytest.skip("this GPU has no kernel that sums in fewer bits")
+    c = mx.gemm(a, b, kernel=fast, **options)
+    assert torch.equal(Linear(b, **options)(a), c)
+    assert not torch.equal(mx.gemm(a, b, quantize="mxfp8"), c)
+    assert_close(c, product(a, b, "mxfp8"))
+
+
+def test_the_first_call_may_come_from_a_thread_that_then_ends() -> None:
+    program = """
+import threading, torch, mxkernels as mx
+a = torch.ones(32, 32, device="cuda")
+worker = threading.Thread(target=mx.quantize, args=[a])
+worker.start(), worker.join()
+with torch.cuda.stream(torch.cuda.Stream()):
+    print(*(mx.gemm(x, mx.quantize(x))[0, 0].item() for x in (a, a.cpu())))
+"""
+    result = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
+    assert (result.returncode, result.stdout, result.stderr) == (0, "32.0 32.0\n", "")
 
 
 def test_the_drop_in_for_aiter() -> None:
