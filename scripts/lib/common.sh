@@ -40,6 +40,11 @@ quietly() {
 # shellcheck source=scripts/lib/packages.sh
 . "$root/scripts/lib/packages.sh"
 
+# prefers_packaged_kokkos BACKEND: whether the archive's is newer than the pinned, and none is built.
+prefers_packaged_kokkos() {
+  [[ $1 == host && ! -e $deps/kokkos-host/.done ]] && is_offered libkokkos-dev 3.5~
+}
+
 # read_backend ARGUMENT...: sets `backend` from an optional first one, and `arguments` to the rest.
 # shellcheck disable=SC2034 # both are for the caller
 read_backend() {
