@@ -90,25 +90,41 @@ def test_groups(integer: Any) -> None:
     assert_close(mx.grouped_gemm(A, B, offsets, bias=bias, out=np.full((5, 16), 7.0)), expected)
 
 
+@pytest.mark.parametrize(
+    "option",
+    [
+        {"quantize": "mxfp6"},
+        {"quantize": "mxfp6", "rule": "floor"},
+        {"quantize": "mxfp6", "hadamard": 64},
+        {"alpha": 3},
+        {"activation": "swiglu", "swiglu_limit": 1},
+        {"dtype": np.float16},
+    ],
+)
+def test_one_group_takes_gemms_options(option: dict[str, Any]) -> None:
+    c = mx.grouped_gemm(A, B, np.array([0, 5]), kernel="reference", **option)
+    assert_array_equal(c, mx.gemm(A, B, kernel="reference", **option), strict=True)
+
+
 def test_transposed_groups() -> None:
     grad = gaussian(5, 24)
     expected = np.vstack([grad[:2] @ decode(B)[:24], grad[2:] @ decode(B)[24:]])
     assert_close(mx.grouped_gemm(grad, mx.transposed(B), np.array([0, 2, 5])), expected)
 
 
-@pytest.mark.parametrize("quantize", [None, "mxint8"])
-def test_expert_layer(quantize: mx.Format | None) -> None:
+@pytest.mark.parametrize("how", [{}, {"quantize": "mxfp6", "rule": "floor", "hadamard": 32}])
+def test_expert_layer(how: dict[str, Any]) -> None:
     up, down = mx.quantize(gaussian(3 * 64, 128) / 8), mx.quantize(gaussian(3 * 128, 32))
     up_bias, down_bias = gaussian(3 * 64), gaussian(3 * 128)
     experts = np.array([[0, 1, 2, -1, 2], [2, 0, 3, 1, 2]]).T  # -1 and 3 are dropped
     weights = gaussian(5, 2)
-    options: dict[str, Any] = {"quantize": quantize, "activation": "swiglu", "swiglu_limit": 1.5}
+    options: dict[str, Any] = how | {"activation": "swiglu", "swiglu_limit": 1.5}
     expected = np.zeros((5, 128))
     for (t, c), e in np.ndenumerate(experts):
         if 0 <= e < 3:
             first, second = slice(64 * e, 64 * e + 64), slice(128 * e, 128 * e + 128)
             hidden = mx.gemm(A[t : t + 1], up[first], bias=up_bias[first], **options)
-            y = mx.gemm(hidden, down[second], bias=down_bias[second], quantize=quantize)
+            y = mx.gemm(hidden, down[second], bias=down_bias[second], **how)
             expected[t] += weights[t, c] * y[0]
     result = mx.expert_layer(
         A, experts, weights, up, down, up_bias=up_bias, down_bias=down_bias, **options
