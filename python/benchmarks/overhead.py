@@ -33,6 +33,11 @@ def time_library(name: str) -> None:
         "empty, with a bias": lambda: mx.gemm(no_a, b, quantize="mxfp4", bias=bias, out=no_c),
         "small": lambda: mx.gemm(a, b, quantize="mxfp4", out=c),
         "small, allocating": lambda: mx.gemm(a, b, quantize="mxfp4"),
+        "allocation alone": (
+            (lambda: np.empty((1, 32), np.float32))
+            if name == "numpy"
+            else lambda: a.new_empty(1, 32)
+        ),
     }
     times: dict[str, list[float]] = {key: [] for key in calls}
     for _ in range(ROUNDS):
