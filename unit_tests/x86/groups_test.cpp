@@ -63,7 +63,8 @@ TEST(X86Groups, ASlabWalksOnlyItsOwnGroups) {
   constexpr Index height = 7;
   std::vector<Index> offsets;
   for (Index i = 0; i <= groups; ++i) offsets.push_back(3 * i);
-  const GemmOperands operands(layer_case(offsets.back(), 1, 32, offsets), main_job);
+  const GemmCase test = layer_case(offsets.back(), 1, 32, offsets);
+  const GemmOperands operands(test, main_job);
   const HostDense c = operands.fresh_c();
   const GemmProblem problem = operands.problem(c);
   Index next_row = 0;
