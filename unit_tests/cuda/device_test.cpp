@@ -201,7 +201,8 @@ TEST_F(Hopper, EveryTilingAddsTheBias) {
 TEST_F(Hopper, EveryTilingKeepsToItsGroup) {
   GemmCase test = ragged_case(5 * Index{80});
   test.offsets = {3, 4, 4, 15, 230, test.a.rows - 2};
-  expect_every_tiling(test, {{.b = hopper}, {.kind = OperandKind::weight_only}});
+  expect_every_tiling(
+      test, {{.b = hopper}, {.kind = OperandKind::weight_only}, {.b = hopper, .c = floats}});
   test.epilogue = {.alpha = 0x1p-5F, .activation = Activation::swiglu};
   expect_every_tiling(test, {{.kind = OperandKind::weight_only, .b = hopper}});
 }

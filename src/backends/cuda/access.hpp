@@ -47,9 +47,16 @@ inline bool has_simple_epilogue(const GemmProblem& problem) {
          (activation == Activation::none || activation == Activation::relu);
 }
 
+// The same for rows of floats without an activation, as between the steps of a composed call.
+inline bool has_simple_float_epilogue(const GemmProblem& problem) {
+  const DenseOutput& c = problem.c;
+  return c.type == ScalarType::f32 && has_vectors_of(2, c) && c.cols % 2 == 0 &&
+         problem.epilogue.beta == 0 && problem.epilogue.activation == Activation::none;
+}
+
 // A gated activation is unrolled too, on a path of its own.
 inline bool has_unrolled_epilogue(const GemmProblem& problem) {
-  return has_simple_epilogue(problem) ||
+  return has_simple_epilogue(problem) || has_simple_float_epilogue(problem) ||
          (has_simple_output(problem) && problem.epilogue.is_gated());
 }
 

@@ -21,6 +21,7 @@ struct Output {
         bias_stride(problem.epilogue.bias.col_stride * size_of(problem.epilogue.bias.type)),
         is_simple(has_simple_epilogue(problem)),
         is_simple_output(has_simple_output(problem)),
+        is_simple_float(has_simple_float_epilogue(problem)),
         is_gated(problem.epilogue.is_gated()),
         activation(problem.epilogue.activation),
         limit(swiglu_limit(problem.epilogue)),
@@ -36,6 +37,7 @@ struct Output {
   Index bias_stride;  // in bytes
   bool is_simple;
   bool is_simple_output;
+  bool is_simple_float;
   bool is_gated;
   Activation activation;
   float limit;  // of a gated activation
@@ -112,6 +114,16 @@ class FragmentWriter {
     };
     write_entries(j, 0, pair(fragment.x, fragment.z));
     write_entries(j, 1, pair(fragment.y, fragment.w));
+  }
+
+  __device__ void write_floats(int j, const float4& fragment) const {
+    const auto write = [&](int e, float low, float high) {
+      const DenseOutput& c = output_.matrix;
+      float* to = static_cast<float*>(c.data) + (row_ + 8 * j + e) * c.row_stride + col_;
+      if (has_row(j, e)) *reinterpret_cast<float2*>(to) = {linear(low, 0), linear(high, 1)};
+    };
+    write(0, fragment.x, fragment.z);
+    write(1, fragment.y, fragment.w);
   }
 
   // These two are for a simple output. `materialize` keeps the arithmetic out of the stores'

@@ -42,10 +42,13 @@ class Store {
   __device__ void operator()(float (&accumulators)[BlockM / 2]) const {
     const int slices = tiling_.slices();
     const auto simple = [&](int j, const float4& total) { writer_.write_simple(j, total); };
+    const auto floats = [&](int j, const float4& total) { writer_.write_floats(j, total); };
     const auto gated = [&](int j, const float4& total) { writer_.write_gated(j, total); };
     const auto gelu = [&](int j, const float4& total) { writer_.write_gelu(j, total); };
     // Every far jump misses the instruction cache, so the simple cases come first and stand alone.
     if (slices == 1 && output_.is_simple) return write_each<fragments>(accumulators, 0, 1, simple);
+    if (slices == 1 && output_.is_simple_float)
+      return write_each<fragments>(accumulators, 0, 1, floats);
     const bool is_gated = output_.is_simple_output && output_.is_gated;
     const bool is_gelu =
         unrolls_gelu && output_.is_simple_output && output_.activation == Activation::gelu;
