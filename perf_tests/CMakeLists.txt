@@ -3,9 +3,8 @@ find_package(benchmark REQUIRED)
 add_library(mxkernels_perf_report OBJECT common/options.cpp common/summary.cpp)
 mxkernels_configure_host_target(mxkernels_perf_report)
 target_link_libraries(mxkernels_perf_report PUBLIC benchmark::benchmark)
-# Google Benchmark wants a unit on a time from 1.8 on, and refuses one before.
 target_compile_definitions(mxkernels_perf_report PRIVATE
-  MXKERNELS_SECONDS_SUFFIX="$<$<VERSION_GREATER_EQUAL:${benchmark_VERSION},1.8>:s>")
+  MXKERNELS_HAS_BENCHMARK_1_8=$<VERSION_GREATER_EQUAL:${benchmark_VERSION},1.8>)
 
 add_library(mxkernels_perf_common STATIC common/blas_baseline.cpp common/workload.cpp)
 mxkernels_configure_target(mxkernels_perf_common)

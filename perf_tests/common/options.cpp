@@ -102,7 +102,10 @@ int run_main(int argc, char** argv, const Options& defaults,
              const std::function<int(const Options&)>& body) {
   // Ours come first, so that the command line overrides them.
   std::string repetitions = "--benchmark_repetitions=5";
-  std::string min_time = "--benchmark_min_time=0.05" MXKERNELS_SECONDS_SUFFIX;
+  std::string min_time = "--benchmark_min_time=0.05";
+#if MXKERNELS_HAS_BENCHMARK_1_8
+  min_time += 's';  // earlier releases refuse a unit
+#endif
   std::vector<char*> arguments = {argv[0], repetitions.data(), min_time.data()};
   for (int i = 1; i < argc; ++i) {
     if (std::string(argv[i]) == "--help") return print_help(), 0;
