@@ -130,7 +130,9 @@ Json output_config(Json config, const Modules& modules, Naming naming, Encoding 
   for (Json& part : config.items) {
     if (part.key == "text_config") forget_quantisation(part);
   }
-  if (modules.has_matrices) {
+  // Under that naming, nothing else tells of a rotation, even of weights that are kept.
+  if (modules.has_matrices ||
+      (naming == Naming::compressed_tensors && !modules.by_rotation.empty())) {
     config.set("quantization_config", naming == Naming::gpt_oss ? gpt_oss_config(modules)
                                       : naming == Naming::compressed_tensors
                                           ? compressed_tensors_config(modules, encoding.format)

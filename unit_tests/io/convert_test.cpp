@@ -340,6 +340,8 @@ TEST_F(Convert, KeepsARotationOrUndoesIt) {
     expect_tensor("back", plain.stored(name));
     expect_mentions(mxk({"info", "back"}).out, {name + "\n", "Tensors: 1,"});
   }
+  expect_outcome(convert({"--exclude", "*"}), 0, {}, {"needs a rotated input"});
+  expect_mentions(mxk({"info", "out"}).out, {"its input needs a Hadamard rotation of 64"});
   // One file has no config.json to tell of the rotation.
   expect_outcome(mxk({"quantize", "in", "one"}), 0, {});
   expect_outcome(mxk({"info", "one"}), 0, {"its input needs a Hadamard rotation of 64"});
