@@ -132,21 +132,25 @@ void Transforms::add_stored(const std::string& name, const Tensor& tensor) {
 
   if (is_inner_module || last_part(name).starts_with("shared_input_rotation_")) {
     shared_.push_back(name);
+    tensors_[name] = "";
   } else if (const auto rotated = owner_of(name, "input_rotation")) {
     add_rotation(*rotated, is_real(tensor.dtype));
+    tensors_[name] = *rotated;
   } else if (name.ends_with("ward_hadamard_matrix")) {
     // FP-Quant rotates only the weights that it has quantised.
     if (name.ends_with(".forward_hadamard_matrix") && catalog_.find(holder + ".qweight")) {
       add_rotation(holder, true);
     }
+    tensors_[name] = holder;
   } else {
     const auto* const companion = std::ranges::find_if(
         companions, [&](const Companion& one) { return owner_of(name, one.ending).has_value(); });
     if (companion == std::end(companions)) return;
+    const std::string module = owner_of(name, companion->ending).value_or("");
+    tensors_[name] = module;
     const std::vector<double> values = small_values(catalog_, tensor);
     if (values.empty() ||
         !std::ranges::all_of(values, [&](double value) { return value == companion->neutral; })) {
-      const std::string module = owner_of(name, companion->ending).value_or("");
       const std::string refusal = join({"it needs ", quote(name), ", ", companion->what});
       if (companion->scales_codes) {
         refusals_if_quantised_[module] = refusal;
@@ -155,7 +159,6 @@ void Transforms::add_stored(const std::string& name, const Tensor& tensor) {
       }
     }
   }
-  tensors_.insert(name);
 }
 
 void Transforms::add_compressed_tensors(const Json& groups) {
@@ -285,15 +288,18 @@ Transform Transforms::of(const std::string& name, Index cols, bool is_quantised)
 
 Transform Transforms::of_dense(const std::string& name, const Tensor& tensor) const {
   const bool has_none = by_module_.empty() && rules_.empty() && refusal_of_all_.empty();
-  const bool is_weights = tensor.shape.size() == 2
-                              ? name.ends_with(weight_suffix)
-                              : tensor.shape.size() == 3 && has_part(name, "experts");
-  if (has_none || !is_weights || !is_real(tensor.dtype) || is_stored_in(name)) return {};
+  if (has_none || !is_dense_weights(name, tensor) || is_stored_in(name)) return {};
   return of(name, tensor.shape.back(), false);
 }
 
 bool Transforms::is_shared_by_config(const std::string& name) const {
   return !rules_.empty() && std::ranges::binary_search(shared_, name);
+}
+
+bool is_dense_weights(const std::string& name, const Tensor& tensor) {
+  const std::size_t rank = tensor.shape.size();
+  return is_real(tensor.dtype) &&
+         (rank == 2 ? name.ends_with(weight_suffix) : rank == 3 && has_part(name, "experts"));
 }
 
 std::string rotation_name(const std::string& matrix) {

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <map>
-#include <set>
 #include <string>
 #include <vector>
 
@@ -29,6 +28,8 @@ class Transforms {
   Transform of_dense(const std::string& name, const Tensor& tensor) const;
   // Whether the tensor holds a transform, and so is no layer's weights.
   bool is_stored_in(const std::string& name) const { return tensors_.contains(name); }
+  // The module that such a tensor is for. Empty if it is for many.
+  const std::string& module_for(const std::string& name) const { return tensors_.at(name); }
   // Whether it holds one for many layers, and so means nothing without config.json's list of them.
   bool is_shared_by_config(const std::string& name) const;
 
@@ -49,13 +50,16 @@ class Transforms {
   static Transform apply(const Rule& rule, const std::string& name, Index cols);
 
   const Catalog& catalog_;
-  std::set<std::string> tensors_;
-  std::vector<std::string> shared_;  // each stored once for many layers
+  std::map<std::string, std::string> tensors_;  // each with its module
+  std::vector<std::string> shared_;             // each stored once for many layers
   std::map<std::string, Transform> by_module_;
   std::map<std::string, std::string> refusals_if_quantised_;
   std::vector<Rule> rules_;
   std::string refusal_of_all_;
 };
+
+// Whether of_dense takes the tensor for a layer's weights.
+bool is_dense_weights(const std::string& name, const Tensor& tensor);
 
 // The tensor in which we record a rotation, as Quark does: Sylvester's matrix of 1 and -1, as I8.
 std::string rotation_name(const std::string& matrix);

@@ -81,6 +81,9 @@ class Planner::ShardPlanner {
           input_.at(pair->scales.empty() || !source.pair ? name : pair->scales).shape.size();
       return add_weights(pair->name, source, rank > 2 || source.groups != 1);
     }
+    if (is_stray_transform(name)) {
+      return plan_.add_copy(name, tensor, "a transform of no layer that mxk knows");
+    }
     if (const char* reason = why_dropped(name)) {
       plan_.steps.push_back(
           {.name = name, .action = Action::drop, .source = {.tensor = &tensor}, .reason = reason});
@@ -118,6 +121,18 @@ class Planner::ShardPlanner {
   }
 
  private:
+  // Such as a convolution's. No weights' plan takes it into account, so it must stay.
+  bool is_stray_transform(const std::string& name) const {
+    if (!whole_.transforms_.is_stored_in(name)) return false;
+    const auto holds_weights = [&](const std::string& other) {
+      const files::Tensor* const tensor = input_.find(other);
+      return whole_.matrix_names_.contains(other) ||
+             (tensor != nullptr && files::is_dense_weights(other, *tensor));
+    };
+    const std::string& module = whole_.transforms_.module_for(name);
+    return !module.empty() && !holds_weights(module) && !holds_weights(module + ".weight");
+  }
+
   const char* why_dropped(const std::string& name) const {
     if (whole_.transforms_.is_stored_in(name)) {
       return options_.dequantizes ? "the weights now hold their transform"

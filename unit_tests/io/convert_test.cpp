@@ -347,5 +347,14 @@ TEST_F(Convert, KeepsARotationOrUndoesIt) {
   expect_outcome(mxk({"info", "one"}), 0, {"its input needs a Hadamard rotation of 64"});
 }
 
+TEST_F(Convert, CopiesATransformThatIsForNoKnownLayer) {
+  const Stored strays[] = {Dense::random({4}).stored(layer + "conv.pre_quant_scale"),
+                           Dense::random({8, 8}).stored(layer + "mixer.hadamard_matrix")};
+  put_model("{}", {strays[0], strays[1], Dense::random({4, 4, 3}).stored(layer + "conv.weight"),
+                   Dense::random({32, 64}).stored(layer + "q_proj.weight")});
+  expect_outcome(convert(), 0, {"a transform of no layer"});
+  for (const Stored& stray : strays) expect_tensor("out", stray);
+}
+
 }  // namespace
 }  // namespace MXKernels::test
