@@ -61,12 +61,13 @@ const Json& quantization_config_in(const Json& config) {
   return Json::null();
 }
 
-// Any program may keep a config.json, so one that does not speak of quantisation is not parsed.
+// Any program may keep a config.json, so one without a key that we read is not parsed.
 Json read_quantization_config(const std::string& path) {
   std::error_code error;
   if (!fs::is_regular_file(path, error)) return {};
   const std::string text = read_text(InputFile(path));
-  if (text.find("quantization") == text.npos && text.find("compression_config") == text.npos) {
+  if (text.find("quantization_config") == text.npos &&
+      text.find("compression_config") == text.npos) {
     return {};
   }
   return quantization_config_in(parse_json(path, "the configuration", text));

@@ -35,10 +35,12 @@ int info_command(const std::string& path) {
                    describe_input(pair.name, transforms.of(pair.name, pair.cols, true))) {
       ++matrices[pair.format];
       const std::string stack = pair.groups > 1 ? files::join({pair.groups, " x "}) : "";
+      const std::string alias =
+          pair.name == pair.elements ? "" : ", loads as " + files::printable(pair.name);
       notes[pair.elements] =
           files::join({"  (", files::title_of(pair.format), ", ", stack,
                        pair.rows / larger<Index>(pair.groups, 1), " x ", pair.cols, ", ",
-                       pair.convention, input->empty() ? "" : ", ", *input, ")"});
+                       pair.convention, input->empty() ? "" : ", ", *input, alias, ")"});
       if (!pair.scales.empty()) notes[pair.scales] = "  (scales)";
     }
   }

@@ -14,19 +14,20 @@ namespace {
 bool would_be_stale(const std::string& name) {
   return files::matches_any(
       files::lower_case(name),
-      {"*.safetensors", "*index*.json", "*.bin", "*.pt", "*.pth", "*.ckpt", "*.gguf", "*.onnx*",
-       "*.h5", "*.msgpack", "*.ot", "*.tflite", "*.mlmodel", "*.npz", "*.incomplete", "*.part",
-       "*quant*config.json", "recipe.yaml"});
+      {"*.safetensors", "*.index*.json", "index.json", "*.bin", "*.pt", "*.pth", "*.ckpt", "*.gguf",
+       "*.onnx*", "*.h5", "*.msgpack", "*.ot", "*.tflite", "*.mlmodel", "*.npz", "*.incomplete",
+       "*.part", "*quant*config.json", "recipe.yaml"});
 }
 
-// The files in or under a folder, unless one of them would be stale. Hidden ones do not count.
+// The files in or under a folder, unless one would be stale or lies behind a linked folder, which
+// may form a cycle. Hidden ones do not count.
 std::optional<std::set<std::filesystem::path>> fresh_files_in(const std::filesystem::path& folder) {
   std::set<std::filesystem::path> found;
   for (std::filesystem::recursive_directory_iterator at(folder), end; at != end; ++at) {
     const std::string name = at->path().filename();
     if (name.starts_with('.')) {
       at.disable_recursion_pending();
-    } else if (would_be_stale(name)) {
+    } else if (would_be_stale(name) || (at->is_symlink() && at->is_directory())) {
       return {};
     } else if (at->is_regular_file()) {
       found.insert(at->path());

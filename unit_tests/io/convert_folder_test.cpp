@@ -19,20 +19,23 @@ TEST_F(Convert, WritesShardsAnIndexAndTheOtherFiles) {
   put("in/2.safetensors", safetensors({weights.stored("b.weight"), zeros("c", "U8", {3})}));
   put("in/model.safetensors.index.json",
       R"({"weight_map":{"a.weight":"1.safetensors","b.weight":"2.safetensors"}})");
-  for (const char* name : {"in/pytorch_model.bin", "in/original/model.pth", "in/.git/HEAD",
-                           "in/templates/tools.jinja", "blob"}) {
+  for (const char* name :
+       {"in/pytorch_model.bin", "in/original/model.pth", "in/.git/HEAD", "in/templates/tools.jinja",
+        "in/index_labels.json", "in/linked/a", "blob"}) {
     put(name, name);
   }
   fs::create_symlink("../blob", path("in/tokenizer.json"));  // as in Hugging Face's cache
+  fs::create_directory_symlink("../templates", path("in/linked/folder"));
 
   const std::string files =
-      "copied:\n  templates/tools.jinja\n  tokenizer.json\nOther files, left out";
+      "copied:\n  index_labels.json\n  templates/tools.jinja\n  tokenizer.json\nOther files, left "
+      "out";
   expect_outcome(convert({"--dry-run"}), 0, {"Would convert 2 of 3", "a linear layer", files});
   EXPECT_EQ(listing(), "blob in ");
 
-  expect_outcome(convert(), 0, {files, "  original\n  pytorch_model.bin\n"});
+  expect_outcome(convert(), 0, {files, "  linked\n  original\n  pytorch_model.bin\n"});
   EXPECT_EQ(listing() + listing("out"),
-            "blob in out config.json model-00001-of-00002.safetensors "
+            "blob in out config.json index_labels.json model-00001-of-00002.safetensors "
             "model-00002-of-00002.safetensors model.safetensors.index.json templates "
             "tokenizer.json ");
   EXPECT_FALSE(fs::is_symlink(path("out/tokenizer.json")));

@@ -82,9 +82,9 @@ TEST_F(Folder, JsonPassesInEachEncoding) {
   }
 }
 
-TEST_F(Folder, ABrokenConfigMattersOnlyIfItSpeaksOfQuantisation) {
+TEST_F(Folder, ABrokenConfigMattersOnlyIfItHasAQuantizationConfig) {
   put("m", one_tensor);
-  put("config.json", "another program's");
+  put("config.json", "// another program's\n{\"quantization\": \"mxfp4\"}");
   EXPECT_EQ(error_at("m"), "nothing was thrown");
   put("config.json", "{\n\"quantization_config\": {,}");
   expect_mentions(error_at("m"), {path("config.json"), "not valid JSON", "line 2"});
