@@ -13,7 +13,7 @@ __attribute__((amdgpu_waves_per_eu(general_variants[Number].occupancy))) MXKERNE
     general_threads) void general_gemm(u32x2 w0, u32x2 w1, u32x2 w2, u32x2 w3, u32x2 w4, u32x2 w5,
                                        u32x2 w6, NotPreloaded<GemmArguments> /*rest*/) {
   if constexpr (target_is_supported) {
-    constexpr GeneralVariant variant = general_variants[Number];
+    constexpr GeneralVariant variant = std::get<Number>(general_variants);
     const auto head = preloaded<GemmHead>({w0, w1, w2, w3, w4, w5, w6});
     const auto& arguments = kernel_arguments<GemmArguments>();
     const int first_block = workgroup_z() * head.slice_blocks;

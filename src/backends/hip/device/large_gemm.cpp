@@ -42,7 +42,7 @@ void large_gemm(u32x2 w0, u32x2 w1, u32x2 w2, u32x2 w3, u32x2 w4, u32x2 w5, u32x
                 NotPreloaded<GemmArguments> /*rest*/) {
   [[maybe_unused]] const auto head = preloaded<GemmHead>({w0, w1, w2, w3, w4, w5, w6});
 #if defined(__gfx950__)
-  constexpr TileShape tile_shape = large_variants[Number].shape;
+  constexpr TileShape tile_shape = std::get<Number>(large_variants).shape;
   using Rows = RowTiles<tile_shape.rows, large_row_alignment>;
   const auto& arguments = kernel_arguments<GemmArguments>();
   const ProductShape shape = shape_of(head, arguments);

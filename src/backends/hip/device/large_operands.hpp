@@ -215,11 +215,10 @@ class LdsOperand {
   // A load fills LDS in lane order, so the layout in LDS is chosen by where lanes load from. Each
   // row tile keeps the order that it has in memory. Row-major pieces are also permuted within their
   // rows, so that the rows which start on the same bank put a piece on different ones.
-  MXKERNELS_DEVICE static u32 swizzle(u32 row, u32 piece) {
-    constexpr int pieces_across_banks = 16;
-    constexpr int period = pieces_across_banks / std::gcd(pieces_across_banks, row_pieces);
-    return piece ^ (row / period);
-  }
+  static constexpr int pieces_across_banks = 16;
+  static constexpr int bank_period =
+      pieces_across_banks / std::gcd(pieces_across_banks, row_pieces);
+  MXKERNELS_DEVICE static u32 swizzle(u32 row, u32 piece) { return piece ^ (row / bank_period); }
   MXKERNELS_DEVICE u32 index_of(u32 row, u32 piece) const {
     return rows_.by_layout(row * row_pieces + swizzle(row, piece), piece * fragment_rows + row);
   }

@@ -14,7 +14,7 @@ template <int Number>
 MXKERNELS_KERNEL(tile_variants[Number / 2].shape.threads())
 void tile_gemm(u32x2 w0, u32x2 w1, u32x2 w2, u32x2 w3, u32x2 w4, u32x2 w5, u32x2 w6,
                NotPreloaded<GemmArguments> /*rest*/) {
-  constexpr TileVariant variant = tile_variants[Number / 2];
+  constexpr TileVariant variant = std::get<Number / 2>(tile_variants);
   constexpr bool is_non_temporal = Number % 2 == 1;
   if constexpr (target_is_supported && is_built(variant, target_has_fp4) &&
                 (!is_non_temporal || variant.offers_non_temporal())) {
