@@ -24,7 +24,7 @@ TEST_F(Limits, MoreShardsThanDescriptors) {
 }
 
 // AddressSanitizer reserves terabytes of addresses, and multiplies the memory used.
-#ifndef __SANITIZE_ADDRESS__
+#ifndef MXKERNELS_MXK_IS_SANITIZED
 TEST_F(Limits, AFileLargerThanTheAddressSpace) {
   put("in/config.json", "{}");
   put_zeros("in/model.safetensors", 65536);
