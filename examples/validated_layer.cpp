@@ -10,7 +10,9 @@ namespace mx = MXKernels;
 template <class T>
 using View = Kokkos::View<T**, Kokkos::LayoutRight>;
 
-static double error_of_layer(const mx::io::Checkpoint& model, const char* name) {
+namespace {
+
+double error_of_layer(const mx::io::Checkpoint& model, const char* name) {
   // Once: load the weights, and lay them out for this device.
   const Kokkos::DefaultExecutionSpace exec;
   const mx::Quantization input = model.matrices().at(name).input;
@@ -49,6 +51,8 @@ static double error_of_layer(const mx::io::Checkpoint& model, const char* name) 
   }
   return std::sqrt(error / norm);
 }
+
+}  // namespace
 
 int main(int argc, char** argv) try {
   const Kokkos::ScopeGuard kokkos(argc, argv);

@@ -29,6 +29,7 @@ std::vector<std::string> names_of_experts(const Catalog& catalog, const std::str
 
   std::vector<std::string> names;
   const Index count = smaller<Index>(last, std::ssize(catalog.tensors())) + 1;
+  names.reserve(count);
   for (Index expert = 0; expert < count; ++expert) names.push_back(join({before, expert, after}));
   return names;
 }

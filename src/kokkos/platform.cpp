@@ -15,7 +15,7 @@
 namespace MXKernels::detail {
 namespace {
 
-Platform device_platform(const Device& device, const Backend& tuned) {
+[[maybe_unused]] Platform device_platform(const Device& device, const Backend& tuned) {
   const bool is_tuned = device.architecture != Architecture::other_device;
   return {.context = {.device = device, .scratch = {}},
           .tuned = is_tuned ? &tuned : &no_tuned_kernels,

@@ -2,6 +2,7 @@
 #include "fixture.hpp"
 
 namespace MXKernels::test::in_kernel {
+namespace {
 
 using Teams = Kokkos::TeamPolicy<Exec>;
 constexpr int vector_lanes = runs_on_host<Exec> ? 1 : 4;
@@ -59,8 +60,6 @@ void expect_products(const Table& values, Layout layout) {
   const Table turned(150, 37, [&](Index i, Index j) { return weights(j, i); });
   EXPECT_TRUE(keeps_contract(read(back), ScalarType::f64, multiply(read(middle), turned)));
 }
-
-namespace {
 
 TEST_F(Api, AKernelReadsElementsInEveryLayoutAndWidth) {
   expect_elements<mxfp4>({Layout{}, aiter, native});

@@ -241,11 +241,11 @@ TEST_F(Tool, InfoListsMatricesAndFaults) {
                                  {"int8.weight_scale", "F32", "[]", counting(4)},
                                  {R"(a\u001b[2J)", "F32", "[]", counting(4)}};
   put("in", safetensors(tensors, R"(,"__metadata__":{"k\r":"v\n"})"));
-  expect_outcome(mxk({"info", "in"}), 0,
-                 {"U8       [2, 3, 1, 16]              96 B  e_blocks  (MXFP4, 2 x 3 x 32, "
-                  "gpt-oss, loads as e)",
-                  "int8.weight  (not loadable: its scales are F32", R"(a\x1b[2J)",
-                  R"(k\x0d = v\x0a)", "MXFP4 matrices: 1."});
+  expect_outcome(
+      mxk({"info", "in"}), 0,
+      {"U8       [2, 3, 1, 16]              96 B  e_blocks  (MXFP4",
+       "2 x 3 x 32, gpt-oss, loads as e)", "int8.weight  (not loadable: its scales are F32",
+       R"(a\x1b[2J)", R"(k\x0d = v\x0a)", "MXFP4 matrices: 1."});
   expect_outcome(mxk({"quantize", "in", "out"}), 0, {R"(a\x1b[2J: not named)"});
 
   tensors.push_back({"n.weight", "U8", "[1,16]", counting(16)});
