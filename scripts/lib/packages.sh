@@ -19,9 +19,10 @@ update_apt_lists() {
 # is_offered PACKAGE [VERSION]: whether it is installed or can be, and is later than VERSION.
 is_offered() {
   local candidate
-  may_install || is_installed "$1" || return
-  # Lists that hold no compiler were never fetched, as in a new container.
-  [[ $(LC_ALL=C apt-cache madison g++) ]] || update_apt_lists
+  if ! is_installed "$1"; then
+    may_install || return
+    update_apt_lists # a new container has none, and old ones may lack the package
+  fi
   candidate=$(LC_ALL=C apt-cache policy "$1" | sed -n 's/^  Candidate: \([0-9]\)/\1/p')
   [[ $candidate ]] && dpkg --compare-versions "$candidate" gt "${2-0~}"
 }
