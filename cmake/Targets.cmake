@@ -73,7 +73,7 @@ endfunction()
 # comes before it on the command line, and ARGUMENTS after it.
 function(mxkernels_add_example name)
   cmake_parse_arguments(PARSE_ARGV 1 example "" EXPECT "LAUNCHER;ARGUMENTS;LIBRARIES;ENVIRONMENT")
-  add_executable(${name} ${name}.cpp)
+  add_executable(${name} ${CMAKE_CURRENT_LIST_DIR}/${name}.cpp)
   mxkernels_configure_target(${name})
   target_link_libraries(${name} PRIVATE MXKernels::MXKernels ${example_LIBRARIES})
   # Without its device, a GPU build aborts in Kokkos::initialize; the shell turns that into text.

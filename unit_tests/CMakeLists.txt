@@ -101,6 +101,7 @@ endif()
 
 add_subdirectory(api)
 add_subdirectory(api_v1)
+include(api_v1/release_1_1.cmake)  # no file in that folder is edited, so each release has a list
 add_subdirectory(compile_fail)
 add_subdirectory(includes)
 if(MXKernels_ENABLE_IO)
