@@ -79,7 +79,7 @@ TEST_F(Tool, ExplainsItself) {
   expect_outcome(mxk({"--version"}), 0, {"mxk " MXKERNELS_VERSION_TEXT "\n"});
   expect_outcome(mxk({"--help"}), 0, {"convert", "quantize", "info"});
   expect_outcome(mxk({"quantize", "--help"}), 0, {"--rule", "--format", "--exclude"});
-  expect_outcome(mxk({}), 2, {}, {"Usage"});
+  expect_outcome(mxk({}), 2, {}, {"[OPTIONS] [SUBCOMMAND]"});
   expect_outcome(mxk({"quantise", "a", "b"}), 2, {}, {"quantise"});
   expect_outcome(mxk({"quantize", "a"}), 2, {}, {"OUT"});
   expect_outcome(mxk({"quantize", "a", "b", "--rule=odd"}), 2, {}, {"odd", "ratio_ceil"});
