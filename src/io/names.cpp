@@ -6,6 +6,14 @@
 
 namespace MXKernels::detail::files {
 
+bool lists(const std::string& list, std::string_view entry) {
+  return ("," + list + ",").find("," + std::string(entry) + ",") != std::string::npos;
+}
+
+void add_to_list(std::string& list, std::string_view entry) {
+  if (!lists(list, entry)) list.append(list.empty() ? "" : ",").append(entry);
+}
+
 bool matches_any(const std::string& part, std::initializer_list<const char*> patterns) {
   return std::ranges::any_of(
       patterns, [&](const char* pattern) { return fnmatch(pattern, part.c_str(), 0) == 0; });

@@ -23,6 +23,10 @@ bool matches_any(const std::string& part, std::initializer_list<const char*> pat
 // Whether any part matches the shell pattern.
 bool has_part(const std::string& name, const char* pattern);
 
+// For a list whose entries are joined by commas, as in metadata. An entry is added only once.
+bool lists(const std::string& list, std::string_view entry);
+void add_to_list(std::string& list, std::string_view entry);
+
 // What a matrix does in its model, as far as its name tells.
 enum class Role : std::uint8_t { linear, embedding, head, router, norm };
 

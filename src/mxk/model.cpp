@@ -35,14 +35,10 @@ std::string kind_of(const std::string& name, bool is_stack) {
   return (is_stack ? "experts:" : "") + files::last_part(module) + name.substr(module.size());
 }
 
-bool lists(const std::string& list, const std::string& entry) {
-  return ("," + list + ",").find("," + entry + ",") != std::string::npos;
-}
-
 std::string own_name(const std::string& name) { return files::last_part(files::module_of(name)); }
 
 bool is_named_as_conv1d(const std::string& name) {
-  return lists("c_attn,c_fc,c_proj,q_attn", own_name(name));
+  return files::lists("c_attn,c_fc,c_proj,q_attn", own_name(name));
 }
 
 bool is_named_as_linear(const std::string& name) {
@@ -186,7 +182,7 @@ std::optional<bool> Model::is_stack_k_by_n(const std::string& name,
 
 bool Model::restores_k_by_n(const std::string& name, bool is_stack) const {
   if (const auto& metadata = input_.metadata(); metadata && metadata->contains(k_by_n_key)) {
-    return lists(metadata->at(k_by_n_key), kind_of(name, is_stack));
+    return files::lists(metadata->at(k_by_n_key), kind_of(name, is_stack));
   }
   if (is_stack) return is_any(k_by_n_expert_types) && files::has_part(name, "experts");
   // Without a quantization_config it is the work of `mxk quantize`, which transposes nothing.
@@ -196,7 +192,7 @@ bool Model::restores_k_by_n(const std::string& name, bool is_stack) const {
 void Model::record_k_by_n(files::Metadata& metadata, const std::string& name, bool is_stack) {
   std::string& list = metadata[k_by_n_key];
   const std::string kind = kind_of(name, is_stack);
-  if (!lists(list, kind)) list += (list.empty() ? "" : ",") + kind;
+  files::add_to_list(list, kind);
 }
 
 std::optional<std::array<const char*, 3>> Model::names_of_projections() const {

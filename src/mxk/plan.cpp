@@ -7,6 +7,7 @@
 
 #include "encoder.hpp"
 #include "io/conventions.hpp"
+#include "io/names.hpp"
 #include "terminal.hpp"
 
 namespace MXKernels::detail::mxk {
@@ -47,9 +48,7 @@ void warn_of_idle_patterns(const files::Catalog& input, const char* option,
 }
 
 void record_rule(files::Metadata& metadata, ScaleRule rule) {
-  std::string& list = metadata["mxkernels.scale_rule"];
-  if (("," + list + ",").find(files::join({",", name_of(rule), ","})) != std::string::npos) return;
-  list += files::join({list.empty() ? "" : ",", name_of(rule)});
+  files::add_to_list(metadata["mxkernels.scale_rule"], name_of(rule));
 }
 
 }  // namespace MXKernels::detail::mxk
